@@ -1,0 +1,31 @@
+"""See, explain and remove the glare ghosts in single-photon LiDAR captures."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Public names load on first use, so that `ghostviewer --help` need not wait for NumPy and numba.
+_PUBLIC = {
+    "core.capture": ("Capture", "EchoList", "Truth"),
+    "core.corrector": ("Corrector",),
+    "core.errors": ("InputError",),
+    "core.gsf": ("Gsf", "parametric_gsf"),
+    "core.lens": ("Lens",),
+    "core.pulse": ("Pulse",),
+    "core.result": ("Result", "Status", "Verdict"),
+    "core.sensor": ("Sensor",),
+    "core.settings": ("Settings",),
+}
+_MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'ghostviewer' has no attribute {name!r}")
+    return getattr(import_module(f"ghostviewer.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Panels: each draws state and emits intents."""

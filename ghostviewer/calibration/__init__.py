@@ -1,0 +1,1 @@
+"""Spots and scenes in; a glare spread function and a sensor description out."""

@@ -1,0 +1,68 @@
+"""Compiling hot loops, and running them on every core."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# NaN marks an empty slot, so the flags that assume finite numbers stay off.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"}}
+_THREADS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
+_pool = ThreadPoolExecutor(_THREADS, "ghostviewer-kernel")
+
+
+@cache
+def _cache_folder() -> str | None:
+    """A folder for this version of the kernels: numba alone misses changes to a callee in another file."""
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    digest = hashlib.sha256(b"".join(text for text in sources if b"core.jit" in text or b"numba" in text))
+    folder = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("ghostviewer"), digest.hexdigest()[:16])
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return str(folder)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function on its first call, release the GIL while it runs, and keep the code for later runs."""
+    folder, host_folder = _cache_folder(), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = folder
+    try:
+        return cast(Function, numba.njit(function, cache=folder is not None, **_OPTIONS))
+    finally:
+        numba.config.CACHE_DIR = host_folder
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call, and inline it there. It must not allocate."""
+    # Without reference counting, passing an array costs nothing.
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Function, numba.njit(function, **options, **_OPTIONS))
+
+
+def in_parallel(function: Callable[..., None], count: int, *arguments: Any, blocks_per_thread: int = 4) -> None:
+    """Call function(start, stop, *arguments) on blocks that cover range(count)."""
+    blocks = min(count, _THREADS * blocks_per_thread)
+    spans = iter(list(pairwise(count * block // max(blocks, 1) for block in range(blocks + 1))))
+
+    def work() -> None:
+        for start, stop in spans:
+            function(start, stop, *arguments)
+
+    others = [_pool.submit(work) for _ in range(min(_THREADS, blocks) - 1)]
+    work()
+    for other in others:
+        if not other.cancel():
+            other.result()

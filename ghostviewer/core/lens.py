@@ -1,0 +1,49 @@
+"""Where each pixel looks, and points from ranges."""
+
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from ghostviewer.core.arrays import Floats
+from ghostviewer.core.errors import InputError
+
+_UNDISTORT_STEPS = 40
+
+
+@dataclass(frozen=True)
+class Lens:
+    """OpenCV's camera model: x right, y down, z forward, pixel centres at integers."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    k1: float = 0.0
+    k2: float = 0.0
+    p1: float = 0.0
+    p2: float = 0.0
+    k3: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not np.isfinite(astuple(self)).all() or self.fx <= 0 or self.fy <= 0:
+            raise InputError(f"a lens needs finite values and positive focal lengths, not {self}")
+
+    def rays(self, rows: int, cols: int) -> Floats:
+        """(rows, cols, 3) unit vector along which each pixel looks."""
+        row, col = np.mgrid[:rows, :cols]
+        seen_x, seen_y = (col - self.cx) / self.fx, (row - self.cy) / self.fy
+        x, y = seen_x, seen_y
+        for _ in range(_UNDISTORT_STEPS if any(astuple(self)[4:]) else 0):
+            r2 = x * x + y * y
+            radial = 1 + r2 * (self.k1 + r2 * (self.k2 + r2 * self.k3))
+            x, y = (
+                (seen_x - 2 * self.p1 * x * y - self.p2 * (r2 + 2 * x * x)) / radial,
+                (seen_y - self.p1 * (r2 + 2 * y * y) - 2 * self.p2 * x * y) / radial,
+            )
+        rays = np.stack([x, y, np.ones_like(x)], -1)
+        return np.asarray(rays / np.linalg.norm(rays, axis=-1, keepdims=True), np.float32)
+
+
+def points_from_ranges(range_m: Floats, rays: Floats) -> Floats:
+    """(rows, cols[, echoes], 3) points in metres from (rows, cols[, echoes]) ranges. NaN stays NaN."""
+    return range_m[..., None] * (rays if range_m.ndim == 2 else rays[:, :, None])

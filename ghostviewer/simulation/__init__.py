@@ -1,0 +1,1 @@
+"""Scenes in, simulated captures out."""
