@@ -16,6 +16,10 @@ _PUBLIC = {
     "core.result": ("Result", "Status", "Verdict"),
     "core.sensor": ("Sensor",),
     "core.settings": ("Settings",),
+    "io.capture_file": ("save_capture",),
+    "io.gsf_file": ("load_gsf", "save_gsf"),
+    "io.readers": ("load_capture",),
+    "io.spots_file": ("load_spots", "save_spots"),
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = sorted(_MODULE_OF)

@@ -1,0 +1,76 @@
+"""The table of commands. Each is a module of this package with `add_arguments(parser)` and `run(args)`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+from ghostviewer import __version__
+from ghostviewer.core.errors import InputError
+
+COMMANDS = {
+    "window": "Open a capture in the window, or the sample if none is given. This is the default.",
+}
+REFUSED, MISUSED, INTERRUPTED = 1, 2, 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(MISUSED, f"ghostviewer: {message} (see {self.prog} --help)\n")
+
+
+def command_parser(name: str) -> argparse.ArgumentParser:
+    parser = _Parser(prog=f"ghostviewer {name}", description=COMMANDS[name], allow_abbrev=False)
+    command = import_module(f"ghostviewer.cli.{name}")
+    command.add_arguments(parser)
+    parser.set_defaults(run=command.run)
+    return parser
+
+
+def printable(text: str) -> str:
+    """One line, in which text from a file cannot steer the terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def complain(message: object) -> None:
+    print(f"ghostviewer: {printable(str(message))}", file=sys.stderr)
+
+
+def _overview() -> str:
+    commands = "\n".join(f"  {name:10} {summary}" for name, summary in COMMANDS.items())
+    return (
+        "usage: ghostviewer [CAPTURE] [--gsf FILE] [--screenshot OUT.png]\n"
+        "       ghostviewer COMMAND ...\n\n"
+        "See, explain and remove the glare ghosts in single-photon LiDAR captures.\n\n"
+        f"commands:\n{commands}\n\n"
+        "`ghostviewer COMMAND --help` lists a command's options; `ghostviewer --version` gives the version."
+    )
+
+
+def _refuse_misspelt_command(word: str) -> None:
+    from difflib import get_close_matches
+
+    if word.isalpha() and not Path(word).exists() and (close := get_close_matches(word, COMMANDS, 1)):
+        raise InputError(f"{word} is neither a file nor a command; did you mean {close[0]}?")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    first = words[0] if words else ""
+    if first in ("-h", "--help", "--version"):
+        print(f"ghostviewer {__version__}" if first == "--version" else _overview())
+        return 0
+    try:
+        if first not in COMMANDS:
+            _refuse_misspelt_command(first)
+            words.insert(0, "window")
+        args = command_parser(words[0]).parse_args(words[1:])
+        return int(args.run(args) or 0)
+    except InputError as error:
+        complain(error)
+        return REFUSED
+    except KeyboardInterrupt:
+        complain("interrupted")
+        return INTERRUPTED

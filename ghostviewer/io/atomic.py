@@ -1,0 +1,57 @@
+"""Writing a file whole or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ghostviewer.io.errors import FileError, PathLike, cause_of
+
+
+class OutputError(FileError):
+    """A file cannot be written. Unlike a bad input, this stops a batch."""
+
+
+def require_writable(path: PathLike, *, overwrite: bool = False, inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse now, before any long work, what `atomic_write` would refuse."""
+    target = Path(path)
+    if not target.parent.is_dir():
+        raise OutputError(f"{path}: the folder {target.parent} does not exist")
+    if not target.exists():
+        return
+    if any(Path(source).exists() and target.samefile(source) for source in inputs):
+        raise OutputError(f"{path}: it is an input, and an input is never replaced")
+    if not target.is_file():
+        raise OutputError(f"{path}: it is not a regular file")
+    if not overwrite:
+        raise OutputError(f"{path}: it exists already; choose another name, or allow it with --overwrite")
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[None]:
+    """Report a full disk, a lack of permission and the like as an OutputError."""
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(f"{path}: cannot write it ({cause_of(error)})") from error
+
+
+@contextmanager
+def atomic_write(path: PathLike, *, overwrite: bool = False, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
+    """Give a hidden path with the same extension, which becomes `path` if the block ends without an error."""
+    with writing(path):
+        require_writable(path, overwrite=overwrite, inputs=inputs)
+        target = Path(path).resolve()
+        temporary = target.with_name(f".{target.stem[:40]}.{secrets.token_hex(4)}.part{Path(path).suffix}")
+        try:
+            yield temporary
+            with temporary.open("rb+") as written:
+                os.fsync(written.fileno())
+            require_writable(path, overwrite=overwrite)
+            if target.exists():
+                shutil.copymode(target, temporary)
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)

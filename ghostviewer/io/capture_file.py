@@ -1,0 +1,155 @@
+"""The capture file: frames with their sensor, and optionally truth, times and a GSF."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import fields
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ghostviewer.core.arrays import Array
+from ghostviewer.core.capture import Capture, EchoList, Frame, Truth
+from ghostviewer.core.errors import InputError
+from ghostviewer.core.pulse import Pulse
+from ghostviewer.core.sensor import Sensor
+from ghostviewer.io import hdf5
+from ghostviewer.io.atomic import atomic_write
+from ghostviewer.io.checks import as_counts, as_echo_list, require_frame_fits, shape_text
+from ghostviewer.io.description import (
+    PIXEL_MAPS,
+    SENSOR_FIELDS,
+    SHAPE_FIELDS,
+    Description,
+    build_sensor,
+    describe,
+    parse_field,
+    parse_provenance,
+)
+from ghostviewer.io.errors import PathLike
+from ghostviewer.io.gsf_file import read_gsf, write_gsf
+
+_ECHO_DATASETS = {field.name: f"echoes/{field.name}" for field in fields(EchoList)}
+_CHUNK_BYTES = 2**21
+
+
+def load_capture_file(path: PathLike) -> Capture:
+    """Read the header. The file is opened again for each frame, so nothing stays open."""
+    path = Path(path)
+    with hdf5.open_hdf5(path, "capture") as file:
+        has_echoes = hdf5.find(file, "echoes") is not None
+        stored = hdf5.dataset(file, _ECHO_DATASETS["counts"] if has_echoes else "histograms")
+        if stored.ndim != 4 or not stored.shape[0]:
+            raise InputError(f"{stored.name} is {shape_text(stored.shape)}, not (frames, rows, cols, bins)")
+        require_frame_fits(stored.shape[1:], stored.dtype.itemsize)
+        shape = dict(zip(SHAPE_FIELDS, stored.shape[1 : 3 if has_echoes else 4], strict=False))
+
+        def has(name: str, axes: int) -> bool:
+            present = hdf5.find(file, name) is not None
+            if present and (found := hdf5.dataset(file, name).shape) != stored.shape[:axes]:
+                raise InputError(f"{name} is {shape_text(found)}, not {shape_text(stored.shape[:axes])}")
+            return present
+
+        if has_echoes and not all(has(name, 4) for name in _ECHO_DATASETS.values()):
+            raise InputError(f"a list of echoes needs {', '.join(_ECHO_DATASETS.values())}")
+        has_truth, has_labels = has("truth/range_m", 3), has("truth/label", 3)
+        gsf, whole_path = hdf5.find(file, "gsf"), path.absolute()
+        return Capture(
+            build_sensor(read_description(hdf5.find(file, "sensor")), shape),
+            stored.shape[0],
+            partial(_read_frame, whole_path, has_echoes),
+            read_truth=partial(_read_truth, whole_path, has_labels) if has_truth else None,
+            read_firmware_range_m=partial(_read, whole_path, "firmware_range_m")
+            if has("firmware_range_m", 3)
+            else None,
+            name=path.stem,
+            simulated=hdf5.is_simulated(file),
+            frame_times_s=hdf5.read_array(file, "frame_times_s") if has("frame_times_s", 1) else None,
+            gsf=None if gsf is None else read_gsf(gsf),
+        )
+
+
+def _read(path: Path, name: str, index: int) -> Array:
+    with hdf5.open_hdf5(path) as file:
+        return np.asarray(hdf5.dataset(file, name)[index])
+
+
+def _read_frame(path: Path, has_echoes: bool, index: int) -> Frame:
+    with hdf5.open_hdf5(path) as file:
+        if has_echoes:
+            return as_echo_list(*(hdf5.dataset(file, name)[index] for name in _ECHO_DATASETS.values()))
+        return as_counts(hdf5.dataset(file, "histograms")[index])
+
+
+def _read_truth(path: Path, has_labels: bool, index: int) -> Truth:
+    range_m = _read(path, "truth/range_m", index)
+    return Truth(range_m, _read(path, "truth/label", index) if has_labels else np.isfinite(range_m).astype(np.uint8))
+
+
+def read_description(group: Any) -> Description:
+    if group is None:
+        return {}
+    header = hdf5.attributes(group)
+    description = {name: parse_field(name, value) for name, value in header.items() if name in SENSOR_FIELDS}
+    if (pulse := hdf5.find(group, "pulse")) is not None:
+        if "step_s" not in pulse.attrs:
+            raise InputError("sensor/pulse lacks its attribute step_s")
+        description["pulse"] = Pulse(hdf5.read_array(group, "pulse"), float(pulse.attrs["step_s"]))
+    for name, dtype in zip(PIXEL_MAPS, (None, bool), strict=True):
+        if (image := hdf5.read_optional(group, name)) is not None:
+            description[name] = np.asarray(image, dtype)
+    if (marks := hdf5.find(group, "provenance")) is not None:
+        description["provenance"] = parse_provenance(hdf5.attributes(marks))
+    return description
+
+
+def write_sensor(group: Any, sensor: Sensor) -> None:
+    group.attrs.update({name: value for name, value in describe(sensor).items() if name in SENSOR_FIELDS})
+    hdf5.write_arrays(group, **{name: getattr(sensor, name) for name in PIXEL_MAPS})
+    if sensor.pulse:
+        group.create_dataset("pulse", data=sensor.pulse.samples).attrs["step_s"] = sensor.pulse.step_s
+    group.create_group("provenance").attrs.update({name: str(mark) for name, mark in sensor.provenance.items()})
+
+
+def save_capture(
+    capture: Capture,
+    path: PathLike,
+    *,
+    overwrite: bool = False,
+    inputs: Iterable[PathLike] = (),
+    on_frame: Callable[[int], object] | None = None,
+) -> None:
+    """Write a capture file, a frame at a time. `on_frame` hears of each frame written, and may raise Cancelled."""
+    with (
+        atomic_write(path, overwrite=overwrite, inputs=inputs) as temporary,
+        hdf5.create_hdf5(temporary, "capture", simulated=capture.simulated) as file,
+    ):
+        write_sensor(file.create_group("sensor"), capture.sensor)
+        hdf5.write_arrays(file, frame_times_s=capture.frame_times_s)
+        if capture.gsf:
+            write_gsf(file.create_group("gsf"), capture.gsf)
+        for index in range(len(capture)):
+            for name, array in _frame_arrays(capture, index).items():
+                if name not in file:
+                    chunks = (1, min(max(_CHUNK_BYTES // array[0].nbytes, 1), len(array)), *array.shape[1:])
+                    file.create_dataset(
+                        name, (len(capture), *array.shape), array.dtype, chunks=chunks, **hdf5.COMPRESSED
+                    )
+                file[name][index] = array
+            if on_frame:
+                on_frame(index)
+
+
+def _frame_arrays(capture: Capture, index: int) -> dict[str, Array]:
+    frame = capture.frame(index)
+    if isinstance(frame, EchoList):
+        arrays = {stored: getattr(frame, name) for name, stored in _ECHO_DATASETS.items()}
+    elif frame.shape == capture.sensor.shape:
+        arrays = {"histograms": as_counts(frame)}
+    else:
+        raise InputError(f"frame {index} is {shape_text(frame.shape)}, not {shape_text(capture.sensor.shape)}")
+    if truth := capture.truth(index):
+        arrays |= {"truth/range_m": truth.range_m, "truth/label": truth.label.astype(np.uint8)}
+    if capture.read_firmware_range_m:
+        arrays["firmware_range_m"] = capture.read_firmware_range_m(index)
+    return arrays

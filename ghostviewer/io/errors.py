@@ -1,0 +1,62 @@
+"""One clear message, naming the file, for whatever goes wrong while it is read."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ghostviewer.core.errors import Cancelled, InputError
+
+PathLike = str | os.PathLike[str]
+
+
+class FileError(InputError):
+    """An InputError whose message already names its file."""
+
+
+class ChoiceNeeded(FileError):
+    """The file can be read in several ways, or lacks a fact. `option` is the import option that settles it."""
+
+    def __init__(self, message: str, option: str = "", choices: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.option = option
+        self.choices = tuple(choices)
+
+
+def cause_of(error: BaseException) -> str:
+    """A library's error in one line."""
+    if isinstance(error, OSError) and error.errno:
+        return os.strerror(error.errno).lower()
+    return " ".join(str(error).split()) or type(error).__name__
+
+
+@contextmanager
+def about(path: PathLike) -> Iterator[None]:
+    """Put the file's name before any InputError that does not name one."""
+    try:
+        yield
+    except FileError:
+        raise
+    except InputError as error:
+        raise FileError(f"{path}: {error}") from None
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[Path]:
+    """Turn any failure into a FileError: decoders raise almost every kind of exception on a damaged file."""
+    file = Path(path)
+    with about(path):
+        try:
+            if not file.is_dir() and not file.stat().st_size:
+                raise InputError("the file is empty")
+            yield file
+        except (InputError, Cancelled):
+            raise
+        except MemoryError:
+            raise InputError("it is too big for the free memory") from None
+        except UnicodeError:
+            raise InputError("it is not UTF-8 text; save it as UTF-8") from None
+        except Exception as error:
+            if isinstance(error, OSError) and error.errno:
+                raise InputError(cause_of(error)) from error
+            raise InputError(f"it is damaged or cut short ({cause_of(error)})") from error

@@ -1,0 +1,54 @@
+"""The GSF file, and the same group inside a capture file."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ghostviewer.core.gsf import Gsf
+from ghostviewer.io import hdf5
+from ghostviewer.io.atomic import atomic_write
+from ghostviewer.io.errors import PathLike
+
+
+def load_gsf(path: PathLike) -> Gsf:
+    """Read a GSF file, or the GSF that a capture file carries."""
+    with hdf5.open_hdf5(path) as file:
+        embedded = hdf5.kind_of(file) == "capture" and hdf5.find(file, "gsf") is not None
+    with hdf5.open_hdf5(path, "capture" if embedded else "gsf") as file:
+        return read_gsf(hdf5.find(file, "gsf") if embedded else file)
+
+
+def save_gsf(gsf: Gsf, path: PathLike, *, overwrite: bool = False, inputs: Iterable[PathLike] = ()) -> None:
+    """Write a GSF file, without loss."""
+    with (
+        atomic_write(path, overwrite=overwrite, inputs=inputs) as temporary,
+        hdf5.create_hdf5(temporary, "gsf") as file,
+    ):
+        write_gsf(file, gsf)
+
+
+def read_gsf(group: Any) -> Gsf:
+    header, notes = hdf5.attributes(group), hdf5.find(group, "notes")
+    uncertainty, spill = hdf5.read_array(group, "uncertainty"), header.get("beam_spill")
+    return Gsf(
+        hdf5.read_array(group, "kernels"),
+        hdf5.read_array(group, "weights"),
+        uncertainty=uncertainty if uncertainty.ndim else float(uncertainty),
+        beam_spill=None if spill is None else tuple(map(float, spill)),
+        delay_shares=hdf5.read_optional(group, "delay_shares"),
+        delay_step_s=float(header.get("delay_step_s", 0)),
+        serial=str(header.get("serial", "")),
+        notes={} if notes is None else {name: str(text) for name, text in hdf5.attributes(notes).items()},
+    )
+
+
+def write_gsf(group: Any, gsf: Gsf) -> None:
+    group.create_dataset("kernels", data=gsf.kernels, chunks=(1, *gsf.kernels.shape[1:]), **hdf5.COMPRESSED)
+    hdf5.write_arrays(
+        group, weights=gsf.weights, uncertainty=np.asarray(gsf.uncertainty), delay_shares=gsf.delay_shares
+    )
+    group.attrs.update(delay_step_s=gsf.delay_step_s, serial=gsf.serial)
+    if gsf.beam_spill is not None:
+        group.attrs["beam_spill"] = np.array(gsf.beam_spill, float)
+    group.create_group("notes", track_order=True).attrs.update(gsf.notes)

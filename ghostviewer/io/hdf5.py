@@ -1,0 +1,106 @@
+"""HDF5 that stays inside its own file, and the header that this program's formats share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import h5py
+import numpy as np
+
+from ghostviewer.core.arrays import Array
+from ghostviewer.core.errors import InputError
+from ghostviewer.io.checks import require_memory, require_numbers
+from ghostviewer.io.errors import PathLike, reading
+
+VERSION = 1
+COMPRESSED: dict[str, Any] = {"compression": "gzip", "compression_opts": 4, "shuffle": True}
+_PREFIX = "ghostviewer-"
+_MAX_SOFT_LINKS = 16
+
+
+def attributes(node: Any) -> dict[str, Any]:
+    """A node's attributes as plain Python values."""
+    plain = {name: np.asarray(value).tolist() for name, value in node.attrs.items()}
+    return {name: value.decode() if isinstance(value, bytes) else value for name, value in plain.items()}
+
+
+def kind_of(file: Any) -> str:
+    """Which of this program's formats the file is (capture, spots, gsf, ...), or "" for anyone else's."""
+    name = file.attrs.get("format", "")
+    text = name.decode() if isinstance(name, bytes) else str(name)
+    return text.removeprefix(_PREFIX) if text.startswith(_PREFIX) else ""
+
+
+@contextmanager
+def open_hdf5(path: PathLike, kind: str = "") -> Iterator[Any]:
+    """Open a file to read. With `kind`, it must be that format of this program's, in a version that is known."""
+    with reading(path) as checked:
+        checked.open("rb").close()  # A folder or a lack of permission is then reported as such.
+        if not h5py.is_hdf5(checked):
+            raise InputError("it is not an HDF5 file")
+        with h5py.File(checked, "r") as file:
+            if kind and (found := kind_of(file)) != kind:
+                raise InputError(f"it is {f'a {found} file, ' if found else ''}not a {kind} file")
+            if kind and (version := attributes(file).get("version")) != VERSION:
+                raise InputError(f"its format's version is {version}, and this ghostviewer reads version {VERSION}")
+            yield file
+
+
+@contextmanager
+def create_hdf5(path: PathLike, kind: str, *, simulated: bool = False) -> Iterator[Any]:
+    # Through a Python file, a full disk is a plain OSError, and HDF5 is left in good order.
+    with open(path, "w+b") as stream, h5py.File(stream, "w") as file:  # noqa: PTH123
+        file.attrs.update(format=_PREFIX + kind, version=VERSION)
+        if simulated:
+            file.attrs["origin"] = "simulated"
+        yield file
+
+
+def is_simulated(file: Any) -> bool:
+    return attributes(file).get("origin") == "simulated"
+
+
+def require_inside(node: Any) -> Any:
+    if isinstance(node, h5py.Dataset) and (node.is_virtual or node.external):
+        raise InputError(f"{node.name} keeps its data in another file, and such links are not followed")
+    return node
+
+
+def find(group: Any, name: str, links_left: int = _MAX_SOFT_LINKS) -> Any:
+    """The dataset or group at `name`, or None. Each step is checked, since any of them may lead to another file."""
+    node = group.file if name.startswith("/") else group
+    for step in filter(None, name.split("/")):
+        link = node.get(step, getlink=True) if isinstance(node, h5py.Group) else None
+        if link is None:
+            return None
+        if isinstance(link, h5py.ExternalLink):
+            raise InputError(f"{name} is a link to another file, and such links are not followed")
+        if not links_left:
+            raise InputError(f"{name} is a link that leads in a circle")
+        node = find(node, link.path, links_left - 1) if isinstance(link, h5py.SoftLink) else node[step]
+    return require_inside(node)
+
+
+def dataset(group: Any, name: str) -> Any:
+    node = find(group, name)
+    if not isinstance(node, h5py.Dataset):
+        raise InputError(f"it has no dataset {name!r}")
+    require_numbers(node.dtype, name)
+    return node
+
+
+def read_array(group: Any, name: str) -> Array:
+    node = dataset(group, name)
+    require_memory(node.nbytes, name)
+    return np.asarray(node[()])
+
+
+def read_optional(group: Any, name: str) -> Array | None:
+    return None if find(group, name) is None else read_array(group, name)
+
+
+def write_arrays(group: Any, **arrays: Array | None) -> None:
+    """Store each array that is not None."""
+    for name, array in arrays.items():
+        if array is not None:
+            group.create_dataset(name, data=array, **(COMPRESSED if np.size(array) > 1 else {}))
