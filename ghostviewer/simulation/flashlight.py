@@ -32,8 +32,8 @@ def simulate_spots(
     brightness = peak_counts * random.uniform(0.85, 1.15, (len(spots), 1, 1))
     lit = random.poisson(spots * brightness * gain + dark_hz * exposure_s)
     dark = random.poisson(dark_hz * exposure_s, (len(spots), 2, rows, cols))
-    lit, dark = (np.clip(counts, 0, count_limit or 2**32 - 1).astype(np.uint32) for counts in (lit, dark))
-    return Spots(lit, dark, np.full(len(spots), exposure_s), count_limit, simulated=True)
+    stored = [np.clip(counts, 0, count_limit or 2**32 - 1).astype(np.uint32) for counts in (lit, dark)]
+    return Spots(stored[0], stored[1], np.full(len(spots), exposure_s), count_limit, simulated=True)
 
 
 def _spot(gsf: Gsf, row: int, col: int, missed: Floats) -> Floats:

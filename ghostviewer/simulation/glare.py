@@ -16,7 +16,7 @@ def glare_of(direct: Floats, gsf: Gsf, scan: Floats, bin_width_s: float) -> Floa
     rows, cols, _ = direct.shape
     length = fft.next_fast_len(2 * cols - 1, real=True)
     kernel_spectra = fft.rfft(gsf.kernels.transpose(0, 2, 1), length, axis=1)
-    holds_light = direct.any(axis=1)
+    holds_light = np.asarray(direct.any(axis=1))
     glare = np.zeros_like(direct)
     beams, beam_of_row = np.unique(scan, axis=0, return_inverse=True)
     for index, beam in enumerate(beams):

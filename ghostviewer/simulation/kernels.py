@@ -106,7 +106,8 @@ def _paralysable(rate: Floats, dead: float, afterpulse_share: float, release: fl
     fired = np.empty(len(rate))
     recent = rate[len(rate) - whole :].sum() + fraction * rate[-whole - 1]
     primed = 0.0
-    for step in range(-min(len(rate), int(8 / release) + 1), len(rate)):
+    # The first period only fills the traps whose afterpulses wrap round.
+    for step in range(-len(rate), len(rate)):
         earlier = (step - whole) % len(rate)
         leaving = (1 - fraction) * rate[earlier] + fraction * rate[earlier - 1]
         armed = math.exp(-recent) * _mean_survival(rate[step] - leaving)

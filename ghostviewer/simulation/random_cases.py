@@ -1,5 +1,6 @@
 """Scenes and instruments drawn at random, to show whether a method holds up on what it was not tuned on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -19,6 +20,7 @@ from ghostviewer.simulation.scenes import INDOOR_LIGHT, Scene
 
 Option = TypeVar("Option")
 _SIZES = ((32, 48), (40, 40), (48, 64), (45, 80), (60, 80), (64, 96), (96, 128))
+_SEE_THROUGH: tuple[Callable[[float, float], props.Shapes], ...] = (props.glass, props.tree)
 _WRONG_HEADER_SHARE = 1 / 3
 
 
@@ -96,7 +98,7 @@ def _scene(random: Generator, name: str, depth_m: float) -> Scene:
     albedo = _between(random, 0.15, 0.35) * (child_m / depth_m) ** 2 * (2 if outdoors else 1)
     shapes += props.child(bearings[3] * child_m, child_m, albedo=albedo, height=random.uniform(1.0, 1.4))
     if random.random() < 0.25:
-        shapes += _pick(random, (props.glass, props.tree))(bearings[4] * distances_m[4], distances_m[4])
+        shapes += _pick(random, _SEE_THROUGH)(bearings[4] * distances_m[4], distances_m[4])
     sunlight = _between(random, 0.1, 1) if outdoors else INDOOR_LIGHT
     return Scene(name, tuple(shapes), sunlight, random.uniform(0.9, 1.4))
 
