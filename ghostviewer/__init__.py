@@ -18,7 +18,10 @@ _PUBLIC = {
     "core.settings": ("Settings",),
     "io.capture_file": ("save_capture",),
     "io.gsf_file": ("load_gsf", "save_gsf"),
+    "io.options": ("ImportOptions",),
+    "io.pulse_file": ("load_pulse",),
     "io.readers": ("load_capture",),
+    "io.sensor_file": ("load_sensor", "save_sensor"),
     "io.spots_file": ("load_spots", "save_spots"),
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}

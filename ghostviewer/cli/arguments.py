@@ -4,10 +4,11 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from ghostviewer.core.capture import Capture
+from ghostviewer.core.errors import InputError
 from ghostviewer.core.gsf import Gsf
 from ghostviewer.core.settings import PRESETS, SETTING_INFO, Settings
-from ghostviewer.io.readers import load_capture
+from ghostviewer.io.options import ImportOptions, flag_of, metavar_of
+from ghostviewer.io.readers import LoadedCapture, load_capture
 
 
 def add_output_arguments(parser: argparse.ArgumentParser, help: str, *, required: bool = True) -> None:
@@ -36,7 +37,26 @@ def add_setting_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_import_arguments(parser: argparse.ArgumentParser) -> None:
     """--sensor, and the other choices of how a file is read."""
-    parser.add_argument("--sensor")
+    group = parser.add_argument_group("reading the input")
+    for name, field in ImportOptions.model_fields.items():
+        repeatable = isinstance(field.default, dict)
+        group.add_argument(
+            flag_of(name),
+            dest=name,
+            action="append" if repeatable else "store",
+            metavar=metavar_of(name),
+            help=f"{field.description}{' May be repeated.' * repeatable}",
+        )
+
+
+def options_from(args: argparse.Namespace) -> ImportOptions:
+    given = {name: value for name in ImportOptions.model_fields if (value := getattr(args, name)) is not None}
+    for name, words in given.items():
+        if isinstance(words, list):
+            if lacking := [word for word in words if "=" not in word]:
+                raise InputError(f"{flag_of(name)} takes {metavar_of(name)}, not {lacking[0]!r}")
+            given[name] = dict(word.split("=", 1) for word in words)
+    return ImportOptions().changed(**given)
 
 
 def settings_from(args: argparse.Namespace) -> Settings:
@@ -44,11 +64,11 @@ def settings_from(args: argparse.Namespace) -> Settings:
     return PRESETS[args.preset or "default"].changed(**given)
 
 
-def capture_from(path: Path | str, args: argparse.Namespace) -> Capture:
-    return load_capture(path, sensor=args.sensor)
+def capture_from(path: Path | str, args: argparse.Namespace) -> LoadedCapture:
+    return load_capture(path, options=options_from(args))
 
 
-def gsf_from(args: argparse.Namespace, capture: Capture) -> Gsf | None:
+def gsf_from(args: argparse.Namespace, capture: LoadedCapture) -> Gsf | None:
     from ghostviewer.io.gsf_file import load_gsf
 
-    return load_gsf(args.gsf) if args.gsf else capture.gsf
+    return capture.carry_gsf(load_gsf(args.gsf)) if args.gsf else capture.gsf

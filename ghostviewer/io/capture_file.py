@@ -30,6 +30,7 @@ from ghostviewer.io.errors import PathLike
 from ghostviewer.io.gsf_file import read_gsf, write_gsf
 
 _ECHO_DATASETS = {field.name: f"echoes/{field.name}" for field in fields(EchoList)}
+_ATTRIBUTES = [name for name in SENSOR_FIELDS if not name.startswith("pulse_")]
 _CHUNK_BYTES = 2**21
 
 
@@ -90,7 +91,7 @@ def read_description(group: Any) -> Description:
     if group is None:
         return {}
     header = hdf5.attributes(group)
-    description = {name: parse_field(name, value) for name, value in header.items() if name in SENSOR_FIELDS}
+    description = {name: parse_field(name, value) for name, value in header.items() if name in _ATTRIBUTES}
     if (pulse := hdf5.find(group, "pulse")) is not None:
         if "step_s" not in pulse.attrs:
             raise InputError("sensor/pulse lacks its attribute step_s")

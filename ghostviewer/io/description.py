@@ -34,10 +34,15 @@ SENSOR_FIELDS = {
     "bins": SensorField("Bins", int, "Time bins in a histogram."),
     "bin_width_s": SensorField("Bin width", float, "The time that one bin covers.", "s"),
     "time_zero_s": SensorField("Time zero", float, "Time of the pulse's centroid for a range of 0.", "s"),
+    "time_zero_bins": SensorField("Time zero", float, "The same in bins, in place of time_zero_s.", "bins"),
     "dead_time_s": SensorField("Dead time", float, "Longer than the histogram means first-photon detection.", "s"),
     "trials": SensorField("Trials", int, "Laser pulses a frame, times SPADs a pixel."),
     "pulse_width_s": SensorField("Pulse width", float, "Full width at half maximum of a Gaussian pulse.", "s"),
     "pulse_tail_s": SensorField("Pulse tail", float, "Decay time of that pulse's exponential tail.", "s"),
+    "pulse_file": SensorField("Pulse file", str, "A measured pulse in any readable format, in place of a width."),
+    "pulse_variable": SensorField("Pulse variable", str, "Its name in that file, if there are several."),
+    "pulse_samples": SensorField("Pulse samples", tuple[float, ...], "The pulse itself, in any scale."),
+    "pulse_step_s": SensorField("Pulse step", float, "The time between the samples of either.", "s"),
     "paralysable": SensorField("Paralysable", bool, "Whether a photon during the dead time restarts it."),
     "count_limit": SensorField("Count limit", int, "The count at which a bin clips."),
     "rows_per_group": SensorField("Rows per group", int, "Rows read together; 0 means flash."),
@@ -56,7 +61,6 @@ SENSOR_FIELDS = {
 SHAPE_FIELDS = ("rows", "cols", "bins")
 LENS_FIELDS = tuple(field.name for field in fields(Lens))
 PIXEL_MAPS = ("range_offset_m", "bad_pixels")
-_PULSE_FIELDS = ("pulse", "pulse_width_s", "pulse_tail_s")
 
 
 def parse_field(name: str, value: Any) -> Any:
@@ -83,7 +87,9 @@ def parse_field(name: str, value: Any) -> Any:
 
 def provenance_key(name: str) -> str:
     """The attribute of Sensor that a field belongs to."""
-    return "lens" if name in LENS_FIELDS else "pulse" if name in _PULSE_FIELDS else name
+    if name.startswith("pulse"):
+        return "pulse"
+    return "lens" if name in LENS_FIELDS else name.replace("time_zero_bins", "time_zero_s")
 
 
 def parse_provenance(marks: Mapping[str, Any]) -> dict[str, Provenance]:
@@ -108,9 +114,9 @@ def overlaid(*descriptions: Mapping[str, Any]) -> Description:
     merged: Description = {}
     marks: dict[str, Provenance] = {}
     for description in descriptions:
-        if "pulse" in description or "pulse_width_s" in description:
-            merged = {name: value for name, value in merged.items() if name not in _PULSE_FIELDS}
         replaced = set(map(provenance_key, description))
+        # A lens can be amended; a pulse or a time zero that is given in another form replaces the one beneath.
+        merged = {name: value for name, value in merged.items() if provenance_key(name) not in replaced - {"lens"}}
         marks = {name: mark for name, mark in marks.items() if name not in replaced} | description.get("provenance", {})
         merged |= description
         unknown = {name for name, mark in marks.items() if mark == Provenance.UNKNOWN}
@@ -128,6 +134,10 @@ def build_sensor(*descriptions: Mapping[str, Any]) -> Sensor:
         if absent := [name for name in LENS_FIELDS[:4] if name not in lens]:
             raise InputError(f"a lens needs fx, fy, cx and cy, and this one lacks {', '.join(absent)}")
         values["lens"] = Lens(**lens)
+    if (zero_bins := values.pop("time_zero_bins", None)) is not None:
+        if "time_zero_s" in values:
+            raise InputError("time zero is given by time_zero_s or by time_zero_bins, not by both")
+        values["time_zero_s"] = zero_bins * values["bin_width_s"] if "bin_width_s" in values else None
     if "pulse_width_s" in values:
         values["pulse"] = gaussian_pulse(values.pop("pulse_width_s"), tail_s=values.pop("pulse_tail_s", 0.0))
     if "pulse_tail_s" in values:

@@ -11,16 +11,20 @@ PathLike = str | os.PathLike[str]
 
 
 class FileError(InputError):
-    """An InputError whose message already names its file."""
+    """An InputError whose message names its file."""
 
 
-class ChoiceNeeded(FileError):
+class ChoiceNeeded(InputError):
     """The file can be read in several ways, or lacks a fact. `option` is the import option that settles it."""
 
     def __init__(self, message: str, option: str = "", choices: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.option = option
         self.choices = tuple(choices)
+
+
+class _ChoiceInFile(ChoiceNeeded, FileError):
+    pass
 
 
 def cause_of(error: BaseException) -> str:
@@ -37,15 +41,17 @@ def about(path: PathLike) -> Iterator[None]:
         yield
     except FileError:
         raise
+    except ChoiceNeeded as error:
+        raise _ChoiceInFile(f"{path}: {error}", error.option, error.choices) from None
     except InputError as error:
         raise FileError(f"{path}: {error}") from None
 
 
 @contextmanager
-def reading(path: PathLike) -> Iterator[Path]:
+def reading(path: PathLike, part: str = "") -> Iterator[Path]:
     """Turn any failure into a FileError: decoders raise almost every kind of exception on a damaged file."""
     file = Path(path)
-    with about(path):
+    with about(f"{path}{part}"):
         try:
             if not file.is_dir() and not file.stat().st_size:
                 raise InputError("the file is empty")

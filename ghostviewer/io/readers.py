@@ -1,11 +1,207 @@
-"""The table of readers."""
+"""A capture from any file or folder, with the user's choices applied."""
 
-from ghostviewer.core.capture import Capture
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ghostviewer.core import transforms
+from ghostviewer.core.arrays import Floats
+from ghostviewer.core.capture import Capture, Frame
+from ghostviewer.core.errors import InputError
+from ghostviewer.core.gsf import Gsf
 from ghostviewer.core.sensor import Sensor
-from ghostviewer.io.errors import PathLike
+from ghostviewer.io.checks import as_counts, require_frame_fits, require_numbers, shape_text
+from ghostviewer.io.description import (
+    SHAPE_FIELDS,
+    Description,
+    build_sensor,
+    describe,
+    overlaid,
+    parse_provenance,
+)
+from ghostviewer.io.echo_lists import echo_capture, echo_columns, photon_capture
+from ghostviewer.io.errors import PathLike, about, reading
+from ghostviewer.io.formats import capture_files, read_contents
+from ghostviewer.io.images import load_image
+from ghostviewer.io.layout import choose_array, choose_layout, named
+from ghostviewer.io.options import ImportOptions
+from ghostviewer.io.sensor_file import load_description, parse_description
+from ghostviewer.io.stored import Contents
 
 
-def load_capture(path: PathLike, *, sensor: Sensor | PathLike | None = None) -> Capture:
-    from ghostviewer.io.capture_file import load_capture_file
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LoadedCapture(Capture):
+    """A capture that knows where it came from."""
 
-    return load_capture_file(path)
+    format_title: str
+    reading: str
+    """Which variable was read and how, where the format leaves that open."""
+    stored_sensor: Sensor
+    """The sensor before any sum, crop or flip."""
+    files: tuple[Path, ...]
+    """Every file that it depends on. No output may replace one."""
+    options: ImportOptions = field(default_factory=ImportOptions)
+
+    def carry_gsf(self, gsf: Gsf) -> Gsf:
+        """A GSF of the sensor as its files are stored, cropped and flipped as this capture was."""
+
+        def turned(gsf: Gsf, axes: set[str]) -> Gsf:
+            return transforms.flip_gsf(gsf, rows="rows" in axes, cols="cols" in axes)
+
+        if self.options.crop and gsf.shape == self.stored_sensor.shape[:2]:
+            gsf = transforms.crop_gsf(turned(gsf, transforms.flipped_axes(gsf)), *self.options.crop_spans)
+        return turned(gsf, transforms.flipped_axes(gsf) ^ self.options.flipped_axes)
+
+
+def load_capture(
+    path: PathLike, *, sensor: Sensor | PathLike | None = None, options: ImportOptions | None = None, **choices: Any
+) -> LoadedCapture:
+    """Open a file of any readable format, or a folder of files that hold one frame each. Frames are read on demand.
+
+    `sensor` is a Sensor, a preset's name, a TOML file or another capture; it overrides what the file says.
+    `choices` are fields of ImportOptions, such as variable="meas" or flip="rows".
+    Raises ChoiceNeeded where the file is ambiguous, and InputError for any other fault.
+    """
+    options = (options or ImportOptions()).changed(**choices)
+    if sensor is not None and not isinstance(sensor, Sensor):
+        options = options.changed(sensor=str(sensor))
+    with reading(path) as source:
+        files = sequence_files(source)
+        given = given_descriptions(options, sensor if isinstance(sensor, Sensor) else None)
+        return assemble(source, files, read_contents(files[0], options), given, options)
+
+
+def sequence_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = capture_files(path)
+    if len(kinds := sorted({file.suffix.lower() for file in files})) != 1:
+        holds = f"it mixes {', '.join(kinds)}" if kinds else "it holds none that can be read"
+        raise InputError(f"a folder opens as a sequence of files of one format, and {holds}")
+    return files
+
+
+def given_descriptions(options: ImportOptions, sensor: Sensor | None = None) -> list[Description]:
+    """What the user says of the sensor, the weightiest last."""
+    base = describe(sensor) if sensor else load_description(options.sensor) if options.sensor else {}
+    shape = dict(zip(SHAPE_FIELDS, filter(None, options.shape.split("x")), strict=False))
+    return [base, parse_description(shape | options.fields) | {"provenance": parse_provenance(options.marks)}]
+
+
+def assemble(
+    path: Path, files: list[Path], first: Contents, given: list[Description], options: ImportOptions
+) -> LoadedCapture:
+    """The capture of files whose first has been read already."""
+    with about(files[0]):
+        capture, how = _interpret(first, given, options)
+    capture = replace(capture, read_frame=_naming(files[0].absolute(), capture.read_frame, len(capture)))
+    if len(files) > 1:
+        capture = _sequence([file.absolute() for file in files], capture, given, options)
+    loaded = LoadedCapture(
+        **vars(capture) | {"name": path.resolve().name if path.is_dir() else path.stem},
+        format_title=first.title,
+        reading=how,
+        stored_sensor=capture.sensor,
+        files=(*files, *first.side_files, *map(Path, options.paths)),
+        options=options,
+    )
+    return _transformed(loaded, options)
+
+
+def _naming(path: Path, read_frame: Callable[[int], Frame], frame_count: int) -> Callable[[int], Frame]:
+    def read(index: int) -> Frame:
+        with reading(path, f", frame {index}" if frame_count > 1 else ""):
+            return read_frame(index)
+
+    return read
+
+
+def _interpret(contents: Contents, given: list[Description], options: ImportOptions) -> tuple[Capture, str]:
+    if capture := contents.capture:
+        return replace(capture, sensor=_redescribed(capture.sensor, given)), ""
+    description = overlaid(contents.description, *given)
+    if not options.variable and (columns := echo_columns([array.name for array in contents.arrays])):
+        arrays = [named(contents.arrays, name) for name in columns]
+        return echo_capture(arrays, description, options), f"{', '.join(columns)} as echoes"
+    known = {name: description[name] for name in SHAPE_FIELDS if name in description}
+    if min(known.values(), default=1) < 1:
+        raise InputError(f"a frame cannot be {shape_text(list(known.values()))}")
+    array = choose_array(contents.arrays, options.variable, known)
+    if array.is_cell:
+        return photon_capture(array, description, options), f"{array} as photon times"
+    require_numbers(array.dtype, array.name)
+    if len(array.long_axes) == 3 and not options.axes and not known:
+        require_frame_fits(array.long_axes, array.dtype.itemsize)
+    layout = choose_layout(array, options.axes, known)
+    require_frame_fits(layout.frame_shape, array.dtype.itemsize)
+    sensor = build_sensor(description, dict(zip(SHAPE_FIELDS, layout.frame_shape, strict=True)))
+    capture = Capture(sensor, layout.sizes["frames"], lambda index: as_counts(layout.read_frame(index)))
+    return capture, f"{array} as {layout.order}"
+
+
+def _redescribed(sensor: Sensor, given: list[Description]) -> Sensor:
+    described = overlaid(describe(sensor), *given)
+    if (shape := tuple(described.get(name, 0) for name in SHAPE_FIELDS)) != sensor.shape:
+        raise InputError(f"its frames are {shape_text(sensor.shape)}, and the given sensor's are {shape_text(shape)}")
+    return build_sensor(described)
+
+
+def _sequence(files: list[Path], first: Capture, given: list[Description], options: ImportOptions) -> Capture:
+    def outline(capture: Capture) -> tuple[Any, ...]:
+        sensor = capture.sensor
+        return sensor.shape, sensor.bin_width_s, sensor.time_zero_s, sensor.dead_time_s, sensor.trials
+
+    def one_frame(capture: Capture) -> Capture:
+        if len(capture) > 1:
+            raise InputError(f"it holds {len(capture)} frames, and each file of a folder must hold one")
+        if outline(capture) != outline(first):
+            raise InputError(f"its size or timing differs from that of {files[0].name}")
+        return capture
+
+    def read_frame(index: int) -> Frame:
+        if not index:
+            return first.frame(0)
+        with reading(files[index]) as file:
+            return one_frame(_interpret(read_contents(file, options), given, options)[0]).frame(0)
+
+    with about(files[0]):
+        one_frame(first)
+    return Capture(first.sensor, len(files), read_frame, simulated=first.simulated, gsf=first.gsf)
+
+
+def _transformed(capture: LoadedCapture, options: ImportOptions) -> LoadedCapture:
+    if options.subtract:
+        from ghostviewer.core.stray_light import subtract_stray_light
+
+        same_way = options.changed(subtract="", mask="", sum_frames=1, crop="", flip=None)
+        capture = subtract_stray_light(capture, load_capture(options.subtract, options=same_way))
+    if options.mask:
+        capture = transforms.mask(capture, load_image(options.mask, capture.sensor.shape[:2]) != 0)
+    if options.sum_frames > 1:
+        capture = transforms.sum_frames(capture, options.sum_frames)
+    if options.crop:
+        capture = transforms.crop(capture, *options.crop_spans)
+    if axes := options.flipped_axes:
+        capture = transforms.flip(capture, rows="rows" in axes, cols="cols" in axes)
+    return capture
+
+
+def load_images(path: PathLike, *, options: ImportOptions | None = None) -> Floats:
+    """(frames, rows, cols) from a file of one 2-D image, whose values may be anything, or of cubes summed over time."""
+    options = options or ImportOptions()
+    with reading(path) as file:
+        contents, given = read_contents(file, options), given_descriptions(options)
+        described = overlaid(contents.description, *given)
+        arrays = [named(contents.arrays, options.variable)] if options.variable else contents.arrays
+        arrays = [array for array in arrays if len(array.long_axes) > 1]
+        size = (described.get("rows"), described.get("cols"))
+        if len(arrays) == 1 and len(shape := arrays[0].long_axes) == 2 and (None in size or size == shape):
+            require_numbers(arrays[0].dtype, arrays[0].name)
+            image = arrays[0].read_all().reshape(1, *shape).astype(np.float64)
+            return np.flip(image, [1 if axis == "rows" else 2 for axis in options.flipped_axes])
+        capture = assemble(file, [file], contents, given, options)
+        frames = (transforms.histograms_of(capture.frame(index), "an image") for index in range(len(capture)))
+        return np.array([frame.sum(-1, dtype=np.float64) for frame in frames])
