@@ -4,7 +4,7 @@ The spots' mean gives the fine detail. How each part of it changes over the fiel
 positions, and the result is cut down to the few components that matter to the glare of an extended source.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from ghostviewer.calibration.field_regression import FieldFit, field_bases, fit_fields
 from ghostviewer.calibration.offset_cells import Cells, cells_of
+from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.spot_finding import Spot, SpotEdit, find_spots
 from ghostviewer.calibration.spot_stack import CentredSpot, centre_spots, mean_kernel
 from ghostviewer.core.arrays import Floats, Integers
@@ -27,9 +28,6 @@ _SCANNED_ROWS = 8
 _SCANNED_ROWS_WEIGHT = 10
 _UNVALIDATED_ERROR = 0.2
 _LEAST_SPOTS_TO_VALIDATE = 4
-
-Progress = Callable[[str, float], None]
-"""Told the stage and the fraction done; may raise Cancelled."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +51,8 @@ def fit_spots(
     *,
     components: int = MOST_COMPONENTS,
     simulated: bool = False,
-    progress: Progress | None = None,
+    progress: Progress = unreported,
 ) -> SpotFit:
-    report = progress or (lambda stage, done: None)
     used = tuple(spot for spot in found if spot.included)
     if not used:
         reasons = [f"spot {spot.frame + 1} is {flag}: {why}" for spot in found for flag, why in spot.flags.items()]
@@ -66,18 +63,18 @@ def fit_spots(
     positions = np.array([(spot.row, spot.col) for spot in used])
     # Thousands of small matrices are slower on several threads than on one.
     with threadpool_limits(1, "blas"):
-        report("Averaging the spots", 0.0)
+        progress("Averaging the spots", 0.0)
         bases = field_bases((shape[0], shape[1]))
         spots = centre_spots(used)
         kernel = mean_kernel(spots)
         if not kernel.any():
             raise InputError("the spots show no light outside their own pixels")
         spots, scale_errors = _with_smooth_scale(spots, kernel, positions, bases)
-        report("Comparing the spots", 0.3)
+        progress("Comparing the spots", 0.3)
         cells = cells_of(spots, kernel)
-        report("Interpolating over the field", 0.55)
+        progress("Interpolating over the field", 0.55)
         field = fit_fields(cells.ratio - 1, cells.precision, positions, bases)
-        report("Validating", 0.85)
+        progress("Validating", 0.85)
         mix, weights = _compressed(field, cells, kernel, components)
         lost = 1 + field.coefficients @ field.basis[:, *positions.T] - mix @ weights[:, *positions.T]
         errors = np.hypot(_left_out_errors(field.left_out + lost, cells, kernel), scale_errors)
