@@ -13,6 +13,7 @@ from ghostviewer.core.errors import InputError
 COMMANDS = {
     "window": "Open a capture in the window, or the sample if none is given. This is the default.",
     "calibrate": "Fit a GSF to flashlight spots or to ordinary scenes, or estimate a sensor's description.",
+    "simulate": "Write a simulated capture with its truth, or flashlight spots, or the true GSF.",
 }
 REFUSED, MISUSED, INTERRUPTED = 1, 2, 130
 

@@ -1,0 +1,115 @@
+"""ghostviewer simulate"""
+
+import argparse
+from dataclasses import replace
+from typing import Any
+
+from ghostviewer.cli.arguments import add_output_arguments
+from ghostviewer.core.capture import Capture
+from ghostviewer.core.errors import InputError
+from ghostviewer.io.atomic import require_writable
+from ghostviewer.io.capture_file import save_capture
+from ghostviewer.io.gsf_file import save_gsf
+from ghostviewer.io.spots_file import save_spots
+from ghostviewer.simulation import (
+    OPTICS,
+    SCENES,
+    Rig,
+    moving_scene,
+    random_case,
+    simulate,
+    simulate_spots,
+    simulated_sensor,
+)
+
+_MAX_FRAMES = 10_000
+_DEAD_TIMES: dict[str, dict[str, Any]] = {
+    "free-running": {"paralysable": False},
+    "paralysable": {"paralysable": True},
+    "first-photon": {"dead_time_s": 1.0},
+}
+_SCENE_OPTIONS = ("frames", "sign_distance", "sunlight", "covered")
+_RIG_OPTIONS = ("size", "sensor", "flash", "dead_time", "count_limit", "optics", "dirt", "laser")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "what",
+        choices=[*SCENES, "random", "spots", "gsf"],
+        help="a scene; a random scene and sensor, drawn from --seed; flashlight spots; or the optics' true GSF",
+    )
+    add_output_arguments(parser, "the .h5 file to write")
+    parser.add_argument("--seed", type=int, default=0, help="the same seed gives the same file")
+    parser.add_argument("--no-gsf", action="store_true", help="do not put the GSF into the capture")
+    scene = parser.add_argument_group("scene")
+    scene.add_argument("--frames", type=int, metavar="N", help="a moving sequence, at 10 frames a second")
+    scene.add_argument("--sign-distance", type=float, metavar="M", help="in metres")
+    scene.add_argument("--sunlight", type=float, metavar="X", help="1 is full sun")
+    scene.add_argument("--covered", action="store_true", default=None, help="cover the retroreflectors")
+    rig = parser.add_argument_group("instrument")
+    sensor = rig.add_mutually_exclusive_group()
+    sensor.add_argument("--size", type=int, nargs=3, metavar=("ROWS", "COLS", "BINS"), help="default: 96 128 200")
+    sensor.add_argument("--sensor", metavar="S", help="a preset, TOML file or capture that describes the sensor")
+    rig.add_argument("--flash", action="store_true", default=None, help="light all rows at once")
+    rig.add_argument("--dead-time", choices=_DEAD_TIMES, help="the kind of detector")
+    rig.add_argument("--count-limit", type=int, metavar="N", help="the count at which a bin clips")
+    rig.add_argument("--optics", choices=OPTICS, help="default: typical")
+    rig.add_argument("--dirt", type=float, metavar="X", help="dirt on the lens; 1 more than doubles the glare")
+    rig.add_argument("--laser", type=float, metavar="X", help="the laser's power; 0.0001 attenuates it by 10^4")
+
+
+def run(args: argparse.Namespace) -> None:
+    where: dict[str, Any] = {"overwrite": args.overwrite, "inputs": [args.sensor] if args.sensor else []}
+    if args.output.suffix.lower() not in (".h5", ".hdf5"):
+        raise InputError(f"{args.output}: simulated data is written as HDF5, so the name must end in .h5")
+    if args.seed < 0:
+        raise InputError(f"--seed must be 0 or more, not {args.seed}")
+    _refuse_unused_options(args)
+    require_writable(args.output, **where)
+    if args.what == "gsf":
+        save_gsf(_rig(args).gsf, args.output, **where)
+    elif args.what == "spots":
+        spots = simulate_spots(_rig(args), count_limit=args.count_limit, seed=args.seed)
+        save_spots(spots, args.output, **where)
+    else:
+        from tqdm import tqdm
+
+        capture = _capture(args)
+        with tqdm(total=len(capture), unit="frame", delay=2, disable=None, leave=False) as bar:
+            save_capture(capture, args.output, on_frame=lambda _: bar.update(), **where)
+
+
+def _refuse_unused_options(args: argparse.Namespace) -> None:
+    unused = () if args.what in SCENES else _SCENE_OPTIONS + (_RIG_OPTIONS if args.what == "random" else ())
+    for name in unused:
+        if getattr(args, name) is not None:
+            raise InputError(f"--{name.replace('_', '-')} does not apply to `simulate {args.what}`")
+
+
+def _capture(args: argparse.Namespace) -> Capture:
+    if args.what == "random":
+        case = random_case(args.seed)
+        return replace(case.capture, gsf=None if args.no_gsf else case.gsf)
+    frames = 1 if args.frames is None else args.frames
+    if not 1 <= frames <= _MAX_FRAMES:
+        raise InputError(f"--frames must be from 1 to {_MAX_FRAMES}, not {frames}")
+    rig, scenes = _rig(args), moving_scene(args.what, frames, sign_m=args.sign_distance, sunlight=args.sunlight)
+    capture = simulate([scene.covered() for scene in scenes] if args.covered else scenes, rig, seed=args.seed)
+    return replace(capture, gsf=None if args.no_gsf else rig.gsf)
+
+
+def _rig(args: argparse.Namespace) -> Rig:
+    from ghostviewer.io.sensor_file import load_sensor
+
+    sensor = load_sensor(args.sensor) if args.sensor else simulated_sensor(*(args.size or (96, 128, 200)))
+    changes = dict(_DEAD_TIMES.get(args.dead_time, {}))
+    if args.dead_time not in (None, "first-photon") and sensor.timing.first_photon:
+        raise InputError(f"--dead-time {args.dead_time} needs a sensor whose dead time is shorter than its histogram")
+    if args.flash:
+        changes |= {"rows_per_group": 0, "beam_spill": ()}
+    if args.count_limit is not None:
+        changes["count_limit"] = args.count_limit
+    optics = OPTICS[args.optics or "typical"]
+    if args.dirt is not None:
+        optics = replace(optics, dirt=args.dirt)
+    return Rig(replace(sensor, **changes), optics, laser=1.0 if args.laser is None else args.laser)
