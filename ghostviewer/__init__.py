@@ -21,8 +21,10 @@ _PUBLIC = {
     "io.options": ("ImportOptions",),
     "io.pulse_file": ("load_pulse",),
     "io.readers": ("load_capture",),
+    "io.records": ("ExportChoices",),
     "io.sensor_file": ("load_sensor", "save_sensor"),
     "io.spots_file": ("load_spots", "save_spots"),
+    "io.writers": ("save_result",),
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = sorted(_MODULE_OF)

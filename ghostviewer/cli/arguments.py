@@ -1,12 +1,14 @@
 """The arguments that commands share."""
 
 import argparse
+import re
 from pathlib import Path
 from typing import Any
 
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.gsf import Gsf
 from ghostviewer.core.settings import PRESETS, SETTING_INFO, Settings
+from ghostviewer.io.errors import about
 from ghostviewer.io.options import ImportOptions, flag_of, metavar_of
 from ghostviewer.io.readers import LoadedCapture, load_capture
 
@@ -18,7 +20,25 @@ def add_output_arguments(parser: argparse.ArgumentParser, help: str, *, required
 
 
 def add_gsf_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--gsf", metavar="FILE", help="the GSF file; by default the capture's own, if it has one")
+    parser.add_argument(
+        "--gsf",
+        metavar="FILE",
+        help="a GSF file, or parametric:OUTSCATTER such as parametric:0.03; by default the capture's own",
+    )
+
+
+def _frames(text: str) -> slice:
+    match = re.fullmatch(r"(\d+)|(\d*):(\d*)(?::([1-9]\d*))?", text)
+    if not match:
+        raise argparse.ArgumentTypeError(f"{text!r} is not N, START:STOP or START:STOP:STEP")
+    only, *span = (int(number) if number else None for number in match.groups())
+    return slice(*span) if only is None else slice(only, only + 1)
+
+
+def add_frames_argument(parser: argparse._ActionsContainer) -> None:
+    """--frames, as a slice in args.frames."""
+    text = "one frame, counted from 0, or START:STOP[:STEP]; by default all"
+    parser.add_argument("--frames", type=_frames, default=slice(None), metavar="N", help=text)
 
 
 def add_setting_arguments(parser: argparse.ArgumentParser) -> None:
@@ -69,6 +89,11 @@ def capture_from(path: Path | str, args: argparse.Namespace) -> LoadedCapture:
 
 
 def gsf_from(args: argparse.Namespace, capture: LoadedCapture) -> Gsf | None:
-    from ghostviewer.io.gsf_file import load_gsf
+    from ghostviewer.io.gsf_file import gsf_for
 
-    return capture.carry_gsf(load_gsf(args.gsf)) if args.gsf else capture.gsf
+    if not args.gsf:
+        return capture.gsf
+    gsf = capture.carry_gsf(gsf_for(args.gsf, capture.stored_sensor))
+    with about(args.gsf):
+        gsf.require_fit(capture.sensor)
+    return gsf

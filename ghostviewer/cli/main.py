@@ -12,6 +12,9 @@ from ghostviewer.core.errors import InputError
 
 COMMANDS = {
     "window": "Open a capture in the window, or the sample if none is given. This is the default.",
+    "correct": "Remove the ghosts from captures, and write ranges or point clouds.",
+    "info": "Say what a file holds, and what is needed to open it.",
+    "convert": "Save any input as a capture file, or its sensor as TOML.",
     "calibrate": "Fit a GSF to flashlight spots or to ordinary scenes, or estimate a sensor's description.",
     "simulate": "Write a simulated capture with its truth, or flashlight spots, or the true GSF.",
 }

@@ -13,20 +13,24 @@ from ghostviewer.io.errors import FileError, PathLike, cause_of
 class OutputError(FileError):
     """A file cannot be written. Unlike a bad input, this stops a batch."""
 
+    def __init__(self, path: PathLike, cause: str) -> None:
+        super().__init__(cause)
+        self.path = str(path)
+
 
 def require_writable(path: PathLike, *, overwrite: bool = False, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse now, before any long work, what `atomic_write` would refuse."""
     target = Path(path)
     if not target.parent.is_dir():
-        raise OutputError(f"{path}: the folder {target.parent} does not exist")
+        raise OutputError(path, f"the folder {target.parent} does not exist")
     if not target.exists():
         return
     if any(Path(source).exists() and target.samefile(source) for source in inputs):
-        raise OutputError(f"{path}: it is an input, and an input is never replaced")
+        raise OutputError(path, "it is an input, and an input is never replaced")
     if not target.is_file():
-        raise OutputError(f"{path}: it is not a regular file")
+        raise OutputError(path, "it is not a regular file")
     if not overwrite:
-        raise OutputError(f"{path}: it exists already; choose another name, or allow it with --overwrite")
+        raise OutputError(path, "it exists already; choose another name, or allow it with --overwrite")
 
 
 @contextmanager
@@ -35,7 +39,7 @@ def writing(path: PathLike) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise OutputError(f"{path}: cannot write it ({cause_of(error)})") from error
+        raise OutputError(path, f"cannot write it ({cause_of(error)})") from error
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 A description may be partial. A field that it leaves out is unknown, or comes from the description beneath it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from difflib import get_close_matches
 from typing import Any
@@ -14,6 +14,7 @@ from ghostviewer.core.errors import InputError
 from ghostviewer.core.lens import Lens
 from ghostviewer.core.pulse import gaussian_pulse
 from ghostviewer.core.sensor import Provenance, Sensor
+from ghostviewer.io.errors import ChoiceNeeded
 
 Description = dict[str, Any]
 
@@ -146,3 +147,13 @@ def build_sensor(*descriptions: Mapping[str, Any]) -> Sensor:
     if not near_m < far_m:
         raise InputError(f"range_gate_m must run from near to far, not from {near_m:g} to {far_m:g}")
     return Sensor(**values)
+
+
+def how_to_give(missing: Sequence[str]) -> str:
+    settings = " ".join(f"--set {'pulse_width_s' if name == 'pulse' else name}=..." for name in missing)
+    return f"give --sensor, or {settings}"
+
+
+def require_timing(sensor: Sensor) -> None:
+    if sensor.missing:
+        raise ChoiceNeeded(f"it does not state {', '.join(sensor.missing)}; {how_to_give(sensor.missing)}", "fields")

@@ -11,10 +11,15 @@ PathLike = str | os.PathLike[str]
 
 
 class FileError(InputError):
-    """An InputError whose message names its file."""
+    """An InputError that knows its file, and names it first."""
+
+    path = ""
+
+    def __str__(self) -> str:
+        return f"{self.path}: {super().__str__()}" if self.path else super().__str__()
 
 
-class ChoiceNeeded(InputError):
+class ChoiceNeeded(FileError):
     """The file can be read in several ways, or lacks a fact. `option` is the import option that settles it."""
 
     def __init__(self, message: str, option: str = "", choices: Sequence[str] = ()) -> None:
@@ -23,8 +28,18 @@ class ChoiceNeeded(InputError):
         self.choices = tuple(choices)
 
 
-class _ChoiceInFile(ChoiceNeeded, FileError):
-    pass
+class NotACapture(FileError):
+    """The file is sound, and of another of this program's kinds."""
+
+    def __init__(self, kind: str) -> None:
+        super().__init__(f"it is a {kind} file, not a capture")
+        self.kind = kind
+
+
+def file_error(path: PathLike, cause: str) -> FileError:
+    error = FileError(cause)
+    error.path = str(path)
+    return error
 
 
 def cause_of(error: BaseException) -> str:
@@ -39,12 +54,11 @@ def about(path: PathLike) -> Iterator[None]:
     """Put the file's name before any InputError that does not name one."""
     try:
         yield
-    except FileError:
+    except FileError as error:
+        error.path = error.path or str(path)
         raise
-    except ChoiceNeeded as error:
-        raise _ChoiceInFile(f"{path}: {error}", error.option, error.choices) from None
     except InputError as error:
-        raise FileError(f"{path}: {error}") from None
+        raise file_error(path, str(error)) from None
 
 
 @contextmanager

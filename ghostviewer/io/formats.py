@@ -47,6 +47,9 @@ def capture_files(folder: Path) -> list[Path]:
     files = [
         file
         for file in sorted(folder.iterdir(), key=natural_order)
-        if file.suffix.lower() in CAPTURE_EXTENSIONS and file.is_file() and not file.name.startswith(".")
+        if file.suffix.lower() in CAPTURE_EXTENSIONS
+        and file.is_file()
+        and not file.name.startswith(".")
+        and not file.name.endswith((".summary.csv", ".about.json"))
     ]
     return list(filter(has_dump_name, files)) or [file for file in files if file.name.lower() != OFFSET_FILE]

@@ -5,10 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ghostviewer.core.gsf import Gsf
+from ghostviewer.core.errors import InputError
+from ghostviewer.core.gsf import Gsf, parametric_gsf
+from ghostviewer.core.sensor import Sensor
 from ghostviewer.io import hdf5
 from ghostviewer.io.atomic import atomic_write
 from ghostviewer.io.errors import PathLike
+
+_PARAMETRIC = "parametric:"
 
 
 def load_gsf(path: PathLike) -> Gsf:
@@ -17,6 +21,20 @@ def load_gsf(path: PathLike) -> Gsf:
         embedded = hdf5.kind_of(file) == "capture" and hdf5.find(file, "gsf") is not None
     with hdf5.open_hdf5(path, "capture" if embedded else "gsf") as file:
         return read_gsf(hdf5.find(file, "gsf") if embedded else file)
+
+
+def gsf_for(name: str, sensor: Sensor) -> Gsf:
+    """The GSF in a file, or the one that text such as parametric:OUTSCATTER[,CORE_PX[,FALLOFF]] describes."""
+    if not name.startswith(_PARAMETRIC):
+        return load_gsf(name)
+    words = name.removeprefix(_PARAMETRIC).split(",")
+    try:
+        shape = dict(zip(("outscatter", "core_px", "falloff")[: len(words)], map(float, words), strict=True))
+    except ValueError:
+        raise InputError(
+            f"a parametric GSF is given as {_PARAMETRIC}OUTSCATTER[,CORE_PX[,FALLOFF]], not {name}"
+        ) from None
+    return parametric_gsf(sensor.rows, sensor.cols, **shape)
 
 
 def save_gsf(gsf: Gsf, path: PathLike, *, overwrite: bool = False, inputs: Iterable[PathLike] = ()) -> None:

@@ -23,7 +23,7 @@ from ghostviewer.io.description import (
     parse_provenance,
 )
 from ghostviewer.io.echo_lists import echo_capture, echo_columns, photon_capture
-from ghostviewer.io.errors import PathLike, about, reading
+from ghostviewer.io.errors import NotACapture, PathLike, about, reading
 from ghostviewer.io.formats import capture_files, read_contents
 from ghostviewer.io.images import load_image
 from ghostviewer.io.layout import choose_array, choose_layout, named
@@ -96,12 +96,14 @@ def assemble(
 ) -> LoadedCapture:
     """The capture of files whose first has been read already."""
     with about(files[0]):
+        if first.kind:
+            raise NotACapture(first.kind)
         capture, how = _interpret(first, given, options)
     capture = replace(capture, read_frame=_naming(files[0].absolute(), capture.read_frame, len(capture)))
     if len(files) > 1:
         capture = _sequence([file.absolute() for file in files], capture, given, options)
     loaded = LoadedCapture(
-        **vars(capture) | {"name": path.resolve().name if path.is_dir() else path.stem},
+        **vars(replace(capture, name=path.resolve().name if path.is_dir() else path.stem)),
         format_title=first.title,
         reading=how,
         stored_sensor=capture.sensor,
@@ -201,7 +203,7 @@ def load_images(path: PathLike, *, options: ImportOptions | None = None) -> Floa
         if len(arrays) == 1 and len(shape := arrays[0].long_axes) == 2 and (None in size or size == shape):
             require_numbers(arrays[0].dtype, arrays[0].name)
             image = arrays[0].read_all().reshape(1, *shape).astype(np.float64)
-            return np.flip(image, [1 if axis == "rows" else 2 for axis in options.flipped_axes])
+            return np.flip(image, tuple(1 if axis == "rows" else 2 for axis in options.flipped_axes))
         capture = assemble(file, [file], contents, given, options)
         frames = (transforms.histograms_of(capture.frame(index), "an image") for index in range(len(capture)))
         return np.array([frame.sum(-1, dtype=np.float64) for frame in frames])

@@ -21,7 +21,7 @@ from ghostviewer.io.description import (
     parse_field,
     parse_provenance,
 )
-from ghostviewer.io.errors import FileError, PathLike, about, reading
+from ghostviewer.io.errors import PathLike, about, file_error, reading
 from ghostviewer.io.formats import read_contents
 from ghostviewer.io.pulse_file import load_pulse
 
@@ -90,7 +90,7 @@ def load_description(name_or_path: PathLike) -> Description:
     if preset := SENSOR_PRESETS.get(str(name_or_path).lower()):
         return preset()
     if not Path(name_or_path).suffix:
-        raise FileError(f"{name_or_path}: a sensor is a TOML file, a capture or one of {', '.join(SENSOR_PRESETS)}")
+        raise file_error(name_or_path, f"a sensor is a TOML file, a capture or one of {', '.join(SENSOR_PRESETS)}")
     with reading(name_or_path) as path:
         if path.suffix.lower() == ".toml":
             return _read_toml(path)

@@ -69,5 +69,7 @@ class Contents:
     capture: Capture | None = None
     arrays: tuple[StoredArray, ...] = ()
     description: Mapping[str, Any] = field(default_factory=dict)
+    kind: str = ""
+    """Set where the file is this program's own, and no capture."""
     side_files: tuple[Path, ...] = ()
     """Other files that were read with it."""

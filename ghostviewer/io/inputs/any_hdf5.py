@@ -12,6 +12,7 @@ from ghostviewer.core.arrays import Array
 from ghostviewer.core.errors import InputError
 from ghostviewer.io import hdf5
 from ghostviewer.io.capture_file import load_capture_file
+from ghostviewer.io.errors import NotACapture
 from ghostviewer.io.options import ImportOptions
 from ghostviewer.io.stored import Contents, Index, StoredArray, read_once
 
@@ -57,10 +58,10 @@ def read(path: Path, options: ImportOptions) -> Contents:
         kind = hdf5.kind_of(file)
         if kind == "capture":
             return Contents("ghostviewer capture", load_capture_file(path))
-        if kind:
-            raise InputError(f"it is a {kind} file, not a capture")
+        if kind not in ("", "result"):
+            raise NotACapture(kind)
         skipped: list[InputError] = []
         arrays = tuple(_arrays(path, file, skipped))
         if skipped and not any(len(array.long_axes) > 1 for array in arrays):
             raise skipped[0]
-        return Contents("MATLAB v7.3" if path.suffix.lower() == ".mat" else "HDF5", arrays=arrays)
+        return Contents("MATLAB v7.3" if path.suffix.lower() == ".mat" else "HDF5", arrays=arrays, kind=kind)

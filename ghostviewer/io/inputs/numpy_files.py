@@ -72,7 +72,9 @@ def _members(path: Path) -> list[StoredArray]:
 
 def read(path: Path, options: ImportOptions) -> Contents:
     if path.suffix.lower() == ".npz":
-        return Contents("NumPy archive", arrays=tuple(_members(path)))
+        arrays = tuple(_members(path))
+        is_result = {"range_m", "echo_verdict", "about"} <= {array.name for array in arrays}
+        return Contents("NumPy archive", arrays=arrays, kind="result" * is_result)
     with path.open("rb") as stream:
         shape, _, dtype = _header(stream)
     if dtype.hasobject:

@@ -46,7 +46,7 @@ def _placed_histograms(table: Table, columns: dict[str, int], bins: list[int]) -
     lines = positions.shape[1]
     if frames * rows * cols != lines or np.unique(positions, axis=1).shape[1] != lines:
         raise InputError(f"its {lines} lines do not give each of {frames} x {rows} x {cols} pixels exactly once")
-    cube = table.values[np.ix_(np.lexsort(positions[::-1]), bins)].reshape(frames, rows, cols, -1)
+    cube = table.values[np.ix_(np.lexsort(positions[::-1]), np.array(bins))].reshape(frames, rows, cols, -1)
     return in_memory("histograms", cube, axes="frames,rows,cols,bins")
 
 

@@ -32,7 +32,9 @@ def _series(path: Path) -> Iterator[list[Any]]:
     try:
         with tifffile.TiffFile(path, is_ome=False) as file:
             # Pages that were appended one at a time each claim to be a whole image.
-            appended = len(file.series) > 1 and all(len(series.shape) == 2 for series in file.series)
+            appended = len(file.series) > 1 and all(
+                len(series.shape) == 2 and not series.name for series in file.series
+            )
         with tifffile.TiffFile(path, is_ome=False, is_shaped=False if appended else None) as file:
             yield list(file.series)
     finally:
@@ -55,7 +57,7 @@ def _read(path: Path, number: int, index: Index) -> Array:
 def read(path: Path, options: ImportOptions) -> Contents:
     with _series(path) as all_series:
         arrays = tuple(
-            StoredArray(f"series{number}", series.shape, series.dtype, partial(_read, path, number))
+            StoredArray(series.name or f"series{number}", series.shape, series.dtype, partial(_read, path, number))
             for number, series in enumerate(all_series)
         )
     return Contents("TIFF", arrays=arrays)

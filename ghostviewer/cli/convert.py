@@ -1,0 +1,48 @@
+"""ghostviewer convert"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from ghostviewer.cli import arguments
+from ghostviewer.cli.main import complain, printable
+from ghostviewer.cli.progress import frame_progress
+from ghostviewer.core.errors import InputError
+from ghostviewer.core.transforms import select_frames
+from ghostviewer.io.capture_file import save_capture
+from ghostviewer.io.checks import shape_text
+from ghostviewer.io.sensor_file import save_sensor
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("capture", type=Path, metavar="CAPTURE", help="a file, or a folder with one frame a file")
+    arguments.add_output_arguments(parser, ".h5 for a capture file, or .toml for the sensor alone")
+    parser.add_argument("--gsf", metavar="FILE", help="a GSF to keep inside the capture file")
+    arguments.add_frames_argument(parser)
+    arguments.add_import_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    extension = args.output.suffix.lower()
+    if extension not in (".h5", ".hdf5", ".toml"):
+        raise InputError(f"{args.output}: convert writes .h5 or .toml; ranges and points come from `correct`")
+    capture = arguments.capture_from(args.capture, args)
+    inputs = [*capture.files, *filter(None, [args.gsf])]
+    if extension == ".toml":
+        save_sensor(capture.sensor, args.output, overwrite=args.overwrite, inputs=inputs)
+        print(printable(f"Wrote {args.output}"))
+    else:
+        if not (frames := range(len(capture))[args.frames]):
+            raise InputError(f"{args.capture}: none of the chosen frames is among its {len(capture)}")
+        chosen = replace(select_frames(capture, frames), gsf=arguments.gsf_from(args, capture))
+        with frame_progress() as show:
+            save_capture(
+                chosen,
+                args.output,
+                overwrite=args.overwrite,
+                inputs=inputs,
+                on_frame=lambda index: show(index + 1, len(frames), ""),
+            )
+        print(printable(f"Wrote {len(frames)} x {shape_text(capture.sensor.shape)} to {args.output}"))
+    if capture.sensor.missing:
+        complain(f"note: before it can be corrected, the sensor needs {', '.join(capture.sensor.missing)}")

@@ -1,0 +1,60 @@
+"""ghostviewer correct"""
+
+import argparse
+from pathlib import Path
+
+from ghostviewer.cli import arguments
+from ghostviewer.cli.main import complain, printable
+from ghostviewer.cli.progress import frame_progress
+from ghostviewer.io.records import ExportChoices
+from ghostviewer.io.writers import RESULT_EXTENSIONS
+
+PARTLY_DONE = 3
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("captures", nargs="+", type=Path, metavar="CAPTURE", help="files or folders")
+    arguments.add_gsf_argument(parser)
+    arguments.add_output_arguments(
+        parser,
+        f"its extension picks the format: {' '.join(RESULT_EXTENSIONS)}. "
+        "{name} in it stands for each capture's name, and {frame} for each frame's number",
+    )
+    batch = parser.add_argument_group("many frames")
+    arguments.add_frames_argument(batch)
+    batch.add_argument("--summary", type=Path, metavar="CSV", help="the per-frame summary; by default OUT.summary.csv")
+    batch.add_argument("--scheduler", default="", metavar="ADDRESS", help="run on this Dask cluster")
+    export = parser.add_argument_group("point clouds and range maps")
+    export.add_argument("--all-echoes", action="store_true", help="write every kept echo, not only each pixel's best")
+    export.add_argument("--with-ghosts", action="store_true", help="write ghosts too, marked as such")
+    export.add_argument("--z-up", action="store_true", help="x forward, y left, z up, in place of the camera's axes")
+    export.add_argument("--png-unit-mm", type=float, default=1.0, metavar="MM", help="one step of a PNG; default 1")
+    arguments.add_setting_arguments(parser)
+    arguments.add_import_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from ghostviewer.workflows.batch import run_batch
+    from ghostviewer.workflows.batch_plan import NAME, Batch
+    from ghostviewer.workflows.batch_sources import find_sources
+
+    batch = Batch(
+        find_sources(args.captures, arguments.options_from(args), args.gsf or ""),
+        args.output / f"{NAME}.npz" if args.output.is_dir() and not args.output.suffix else args.output,
+        arguments.settings_from(args),
+        ExportChoices("all" if args.all_echoes else "best", args.with_ghosts, args.z_up, args.png_unit_mm),
+        args.frames,
+        args.overwrite,
+        args.summary,
+        args.scheduler,
+    )
+    with frame_progress() as show:
+        report = run_batch(batch, show)
+    print(printable(report.headline + (f" and {report.summary}" if report.summary else "")))
+    if report.resumed:
+        print(f"An interrupted run had done {report.resumed} of the frames.")
+    for note in report.notes:
+        complain(f"note: {note}")
+    for error in report.errors:
+        complain(f"failed: {error}")
+    return PARTLY_DONE if report.errors else 0

@@ -1,0 +1,21 @@
+"""ghostviewer info"""
+
+import argparse
+from pathlib import Path
+
+from ghostviewer.cli import arguments
+from ghostviewer.cli.main import printable
+from ghostviewer.workflows.file_facts import facts_of
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help="a capture, a folder, a GSF, spots, a sensor or a result"
+    )
+    arguments.add_import_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    facts = list(facts_of(args.file, arguments.options_from(args)))
+    width = max(len(printable(name)) for name, _ in facts)
+    print("\n".join(f"{printable(name):{width}}  {printable(text)}" for name, text in facts))

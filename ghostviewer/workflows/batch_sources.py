@@ -1,0 +1,92 @@
+"""What a batch corrects: files, folders of them, or a capture that is open already."""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ghostviewer.core.capture import Capture
+from ghostviewer.core.gsf import Gsf
+from ghostviewer.io.errors import PathLike, about
+from ghostviewer.io.formats import capture_files
+from ghostviewer.io.gsf_file import gsf_for
+from ghostviewer.io.inputs.ads6311 import has_dump_name
+from ghostviewer.io.options import ImportOptions
+from ghostviewer.io.readers import load_capture
+
+
+def digest(*values: Any) -> str:
+    """A short name for these values, which may hold arrays and dataclasses."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            return value.shape, hashlib.sha256(value.tobytes()).hexdigest()
+        if hasattr(value, "__dataclass_fields__"):
+            return [getattr(value, name) for name in value.__dataclass_fields__]
+        return repr(value)
+
+    return hashlib.sha256(json.dumps(values, default=plain).encode()).hexdigest()[:24]
+
+
+def stamp(path: Path) -> tuple[int, int]:
+    """Changes whenever the file does."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+@dataclass(frozen=True, eq=False)
+class Opened:
+    capture: Capture
+    gsf: Gsf | None
+    files: tuple[Path, ...] = ()
+    key: str = field(default_factory=lambda: secrets.token_hex(12))
+    """The same in a later run only if the frames are sure to be."""
+
+    @property
+    def label(self) -> str:
+        return self.capture.name
+
+    def open(self) -> "Opened":
+        return self
+
+
+@dataclass(frozen=True)
+class FileSource:
+    """Small enough to send to another machine, which opens the file for itself."""
+
+    path: Path
+    options: ImportOptions
+    gsf: str = ""
+    label: str = ""
+    found_in_folder: bool = False
+
+    def open(self) -> Opened:
+        capture = load_capture(self.path, options=self.options)
+        with about(self.path):
+            gsf = capture.carry_gsf(gsf_for(self.gsf, capture.stored_sensor)) if self.gsf else capture.gsf
+        files = (*capture.files, *filter(Path.is_file, [Path(self.gsf)]))
+        return Opened(capture, gsf, files, digest(self.options, self.gsf, [(file, stamp(file)) for file in files]))
+
+
+Source = FileSource | Opened
+
+
+def find_sources(paths: Iterable[PathLike], options: ImportOptions, gsf: str = "") -> list[FileSource]:
+    """A folder of ADS6311 dumps is one sequence, and so is any whose frames are summed. Other folders give each file."""
+    options = options.with_paths(lambda name: str(Path(name).absolute()))
+    gsf = str(Path(gsf).absolute()) if Path(gsf).is_file() else gsf
+    named = {Path(name) for name in (gsf, *options.paths)}
+    sources = []
+    for path in map(Path, paths):
+        files = capture_files(path) if path.is_dir() else []
+        if not files or has_dump_name(files[0]) or options.sum_frames > 1:
+            sources.append(FileSource(path.absolute(), options, gsf, str(path)))
+        else:
+            files = [file for file in files if file.absolute() not in named]
+            sources += [FileSource(file.absolute(), options, gsf, str(file), found_in_folder=True) for file in files]
+    return sources
