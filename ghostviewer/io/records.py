@@ -57,6 +57,14 @@ def about_lines(about: About) -> list[str]:
     return [text[start : start + 100] for start in range(0, len(text), 100)]
 
 
+def interleaved(columns: Mapping[str, Array]) -> Array:
+    """Columns as one array of packed rows."""
+    rows = np.empty(len(next(iter(columns.values()))), [(name, values.dtype) for name, values in columns.items()])
+    for name, values in columns.items():
+        rows[name] = values
+    return rows
+
+
 def every_array(result: Result, choices: ExportChoices) -> Record:
     floats = {name: getattr(result, name) for name in _RESULT_FLOATS}
     return {name: np.asarray(values, np.float32) for name, values in floats.items() if values is not None} | {
@@ -107,7 +115,7 @@ def table_of_points(result: Result, choices: ExportChoices) -> Record:
         "echo": np.where(is_echo, slot + 1, 0).astype(np.uint8),
         "best": (slot == result.best_echo[row, col]).astype(np.uint8),
     }
-    return {"points": np.rec.fromarrays(list(columns.values()), names=list(columns)).view(np.ndarray)}
+    return {"points": interleaved(columns)}
 
 
 def range_maps(result: Result, choices: ExportChoices) -> Record:

@@ -77,7 +77,7 @@ Source = FileSource | Opened
 
 
 def find_sources(paths: Iterable[PathLike], options: ImportOptions, gsf: str = "") -> list[FileSource]:
-    """A folder of ADS6311 dumps is one sequence, and so is any whose frames are summed. Other folders give each file."""
+    """A folder of ADS6311 dumps is one sequence, and so is any whose frames are summed. Others give each file."""
     options = options.with_paths(lambda name: str(Path(name).absolute()))
     gsf = str(Path(gsf).absolute()) if Path(gsf).is_file() else gsf
     named = {Path(name) for name in (gsf, *options.paths)}

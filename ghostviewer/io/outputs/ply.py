@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from ghostviewer.io.outputs.point_colours import point_colours
-from ghostviewer.io.records import About, Record, about_lines
+from ghostviewer.io.records import About, Record, about_lines, interleaved
 
 _TYPES = {"float32": "float", "uint32": "uint", "uint8": "uchar"}
 # CloudCompare loads a property named scalar_* as a scalar field. PCL knows these four by name.
@@ -25,4 +23,4 @@ def write(path: Path, frames: Sequence[Record], about: About) -> None:
         *(f"property {_TYPES[values.dtype.name]} {name}" for name, values in columns.items()),
         "end_header\n",
     ]
-    path.write_bytes("\n".join(header).encode() + np.rec.fromarrays(list(columns.values())).tobytes())
+    path.write_bytes("\n".join(header).encode() + interleaved(columns).tobytes())
