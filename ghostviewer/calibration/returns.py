@@ -1,13 +1,18 @@
 """Each pixel's strongest return, found with no knowledge of the pulse or the dead time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from ghostviewer.core.arrays import Array, Floats, Integers
+from ghostviewer.core.capture import Capture
 from ghostviewer.core.errors import InputError
+from ghostviewer.core.transforms import histograms_of
 
 _LEAST_SIGMA = 12
+_WANTED_HISTOGRAMS = 20_000
+_MOST_FRAMES = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,14 +49,31 @@ class Returns:
         return np.where(inside, np.take_along_axis(self.histograms, bins * inside, 1), np.nan)
 
 
-def strongest_returns(frames: Array, *, count_limit: int | None = None) -> Returns:
+def histograms_in(capture: Capture, index: int) -> Array:
+    return histograms_of(capture.frame(index), "calibrating")
+
+
+def spread_frames(capture: Capture, *, at_least: int = 1) -> Iterator[Array]:
+    """Frames from the start to the end of a capture: few of a large sensor, and many of a small one."""
+    wanted = np.clip(_WANTED_HISTOGRAMS // (capture.sensor.rows * capture.sensor.cols), at_least, _MOST_FRAMES)
+    for index in np.linspace(0, len(capture) - 1, min(wanted, len(capture))):
+        yield histograms_in(capture, round(index))
+
+
+def background_of(histograms: Array) -> Floats:
+    """The mean level of the usual stretch of each histogram."""
+    blocks = np.array_split(histograms, min(9, histograms.shape[-1]), axis=-1)
+    return np.asarray(np.median([block.mean(-1) for block in blocks], axis=0))
+
+
+def strongest_returns(frames: Array, *, count_limit: int | None = None, keep_all: bool = False) -> Returns:
     """The clear, unclipped returns of (frames, rows, cols, bins) counts. Raises InputError if there are none."""
     histograms = frames.reshape(-1, frames.shape[-1])
     peak_bin = histograms.argmax(1)
-    blocks = np.array_split(histograms, min(9, histograms.shape[1]), axis=1)
-    background = np.median([block.mean(1) for block in blocks], axis=0)
+    background = background_of(histograms)
     height = np.take_along_axis(histograms, peak_bin[:, None], 1)[:, 0]
     clear = (height - background > _LEAST_SIGMA * np.sqrt(background + 4)) & (height < (count_limit or np.inf))
+    clear |= keep_all
     if not clear.any():
         raise InputError("it holds no return that stands clear of the background")
     unsized = Returns(histograms, peak_bin, background, 0, background, background)
@@ -66,4 +88,4 @@ def strongest_returns(frames: Array, *, count_limit: int | None = None) -> Retur
     padded = np.pad(time_bins, ((0, 0), (1, 1), (1, 1)), "edge")
     neighbours = padded[:, :-2, 1:-1], padded[:, 2:, 1:-1], padded[:, 1:-1, :-2], padded[:, 1:-1, 2:]
     slope_bins = np.abs(np.array(neighbours) - time_bins).max(0).ravel()
-    return Returns(histograms, peak_bin, background, width_bins, counts, slope_bins).take(clear & (counts > 0))
+    return Returns(histograms, peak_bin, background, width_bins, counts, slope_bins).take(clear & (counts > 0) | keep_all)

@@ -10,15 +10,14 @@ from ghostviewer.calibration.bad_pixels import dead_pixels, hot_pixels
 from ghostviewer.calibration.piled_returns import PileupFit, dead_bins_of, fit_pileup, piled_up, trials_of, wakes_within
 from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.pulse_fit import pulse_in_bins, unsaturated
-from ghostviewer.calibration.returns import Returns, strongest_returns
+from ghostviewer.calibration.returns import Returns, histograms_in, spread_frames, strongest_returns
 from ghostviewer.core.arrays import Array
-from ghostviewer.core.capture import Capture, EchoList
+from ghostviewer.core.capture import Capture
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.pulse import Pulse
 from ghostviewer.core.sensor import LIGHT_SPEED_M_S, Provenance, Sensor
 
 ESTIMATED_FIELDS = ("pulse", "dead_time_s", "trials")
-_WANTED_HISTOGRAMS = 20_000
 _BRIGHTEST_RETURNS = 300
 _PULSE_SUBSETS = 4
 
@@ -49,7 +48,7 @@ def estimate_timing(capture: Capture, *, progress: Progress = unreported) -> dic
     if sensor.bin_width_s is None:
         raise InputError("the bin width cannot be found from counts; give it first")
     progress("Finding returns", 0.0)
-    frames = _some_frames(capture)
+    frames = np.stack(list(spread_frames(capture)))
     try:
         returns = strongest_returns(frames, count_limit=sensor.count_limit)
         progress("Fitting the pulse", 0.2)
@@ -95,7 +94,7 @@ def estimate_time_zero(capture: Capture, row: int, col: int, range_m: float) -> 
     if not 0 <= range_m < np.inf:
         raise InputError(f"the known distance must be 0 m or more, not {range_m}")
     try:
-        returns = strongest_returns(_histograms(capture, 0)[None, row : row + 1, col : col + 1])
+        returns = strongest_returns(histograms_in(capture, 0)[None, row : row + 1, col : col + 1])
     except InputError:
         return _not_found(f"row {row}, column {col} has no clear return")
     pulse = Pulse(sensor.pulse.samples, sensor.pulse.step_s / sensor.bin_width_s)
@@ -120,20 +119,6 @@ def _not_found(reason: object) -> Estimate:
 
 def _in_ns(time_s: float, error_s: float) -> str:
     return f"{time_s * 1e9:.3f} ± {error_s * 1e9:.3f} ns"
-
-
-def _histograms(capture: Capture, index: int) -> Array:
-    frame = capture.frame(index)
-    if isinstance(frame, EchoList):
-        raise InputError("estimating a sensor needs histograms, and this capture holds lists of echoes")
-    return frame
-
-
-def _some_frames(capture: Capture) -> Array:
-    """(frames, rows, cols, bins): one frame of a large sensor, or many of a small one."""
-    wanted = min(len(capture), -(-_WANTED_HISTOGRAMS // (capture.sensor.rows * capture.sensor.cols)), 256)
-    frames = [_histograms(capture, int(index)) for index in np.linspace(0, len(capture) - 1, wanted)]
-    return frames[0][None] if wanted == 1 else np.stack(frames)
 
 
 def _pulse_estimate(dim: Returns, trials: float | None, bin_width_s: float) -> tuple[Pulse, Estimate]:

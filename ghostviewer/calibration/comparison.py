@@ -1,0 +1,85 @@
+"""Looking at a GSF: its profiles, a measured spot beside it, and its ratio to another."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from ghostviewer.calibration.spot_finding import Spot
+from ghostviewer.calibration.spot_stack import centre_spots
+from ghostviewer.core.arrays import Floats
+from ghostviewer.core.errors import InputError
+from ghostviewer.core.gsf import Gsf
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """The glare of a source of 1 at one pixel."""
+
+    glare: Floats
+    """(rows, cols); NaN at the source and where it is not measured."""
+    row: int
+    col: int
+
+    def along_row(self) -> tuple[Floats, Floats]:
+        """Columns from the source, and the glare there."""
+        return np.arange(self.glare.shape[1], dtype=float) - self.col, self.glare[self.row]
+
+    def along_column(self) -> tuple[Floats, Floats]:
+        return np.arange(self.glare.shape[0], dtype=float) - self.row, self.glare[:, self.col]
+
+    def by_distance(self) -> tuple[Floats, Floats]:
+        """Whole pixels from the source, and the mean glare in each such ring."""
+        ring, known = self.distance_px.round().astype(int), np.isfinite(self.glare)
+        pixels, glare = np.bincount(ring[known]), np.bincount(ring[known], self.glare[known])
+        return np.flatnonzero(pixels).astype(float), glare[pixels > 0] / pixels[pixels > 0]
+
+    @property
+    def distance_px(self) -> Floats:
+        down, across = np.ogrid[: self.glare.shape[0], : self.glare.shape[1]]
+        return np.asarray(np.hypot(down - self.row, across - self.col))
+
+
+@dataclass(frozen=True)
+class Ring:
+    """The light that two GSFs put between two distances, over the light in the source's own pixel."""
+
+    from_px: int
+    to_px: int
+    first: float
+    second: float
+
+
+def spread_of(gsf: Gsf, row: int, col: int) -> Spread:
+    if not (0 <= row < gsf.shape[0] and 0 <= col < gsf.shape[1]):
+        raise InputError(f"row {row}, column {col} is outside the GSF's {gsf.shape[0]} x {gsf.shape[1]} pixels")
+    glare = gsf.spread_from(row, col).astype(float)
+    glare[row, col] = np.nan
+    return Spread(glare, row, col)
+
+
+def measured_spread(spot: Spot) -> Spread:
+    (centred,) = centre_spots([spot])
+    return Spread(np.where(centred.measured > 0, centred.glare / centred.direct, np.nan), spot.row, spot.col)
+
+
+def require_same_size(first: Gsf, second: Gsf) -> None:
+    if first.shape != second.shape:
+        sizes = (f"{rows} x {cols}" for rows, cols in (first.shape, second.shape))
+        raise InputError("GSFs for {} and for {} pixels cannot be compared".format(*sizes))
+
+
+def ratio_image(first: Spread, second: Spread) -> Floats:
+    """The first glare over the second; NaN where the second is none."""
+    return np.asarray(first.glare / np.where(second.glare > 0, second.glare, np.nan))
+
+
+def rings(first: Spread, second: Spread) -> list[Ring]:
+    """Rings that double in radius."""
+    distance_px = first.distance_px
+    edges = 2 ** np.arange(int(np.log2(max(distance_px.max(), 1))) + 2)
+    return [
+        Ring(int(near), int(far), *(float(np.nansum(each.glare[within])) for each in (first, second)))
+        for near, far in pairwise(edges)
+        if (within := (distance_px >= near) & (distance_px < far)).any()
+    ]
