@@ -52,6 +52,8 @@ class Capture:
     name: str = ""
     simulated: bool = False
     frame_times_s: Floats | None = None
+    time_shifts_s: Floats | None = None
+    """(frames,) what each frame adds to the sensor's time zero, where the sensor measures that."""
     gsf: Gsf | None = None
     """A GSF that came with the capture."""
 
@@ -63,6 +65,9 @@ class Capture:
 
     def truth(self, index: int) -> Truth | None:
         return self.read_truth(self._position(index)) if self.read_truth else None
+
+    def time_shift_s(self, index: int) -> float:
+        return 0.0 if self.time_shifts_s is None else float(self.time_shifts_s[self._position(index)])
 
     def _position(self, index: int) -> int:
         if not -self.frame_count <= index < self.frame_count:

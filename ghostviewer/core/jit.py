@@ -25,7 +25,9 @@ _pool = ThreadPoolExecutor(_THREADS, "ghostviewer-kernel")
 def _cache_folder() -> str | None:
     """A folder for this version of the kernels: numba alone misses changes to a callee in another file."""
     sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    digest = hashlib.sha256(b"".join(text for text in sources if b"core.jit" in text or b"numba" in text))
+    digest = hashlib.sha256(
+        b"".join(text for text in sources if b"core.jit" in text or b"import numba" in text or b"from numba" in text)
+    )
     folder = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("ghostviewer"), digest.hexdigest()[:16])
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -61,8 +61,11 @@ class ModelFit:
     dead_time_ratio: float
     """Measured dead time over described dead time."""
     afterpulse_share: float
+    """Afterpulses for each detection."""
     warnings: tuple[str, ...]
     """One plain sentence for each way in which the calibration has drifted."""
+    afterpulse_by_bin: tuple[float, ...] = ()
+    """How `afterpulse_share` is spread over the bins after the dead time."""
 
 
 @dataclass(frozen=True, eq=False)

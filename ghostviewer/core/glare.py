@@ -1,0 +1,142 @@
+"""The glare operator: g(u, t) = sum over u' of scan(u, u') * a(u, u') * x(u', t), on the pages that hold light."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ghostviewer.core.arrays import Floats, Integers
+from ghostviewer.core.glare_sum import Strips, delay_light, sum_glare
+from ghostviewer.core.glare_tables import Level, glare_levels, level_distance_px
+from ghostviewer.core.gsf import Gsf
+from ghostviewer.core.jit import in_parallel
+from ghostviewer.core.pages import Pages, empty_values, page_count
+from ghostviewer.core.scan import scan_weights
+from ghostviewer.core.sensor import Sensor
+
+REFLECTOR_FLUX = 1.0
+"""Photons a trial in one page above which a source is always worth summing exactly."""
+SPARE_SPILL_ROWS = 1
+"""Rows past the stated beam spill that the tables cover, in case the beam is wider than stated."""
+_EXACT_PRODUCTS_PER_PIXEL = 150
+"""The work that one application may spend on summing its brightest sources pixel by pixel."""
+
+RadialGain = Callable[[Floats], Floats]
+
+
+def _no_gain(distance_px: Floats) -> Floats:
+    return np.ones_like(distance_px)
+
+
+@dataclass(frozen=True, eq=False)
+class GlareOperator:
+    gsf: Gsf
+    levels: tuple[Level, ...]
+    scan: Floats
+    """(read row, lit row) from `scan_weights`."""
+    delay: Floats
+    """The share of glare that arrives 0, 1, 2, ... bins late."""
+    gain: float = 1.0
+    radial_gain: RadialGain = _no_gain
+    """What the tables hold beyond the GSF, by distance from the source."""
+
+    @cached_property
+    def strips(self) -> Strips:
+        """Rows that are read under the same light form a strip, and each strip is summed on its own."""
+        first = np.flatnonzero(np.r_[True, (self.scan[1:] != self.scan[:-1]).any(1)])
+        lit = self.scan[first] > 0
+        bounds = [first, np.r_[first[1:], len(self.scan)], lit.argmax(1), lit.shape[1] - lit[:, ::-1].argmax(1)]
+        return Strips(np.stack(bounds, 1).astype(np.int32), np.ascontiguousarray(self.scan[first], np.float32))
+
+    @cached_property
+    def veil(self) -> float:
+        """Glare over direct light at the centre of an evenly lit frame: about the operator's largest eigenvalue."""
+        rows, cols = self.gsf.shape
+        return self.gain * float(self._unit_spread_onto(rows // 2, cols // 2).sum())
+
+    def spread_onto(self, row: int, col: int) -> Floats:
+        """(rows, cols) glare that this pixel receives from a source of 1 at each pixel, without approximation."""
+        return self.gain * self._unit_spread_onto(row, col)
+
+    def _unit_spread_onto(self, row: int, col: int) -> Floats:
+        rows, cols = self.gsf.shape
+        lit = np.flatnonzero(self.scan[row])
+        lit = slice(lit[0], lit[-1] + 1)
+        kernels = self.gsf.kernels[:, row : row + rows, col : col + cols][:, ::-1, ::-1]
+        distance_px = np.hypot(*np.ogrid[lit.start - row : lit.stop - row, -col : cols - col])
+        spread = np.zeros((rows, cols), np.float32)
+        spread[lit] = np.einsum("kij,kij->ij", self.gsf.weights[:, lit], kernels[:, lit]) * self.scan[row, lit, None]
+        spread[lit] *= self.radial_gain(distance_px)
+        return spread
+
+    def times(self, gain: float) -> "GlareOperator":
+        scaled = replace(self, gain=self.gain * gain)
+        vars(scaled).update(strips=self.strips, veil=self.veil * gain)
+        return scaled
+
+    def rescaled(self, radial_gain: RadialGain, scan: Floats) -> "GlareOperator":
+        """This operator times a smooth function of distance, under another scan."""
+        levels = tuple(
+            level._replace(table=level.table * radial_gain(level_distance_px(level)).astype(np.float32))
+            for level in self.levels
+        )
+        earlier = self.radial_gain
+        return replace(self, levels=levels, scan=scan, radial_gain=lambda px: earlier(px) * radial_gain(px))
+
+    def apply(
+        self, pages: Pages, light: Floats, *, faintest: float = 0.0, exact_above: float = np.inf, rough: bool = False
+    ) -> Floats:
+        """The glare in each entry, from the (entries, LANES) direct light in all of them.
+
+        An entry whose light adds up to no more than `faintest` casts none. Those above `exact_above` are summed
+        pixel by pixel, and so are as many more of the brightest as there is time for, unless `rough`.
+        """
+        if len(self.delay) > 1:
+            light = delay_light(pages, light, self.delay)
+        if not rough:
+            exact_above = min(exact_above, self._affordable(pages, light))
+        glare = empty_values(pages)
+        page_starts, bounds = np.arange(page_count(pages.bins)) * pages.rows, self.strips.bounds
+        first, end = (pages.first_in_row[page_starts + bounds[:, side, None]] for side in (0, 1))
+        tasks = np.flatnonzero(end > first)
+        limits = float(faintest), float(exact_above)
+        in_parallel(
+            sum_glare, len(tasks), tasks, pages, self.levels, self.strips, light, float(self.gain), *limits, glare
+        )
+        return glare
+
+    def _affordable(self, pages: Pages, light: Floats) -> float:
+        """The brightness above which there is time to sum entries exactly."""
+        exact, bounds = self.levels[-1], self.strips.bounds
+        lit_rows = min(2 * exact.reach_rows + 1, int((bounds[:, 3] - bounds[:, 2]).max()))
+        budget = _EXACT_PRODUCTS_PER_PIXEL * max(pages.rows * pages.cols, 50_000)
+        share = budget / (lit_rows * (2 * exact.reach_cols + 1) * max(len(light), 1))
+        if share >= 1:
+            return 0.0
+        sample = light[:: len(light) // 2048 | 1].sum(1)
+        rank = int((1 - share) * len(sample))
+        return float(np.partition(sample, rank)[rank])
+
+
+def glare_operator(
+    gsf: Gsf, sensor: Sensor, *, bin_width_s: float, band_rows: int = 0, growth_per_px: float = 0.0
+) -> GlareOperator:
+    """Prepare the operator for a sensor whose histograms, as they are processed, have bins of `bin_width_s`."""
+    gsf.require_fit(sensor)
+    scan = scan_weights(sensor, beam_spill=gsf.beam_spill, band_rows=band_rows)
+    read, lit = np.nonzero(scan)
+    reach_rows = int(abs(read - lit).max()) + SPARE_SPILL_ROWS
+    levels = glare_levels(gsf, reach_rows=reach_rows, growth_per_px=growth_per_px)
+    delay = _delay_by_bin(gsf, bin_width_s)
+    return GlareOperator(gsf, levels, scan, delay, radial_gain=lambda px: np.exp(growth_per_px * px))
+
+
+def _delay_by_bin(gsf: Gsf, bin_width_s: float) -> Floats:
+    if gsf.delay_shares is None:
+        return np.ones(1, np.float32)
+    whole: Integers
+    whole, part = np.divmod(np.arange(len(gsf.delay_shares)) * gsf.delay_step_s / bin_width_s, 1)
+    both = np.r_[whole, whole + 1].astype(int)
+    shares = np.bincount(both, np.r_[gsf.delay_shares * (1 - part), gsf.delay_shares * part])
+    return np.asarray(shares[: np.searchsorted(shares.cumsum(), 1 - 1e-4) + 1], np.float32)

@@ -1,0 +1,150 @@
+"""A GSF cut into levels of detail, so that glare can be summed in a time that grows with the light alone.
+
+Far from its source glare is smooth, so it is summed on a coarse grid. Near a bright source it is summed pixel by
+pixel. Near a dim one, only the closest pixels are, and a grid of middle spacing carries the rest. Each level
+holds what the coarser ones leave over, for each tile of source positions.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ghostviewer.core.arrays import Floats, Integers
+from ghostviewer.core.gsf import Gsf
+from ghostviewer.core.lanes import LANES
+
+DIM, BRIGHT, ALL = 1, 2, 3
+PAD = LANES - 1
+"""Zeros on each side of a table's rows, so that a block of LANES targets needs no bounds check."""
+_TILES_ACROSS = 32
+_FINE_RADIUS_PX = 2
+_MIDDLE_SHIFT = 2
+_NEAR_RADII_PX = (24, 32, 40, 48, 64)
+_FAR_TOLERANCE = 0.03
+
+
+class Level(NamedTuple):
+    table: Floats
+    """(tiles down, tiles across, 2 * reach_rows + 1, 2 * reach_cols + 1 + 2 * PAD) glare by offset, in cells."""
+    tile_of_row: Integers
+    tile_of_col: Integers
+    """The tile of a source in each pixel row, and in each column of cells."""
+    shift: int
+    """A cell is 2 ** shift pixels wide."""
+    reach_rows: int
+    reach_cols: int
+    sources: int
+    """DIM, BRIGHT or ALL."""
+
+
+def glare_levels(gsf: Gsf, *, reach_rows: int, growth_per_px: float = 0.0) -> tuple[Level, ...]:
+    """Tabulate a GSF for targets up to `reach_rows` from their source, times exp(growth_per_px * distance)."""
+    rows, cols = gsf.shape
+    far_shift = 3 if max(rows, cols) <= 320 else 4
+    # The margin is for grid nodes that lie past the last pixel that a source can reach.
+    half = (min(reach_rows, rows - 1) + (3 << far_shift), cols - 1 + (3 << far_shift))
+    kernels = _resized(gsf.kernels.astype(np.float32, copy=False), half, "edge")
+    if growth_per_px:
+        kernels = kernels * np.exp(growth_per_px * _distance_px(half))
+
+    mean_weights = gsf.weights.mean((1, 2))
+    near_px = _near_radius_px(np.tensordot(mean_weights, kernels, 1), far_shift)
+    far, far_spread = _spline_fit(_flattened(kernels, near_px - (1 << far_shift)), far_shift)
+    near_half = (min(near_px, half[0]), min(near_px, half[1]))
+    near = _resized(kernels, near_half) - _resized(far_spread, near_half)
+    middle, middle_spread = _spline_fit(_flattened(near, _FINE_RADIUS_PX + 1), _MIDDLE_SHIFT)
+    left_over = near - middle_spread
+    fine = _resized(left_over, (_FINE_RADIUS_PX, _FINE_RADIUS_PX))
+    # What the fine level cannot reach goes to its rim, so that an even surface casts the right amount of glare.
+    lit = _resized(left_over, (min(max(reach_rows // 2, _FINE_RADIUS_PX), 8, near_half[0]), 8))
+    rim = np.pad(np.zeros((2 * _FINE_RADIUS_PX - 1,) * 2), 1, constant_values=1 / (8 * _FINE_RADIUS_PX))
+    fine = fine + (lit.sum((1, 2)) - fine.sum((1, 2)))[:, None, None] * rim
+
+    def level(table: Floats, shift: int, sources: int) -> Level:
+        return _level(gsf.weights, table, shift, sources, min(reach_rows, rows - 1))
+
+    return level(far, far_shift, ALL), level(middle, _MIDDLE_SHIFT, DIM), level(fine, 0, DIM), level(near, 0, BRIGHT)
+
+
+def level_distance_px(level: Level) -> Floats:
+    """The distance from source to target for each element of one tile's table."""
+    return _distance_px((level.reach_rows, level.reach_cols + PAD)) * (1 << level.shift)
+
+
+def _level(weights: Floats, table: Floats, shift: int, sources: int, reach_rows: int) -> Level:
+    _, rows, cols = weights.shape
+    spare = 2 if shift else 0
+    reach = (
+        min(table.shape[1] // 2, (reach_rows >> shift) + spare),
+        min(table.shape[2] // 2, ((cols - 1) >> shift) + spare),
+    )
+    table = np.pad(_resized(table, reach), ((0, 0), (0, 0), (PAD, PAD))).astype(np.float32)
+    tile_px = -(-max(rows, cols) // _TILES_ACROSS)
+    tile_of_row, tile_of_col = (
+        np.minimum(np.arange(0, size + (2 << shift), step), size - 1).astype(np.int32) // tile_px
+        for size, step in ((rows, 1), (cols, 1 << shift))
+    )
+    for axis in (1, 2):
+        starts = np.arange(0, weights.shape[axis], tile_px)
+        sizes = np.diff(starts, append=weights.shape[axis])
+        weights = np.add.reduceat(weights, starts, axis) / (sizes[:, None] if axis == 1 else sizes)
+    mixed = np.tensordot(weights.astype(np.float32), table, (0, 0))
+    return Level(np.ascontiguousarray(mixed), tile_of_row, tile_of_col, shift, *reach, sources)
+
+
+def _distance_px(half: tuple[int, int]) -> Floats:
+    return np.asarray(np.hypot(*np.ogrid[-half[0] : half[0] + 1, -half[1] : half[1] + 1]), np.float32)
+
+
+def _resized(kernels: Floats, half: tuple[int, int], mode: str = "constant") -> Floats:
+    """Crop or pad the last two axes about their centre."""
+    extra = [want - size // 2 for want, size in zip(half, kernels.shape[-2:], strict=True)]
+    crop = [slice(max(-e, 0), size - max(-e, 0)) for e, size in zip(extra, kernels.shape[-2:], strict=True)]
+    widths = [(0, 0)] * (kernels.ndim - 2) + [(max(e, 0),) * 2 for e in extra]
+    return np.pad(kernels[..., crop[0], crop[1]], widths, "edge" if mode == "edge" else "constant")
+
+
+def _flattened(kernels: Floats, radius_px: int) -> Floats:
+    """The kernels with all inside `radius_px` replaced by a smooth cap, which a coarse grid can carry."""
+    centre = np.array(kernels.shape[-2:]) // 2
+    down, across = np.indices(kernels.shape[-2:]) - centre[:, None, None]
+    distance = np.hypot(down, across)
+    inside = distance < radius_px
+    angle, depth = np.arctan2(down[inside], across[inside]), (1 - (distance[inside] / radius_px) ** 2)
+    rim_row = np.clip(np.rint(centre[0] + radius_px * np.sin(angle)), 0, 2 * centre[0]).astype(int)
+    rim_col = np.clip(np.rint(centre[1] + radius_px * np.cos(angle)), 0, 2 * centre[1]).astype(int)
+    rim = kernels[..., rim_row, rim_col]
+    flat = kernels.copy()
+    flat[..., inside] = rim * (1 - depth) + rim.mean(-1, keepdims=True) * 1.5 * depth
+    return flat
+
+
+def _spline_fit(kernels: Floats, shift: int) -> tuple[Floats, Floats]:
+    """The table that best gives these kernels on a grid, and the kernels that it does give.
+
+    Sharing a source between grid nodes and interpolating at the target, both linearly, amounts on average to a
+    cubic B-spline between the table's elements.
+    """
+    step = 1 << shift
+    tent = 1 - abs(np.arange(1 - step, step)) / step
+    spline = np.convolve(tent, tent) / step
+    bases = []
+    for size in kernels.shape[-2:]:
+        nodes = np.arange(-(size // 2 // step), size // 2 // step + 1) * step
+        offsets = np.arange(size)[:, None] - size // 2 - nodes
+        bases.append(np.interp(offsets, np.arange(len(spline)) - len(spline) // 2, spline, 0, 0).astype(np.float32))
+    down, across = bases
+    table = np.linalg.solve(down.T @ down, down.T) @ kernels @ np.linalg.solve(across.T @ across, across.T).T
+    return table, down @ table @ across.T
+
+
+def _near_radius_px(kernel: Floats, far_shift: int) -> int:
+    """The least radius beyond which the coarse grid carries the kernel well: past any sharp-edged halo."""
+    half = (min(kernel.shape[0] // 2, 96), min(kernel.shape[1] // 2, 96))
+    kernel, distance = _resized(kernel, half), _distance_px(half)
+    for radius_px in _NEAR_RADII_PX:
+        error = kernel - _spline_fit(_flattened(kernel, radius_px - (1 << far_shift)), far_shift)[1]
+        ring = (distance > radius_px) & (distance < radius_px + 24)
+        if abs(error[ring]).sum() <= _FAR_TOLERANCE * abs(kernel[ring]).sum():
+            break
+    return radius_px

@@ -1,0 +1,125 @@
+"""What a method is given: one frame, the settings, and tables that are prepared once."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from threading import RLock
+from typing import Any, TypeVar
+
+from ghostviewer.core.capture import EchoList, Frame
+from ghostviewer.core.echoes import Moments, find_echoes, moments_of
+from ghostviewer.core.errors import InputError
+from ghostviewer.core.findings import Gate, range_gate
+from ghostviewer.core.frames import countable
+from ghostviewer.core.glare import GlareOperator, glare_operator
+from ghostviewer.core.gsf import Gsf
+from ghostviewer.core.light import Light, find_light
+from ghostviewer.core.pileup_table import PileupTable
+from ghostviewer.core.sensor import Sensor, Timing
+from ghostviewer.core.settings import Settings
+from ghostviewer.core.stages import Stages
+from ghostviewer.core.template import coarsened, merged_bins, window_reach
+
+Table = TypeVar("Table")
+
+
+@dataclass(eq=False)
+class Setup:
+    """A sensor and its GSF, with the latest table of each kind that was made for them."""
+
+    sensor: Sensor
+    gsf: Gsf | None
+    _tables: dict[str, tuple[Hashable, Any]] = field(default_factory=dict)
+    _lock: RLock = field(default_factory=RLock)
+
+    def __post_init__(self) -> None:
+        if self.gsf:
+            self.gsf.require_fit(self.sensor)
+        self.merged_bins = merged_bins(self.sensor.timing)
+        self.timing = coarsened(self.sensor.timing, self.merged_bins)
+        if self.timing.bins < 8:
+            raise InputError(
+                f"the histogram's {self.sensor.bins} bins are too few to find a pulse "
+                f"{self.timing.pulse.width_s / self.sensor.timing.bin_width_s:.1f} bins wide in"
+            )
+
+    def table(self, name: str, settings: Hashable, make: Callable[[], Table]) -> Table:
+        with self._lock:
+            if name not in self._tables or self._tables[name][0] != settings:
+                self._tables[name] = settings, make()
+            table: Table = self._tables[name][1]
+            return table
+
+    def operator_for(self, name: str, gsf: Gsf, settings: Settings) -> GlareOperator:
+        shape = {"band_rows": settings.band_rows, "growth_per_px": settings.glare_growth}
+        width_s = self.timing.bin_width_s
+        plain = self.table(
+            name,
+            tuple(shape.values()),
+            lambda: glare_operator(gsf, self.sensor, bin_width_s=width_s, **shape),  # type: ignore[arg-type]
+        )
+        return self.table(f"{name} with gain", (plain, settings.glare_gain), lambda: plain.times(settings.glare_gain))
+
+    def operator(self, settings: Settings) -> GlareOperator | None:
+        return self.gsf and self.operator_for("operator", self.gsf, settings)
+
+    def pileup_table(self, window_bins: int = 0) -> PileupTable:
+        window_bins = 2 * self.reach(window_bins) + 1
+        return self.table("pile-up", window_bins, lambda: PileupTable(self.timing, window_bins))
+
+    def reach(self, window_bins: int = 0) -> int:
+        return window_reach(self.timing, window_bins and max(window_bins // self.merged_bins, 2))
+
+
+@dataclass(frozen=True)
+class Job:
+    setup: Setup
+    settings: Settings
+    frame: Frame
+    timing: Timing
+    """The setup's, with this frame's time zero."""
+    stages: Stages
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.setup.sensor.rows, self.setup.sensor.cols, self.timing.bins
+
+    def gate(self) -> Gate:
+        return range_gate(self.setup.sensor, self.settings, self.timing)
+
+    def light(self, *, late_bins: int = 0) -> Light:
+        """The pages of the frame that hold light."""
+        frame, settings = self.frame, self.settings
+        assert not isinstance(frame, EchoList)
+        search: dict[str, Any] = {
+            "detection_sigma": settings.detection_sigma,
+            "least_variance": self.least_variance,
+            "tail_background": settings.background == "tail",
+            "late_bins": late_bins,
+        }
+
+        def find() -> Light:
+            return find_light(countable(frame, self.setup.merged_bins), self.timing, **search)
+
+        return self.stages.run("Finding light", 0.0, tuple(search.values()), find)
+
+    @property
+    def least_variance(self) -> float:
+        """The background floor, for one bin."""
+        return max(self.settings.background_floor / (2 * self.setup.reach() + 1), 0.01)
+
+    def moments(self, light: Light | None = None, *, window_bins: int) -> Moments:
+        """The frame's echoes as the published method measures them, or those of `light`."""
+        frame, settings, reach = self.frame, self.settings, self.setup.reach(window_bins)
+        if isinstance(frame, EchoList):
+            listed = {"reach": reach, "echoes": settings.echoes, "merged_bins": self.setup.merged_bins}
+            return self.stages.run("Reading echoes", 0.0, tuple(listed.values()), lambda: moments_of(frame, **listed))
+        source = light or self.light()
+        search: dict[str, Any] = {
+            "reach": reach,
+            "echoes": settings.echoes,
+            "detection_sigma": settings.detection_sigma,
+            "background_floor": settings.background_floor,
+        }
+        return self.stages.run(
+            "Measuring echoes", 0.4, tuple(search.values()), lambda: find_echoes(source, self.timing, **search)
+        )

@@ -1,0 +1,129 @@
+"""Histograms kept only where there is light.
+
+A page is LANES consecutive bins. An entry is one page of one pixel. Arrays of values are (entries, LANES) float32,
+ordered by pixel and then by page, so a run of consecutive pages is contiguous.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ghostviewer.core.arrays import Floats, Integers
+from ghostviewer.core.jit import helper, kernel
+from ghostviewer.core.lanes import LANES, load, store
+from ghostviewer.core.template import MARGIN_BINS
+
+MOST_RUNS = 8
+
+
+class Pages(NamedTuple):
+    rows: int
+    cols: int
+    bins: int
+    first_entry: Integers
+    """(pixels + 1,) where each pixel's entries begin."""
+    page: Integers
+    """(entries,)"""
+    by_page: Integers
+    """(entries, 2) each entry's number and column, sorted by page, row and column."""
+    first_in_row: Integers
+    """(pages * rows + 1,) where each row of each page begins in `by_page`."""
+
+
+def page_count(bins: int) -> int:
+    return -(-bins // LANES)
+
+
+def empty_values(pages: Pages) -> Floats:
+    return np.empty((len(pages.page), LANES), np.float32)
+
+
+def empty_runs(pixels: int) -> Integers:
+    """Room for each pixel's runs: their number, then the first page and the end page of each."""
+    return np.empty((pixels, 1 + 2 * MOST_RUNS), np.int16)
+
+
+@helper
+def add_run(runs: Integers, pixel: int, start_bin: int, stop_bin: int, bins: int) -> None:
+    """Cover these bins. Calls for one pixel come roughly in order of time, after runs[pixel, 0] = 0."""
+    start, stop = max(start_bin, 0) // LANES, (min(stop_bin, bins) + LANES - 1) // LANES
+    if start >= stop:
+        return
+    count = int(runs[pixel, 0])
+    while count > 0 and (start <= runs[pixel, 2 * count] or count == MOST_RUNS):
+        start, stop = min(start, runs[pixel, 2 * count - 1]), max(stop, runs[pixel, 2 * count])
+        count -= 1
+    runs[pixel, 0], runs[pixel, 2 * count + 1], runs[pixel, 2 * count + 2] = count + 1, start, stop
+
+
+def pages_of(runs: Integers, rows: int, cols: int, bins: int) -> Pages:
+    first_entry = np.empty(rows * cols + 1, np.int32)
+    first_in_row = np.zeros(page_count(bins) * rows + 2, np.int32)
+    entries = _count_entries(runs, rows, cols, first_entry, first_in_row)
+    page, by_page = np.empty(entries, np.int32), np.empty((entries, 2), np.int32)
+    _list_entries(runs, rows, cols, first_in_row, page, by_page)
+    return Pages(rows, cols, bins, first_entry, page, by_page, first_in_row[:-1])
+
+
+@kernel
+def _count_entries(runs: Integers, rows: int, cols: int, first_entry: Integers, first_in_row: Integers) -> int:
+    entries = 0
+    for row in range(rows):
+        for pixel in range(row * cols, (row + 1) * cols):
+            first_entry[pixel] = entries
+            for run in range(runs[pixel, 0]):
+                for page in range(runs[pixel, 2 * run + 1], runs[pixel, 2 * run + 2]):
+                    first_in_row[page * rows + row + 2] += 1
+                    entries += 1
+    first_entry[rows * cols] = entries
+    for index in range(1, len(first_in_row)):
+        first_in_row[index] += first_in_row[index - 1]
+    return entries
+
+
+@kernel
+def _list_entries(runs: Integers, rows: int, cols: int, cursor: Integers, pages: Integers, by_page: Integers) -> None:
+    entry = 0
+    for row in range(rows):
+        for col in range(cols):
+            pixel = row * cols + col
+            for run in range(runs[pixel, 0]):
+                for page in range(runs[pixel, 2 * run + 1], runs[pixel, 2 * run + 2]):
+                    place = cursor[page * rows + row + 1]
+                    cursor[page * rows + row + 1] = place + 1
+                    pages[entry], by_page[place, 0], by_page[place, 1] = page, entry, col
+                    entry += 1
+
+
+@helper
+def line_length(pages: Pages) -> int:
+    """Size of a scratch line: one pixel's whole histogram, with bin 0 at MARGIN_BINS."""
+    return pages.bins + LANES + 2 * MARGIN_BINS
+
+
+@helper
+def line_start(pages: Pages, entry: int) -> int:
+    """Where an entry lies in a scratch line."""
+    return int(MARGIN_BINS + pages.page[entry] * LANES)
+
+
+@helper
+def run_end(pages: Pages, entry: int, pixel: int) -> int:
+    """The entry after the last of the run that holds `entry`."""
+    end = entry + 1
+    while end < pages.first_entry[pixel + 1] and pages.page[end] == pages.page[end - 1] + 1:
+        end += 1
+    return end
+
+
+@helper
+def unpack(pages: Pages, values: Floats, pixel: int, line: Floats) -> None:
+    for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
+        store(line, line_start(pages, entry), load(values, entry * LANES))
+
+
+@helper
+def wipe(pages: Pages, pixel: int, line: Floats) -> None:
+    """Undo `unpack`."""
+    for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
+        store(line, line_start(pages, entry), 0.0)

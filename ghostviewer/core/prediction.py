@@ -1,0 +1,47 @@
+"""The histograms that a result implies, to hold against the measured ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ghostviewer.core.arrays import Floats
+from ghostviewer.core.pileup import background_rate, detected_share
+from ghostviewer.core.result import Result, Verdict
+
+
+@dataclass(frozen=True)
+class PredictedHistograms:
+    """Each is (pixels, bins), in counts."""
+
+    real: Floats
+    """The pixel's own light, as it would be without pile-up."""
+    glare: Floats
+    """Other pixels' light, likewise."""
+    background: Floats
+    detected: Floats
+    """Their sum through dead time and afterpulsing."""
+
+
+def predicted_histograms(result: Result, rows: ArrayLike, cols: ArrayLike) -> PredictedHistograms:
+    timing, at = result.timing, tuple(np.broadcast_arrays(np.ravel(rows), np.ravel(cols)))
+    flux = result.echo_counts[at] / timing.trials if result.echo_flux is None else result.echo_flux[at]
+    if result.echo_glare is not None:
+        flux = flux - result.echo_glare[at]
+    direct = result.echo_kept[at] | (result.echo_verdict[at] == Verdict.GATED)
+    flux = np.where(direct, np.maximum(flux, 0), 0)
+    offset_m = 0 if result.sensor.range_offset_m is None else result.sensor.range_offset_m[at][:, None]
+    time_bins = timing.time_bins(result.echo_range_m[at] + offset_m)
+    real = np.zeros((len(flux), timing.bins))
+    for slot, lit in enumerate((flux > 0).T):
+        real[lit] += flux[lit, slot, None] * timing.pulse.binned(time_bins[lit, slot], timing.bins, timing.bin_width_s)
+    glare = result.glare_model.histograms(*at) if result.glare_model else np.zeros_like(real)
+    steady = background_rate(result.background[at], timing)[:, None]
+    detected = detected_share(real + glare + steady, timing)
+    background = detected_share(np.broadcast_to(steady, real.shape), timing)
+    if result.fit and not timing.first_photon:
+        echoes, first_lag = np.maximum(detected - background, 0), max(int(timing.dead_bins + 0.5), 1)
+        for lag, share in enumerate(result.fit.afterpulse_by_bin[: timing.bins - first_lag], first_lag):
+            detected[:, lag:] += share * echoes[:, :-lag]
+    detected = np.minimum(detected * timing.trials, timing.count_limit or np.inf)
+    return PredictedHistograms(real * timing.trials, glare * timing.trials, background * timing.trials, detected)
