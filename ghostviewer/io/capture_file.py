@@ -13,7 +13,7 @@ from ghostviewer.core.capture import Capture, EchoList, Frame, Truth
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.pulse import Pulse
 from ghostviewer.core.sensor import Sensor
-from ghostviewer.io import hdf5
+from ghostviewer.io import hdf5, hdf5_chunks
 from ghostviewer.io.atomic import atomic_write
 from ghostviewer.io.checks import as_counts, as_echo_list, require_frame_fits, shape_text
 from ghostviewer.io.description import (
@@ -23,8 +23,8 @@ from ghostviewer.io.description import (
     Description,
     build_sensor,
     describe,
-    parse_field,
     parse_provenance,
+    typed_value,
 )
 from ghostviewer.io.errors import PathLike
 from ghostviewer.io.gsf_file import read_gsf, write_gsf
@@ -79,7 +79,7 @@ def _read_frame(path: Path, has_echoes: bool, index: int) -> Frame:
     with hdf5.open_hdf5(path) as file:
         if has_echoes:
             return as_echo_list(*(hdf5.dataset(file, name)[index] for name in _ECHO_DATASETS.values()))
-        return as_counts(hdf5.dataset(file, "histograms")[index])
+        return as_counts(hdf5_chunks.read_frame(hdf5.dataset(file, "histograms"), index))
 
 
 def _read_truth(path: Path, has_labels: bool, index: int) -> Truth:
@@ -91,7 +91,7 @@ def read_description(group: Any) -> Description:
     if group is None:
         return {}
     header = hdf5.attributes(group)
-    description = {name: parse_field(name, value) for name, value in header.items() if name in _ATTRIBUTES}
+    description = {name: typed_value(name, value) for name, value in header.items() if name in _ATTRIBUTES}
     if (pulse := hdf5.find(group, "pulse")) is not None:
         if "step_s" not in pulse.attrs:
             raise InputError("sensor/pulse lacks its attribute step_s")
@@ -136,7 +136,7 @@ def save_capture(
                     file.create_dataset(
                         name, (len(capture), *array.shape), array.dtype, chunks=chunks, **hdf5.COMPRESSED
                     )
-                file[name][index] = array
+                hdf5_chunks.write_frame(file[name], index, array)
             if on_frame:
                 on_frame(index)
 

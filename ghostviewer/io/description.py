@@ -3,9 +3,11 @@
 A description may be partial. A field that it leaves out is unknown, or comes from the description beneath it.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from difflib import get_close_matches
+from math import inf
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -62,6 +64,9 @@ SENSOR_FIELDS = {
 SHAPE_FIELDS = ("rows", "cols", "bins")
 LENS_FIELDS = tuple(field.name for field in fields(Lens))
 PIXEL_MAPS = ("range_offset_m", "bad_pixels")
+_EXPONENTS = {"ps": -12, "ns": -9, "us": -6, "µs": -6, "s": 0}
+_WITH_UNIT = re.compile(rf"(-?[\d.]+) ?({'|'.join(_EXPONENTS)})")
+_LONGEST_TIME_S = 1e-3
 
 
 def parse_field(name: str, value: Any) -> Any:
@@ -70,7 +75,18 @@ def parse_field(name: str, value: Any) -> Any:
         close = get_close_matches(name.lower(), SENSOR_FIELDS, 1)
         hint = f"did you mean {close[0]}?" if close else f"they are {', '.join(SENSOR_FIELDS)}"
         raise InputError(f"{name!r} is not a sensor field; {hint}")
+    parsed = typed_value(name, value)
+    # Such a value was meant in ns or ps. A dead time of 1 or inf is a usual way to say first-photon.
+    says_first_photon = name == "dead_time_s" and parsed in (1, inf)
+    if SENSOR_FIELDS[name].unit == "s" and abs(parsed) > _LONGEST_TIME_S and not says_first_photon:
+        raise InputError(f"{name} is in seconds, and {value} s is too long; write, say, {parsed:g}e-12 or {parsed:g}ns")
+    return parsed
+
+
+def typed_value(name: str, value: Any) -> Any:
     kind = SENSOR_FIELDS[name].kind
+    if SENSOR_FIELDS[name].unit == "s" and isinstance(value, str) and (match := _WITH_UNIT.fullmatch(value.strip())):
+        value = f"{match[1]}e{_EXPONENTS[match[2]]}"
     try:
         if kind is str:
             return str(value)

@@ -1,5 +1,6 @@
 """Every choice about how a file is read, as one value that can be saved, compared and written as arguments."""
 
+import os
 from collections.abc import Callable
 from typing import Any, Literal, Self
 
@@ -37,6 +38,7 @@ class ImportOptions(BaseModel):
 
     def changed(self, **values: Any) -> "ImportOptions":
         """A copy with these values. Raises InputError for any that is not allowed."""
+        values = {name: str(value) if isinstance(value, os.PathLike) else value for name, value in values.items()}
         try:
             return ImportOptions(**self.model_dump() | values)
         except ValidationError as error:

@@ -62,7 +62,7 @@ def _lines(data: bytes, start: int = 0) -> Iterator[tuple[int, int, str]]:
 
 def _find_start(data: bytes) -> tuple[int, str, list[str], int]:
     """Where the numbers start, their separator, the header above them, and how many a line holds."""
-    above = ""
+    above, list_start, lone_numbers = "", None, 0
     for number, position, line in _lines(data):
         separator = _separator(line)
         fields = _fields(line, separator)
@@ -71,13 +71,22 @@ def _find_start(data: bytes) -> tuple[int, str, list[str], int]:
         )
         numbers = sum(map(_is_number, fields))
         mostly_numbers = numbers == len(fields) or (numbers > 0.7 * len(fields) and _is_number(fields[0]))
-        if fields and mostly_numbers and not (is_index and not position):
+        if fields and mostly_numbers and not (is_index and not above):
             header = _fields(above.lstrip("# "), separator)
-            return position, separator, header if len(header) == len(fields) else [], len(fields)
+            found = position, separator, header if len(header) == len(fields) else [], len(fields)
+            if len(fields) > 1:
+                return found
+            # A lone number starts a list, unless a wider line follows, whose title it then is.
+            list_start, lone_numbers = list_start or found, lone_numbers + 1
+            if lone_numbers > 2:
+                break
+            continue
         above = line if fields else above
         if number > _MOST_TITLE_LINES:
             break
-    raise InputError("it holds no table of numbers")
+    if list_start is None:
+        raise InputError("it holds no table of numbers")
+    return list_start
 
 
 def _require_plain_decimals(rows: list[tuple[int, list[str]]]) -> None:

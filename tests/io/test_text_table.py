@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+
+import ghostviewer as gv
+from ghostviewer.io.inputs import text_table
+from ghostviewer.io.inputs.text_table import read_table
+from ghostviewer.io.inputs.whole_numbers import parse_whole_numbers
+
+
+@pytest.fixture(params=["general", "compiled"])
+def table_of(request, tmp_path, monkeypatch):
+    monkeypatch.setattr(text_table, "_COMPILE_FROM_BYTES", 0 if request.param == "compiled" else 10**9)
+
+    def read(text, encoding="utf-8"):
+        (tmp_path / "a.csv").write_bytes(text.encode(encoding))
+        return read_table(tmp_path / "a.csv")
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1 20 3\n4 5 6000",
+        "1 20 3 \r\n4 5 6000 \r\n",
+        "\ufeff1,20,3\n\n4,5,6000\n\n",
+        "1;20;3;\n;;;\n4;5;6000;\n",
+        "1\t20\t3\r4\t5\t6000\r",
+        "  1   20  3\n  4    5  6000\n",
+        "1, 20, 3\n4, 5, 6000\n",
+        '"1","20","3"\n"4","5","6000"\n',
+        "Messung vom 3. Mai, draußen\n\na;b;c\n1,0;20,0;3,0\n4,0;5,0;6000,0\n",
+        "# made by savetxt\n1.0e+00 2.0e+01 3.0e+00\n# halfway\n4.0e+00 5.0e+00 6.0e+03\n",
+        "sep=;\n1;20;3\n4;5;6000\n",
+        "2024\na,b,c\n1,20,3\n4,5,6000\n",
+    ],
+)
+def test_text_as_people_save_it(text, table_of):
+    assert table_of(text).values.tolist() == [[1, 20, 3], [4, 5, 6000]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1 2 3\n\n4 5\n", "line 3 has 2 values"),
+        ("1,2,3\n4,,6\n", "line 2, value 2"),
+        ("1;2;3\n4;5;6.000\n", "line 2: in '6.000'"),
+        ('1,2,3\n4,5,"6,000"\n', "thousands"),
+        ("1,2,3\n4,x,6\n", "'x' is not a number"),
+        ("only words\n", "no table"),
+    ],
+)
+def test_faults_are_located(text, cause, table_of):
+    with pytest.raises(gv.InputError, match=cause):
+        table_of(text)
+
+
+def test_the_compiled_parser_takes_plain_tables_and_declines_the_rest():
+    assert parse_whole_numbers(b"1 4294967295 \r\n\n3 4", 0, " ", 2).tolist() == [[1, 2**32 - 1], [3, 4]]
+    for data in (b"1,4294967296", b"1,-2", b"1,2.5", b"1,,2", b"1 2", b"1,2,3"):
+        assert parse_whole_numbers(data, 0, ",", 2) is None
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_a_data_frames_numbered_header_and_index_are_not_counts(index, tmp_path, sensor, cube):
+    lines = [[""] * index + list(range(40)), *([i] * index + h for i, h in enumerate(cube.reshape(-1, 40).tolist()))]
+    (tmp_path / "a.csv").write_text("".join(",".join(map(str, line)) + "\n" for line in lines))
+    np.testing.assert_array_equal(gv.load_capture(tmp_path / "a.csv", sensor=sensor).frame(0), cube)
+
+
+def test_another_encoding_is_named(tmp_path):
+    (tmp_path / "a.csv").write_text("1,2\n3,4\n", "utf-16")
+    with pytest.raises(gv.InputError, match="not UTF-8"):
+        gv.load_capture(tmp_path / "a.csv")

@@ -1,0 +1,224 @@
+"""Each format is read back by a reader that shares no code with its writer."""
+
+import csv
+import json
+import shutil
+import struct
+import subprocess
+from contextlib import contextmanager
+from dataclasses import replace
+
+import h5py
+import numpy as np
+import pytest
+import trimesh
+from mcap.reader import make_reader
+from mcap_ros2.decoder import DecoderFactory
+from PIL import Image
+from pypcd4 import PointCloud
+from PySide6.QtGui import QImage
+
+import ghostviewer as gv
+from ghostviewer import Status, Verdict
+from ghostviewer.io.images import load_range_map
+from ghostviewer.io.writers import RESULT_EXTENSIONS
+from ghostviewer.simulation import simulated_sensor
+
+nan = np.nan
+# One pixel a column: two real echoes, a ghost before a wall, an inferred surface, blinded, empty.
+RANGE_M = [[2.0, 7.0], [3.0, 9.0], [3.1, nan], [3.0, nan], [nan, nan]]
+VERDICT = [[1, 1], [4, 1], [3, 0], [4, 0], [0, 0]]
+STATUS = [Status.CLEAR, Status.GHOST_REMOVED, Status.INFERRED, Status.BLINDED, Status.NO_RETURN]
+
+
+@pytest.fixture
+def result():
+    sensor, range_m, verdict = simulated_sensor(1, 5, 100), np.array([RANGE_M], "f4"), np.array([VERDICT])
+    return gv.Result(
+        sensor,
+        gv.Settings(balance=0.25),
+        sensor.timing,
+        status=np.array([STATUS]),
+        best_echo=np.array([[0, 1, 0, -1, -1]]),
+        background=np.ones((1, 5)),
+        echo_verdict=verdict,
+        echo_counts=300_000 / range_m,
+        echo_window_start=verdict * 0,
+        window_bins=5,
+        echo_measured_range_m=range_m,
+        echo_range_m=range_m,
+        echo_confidence=range_m * 10,
+        echo_glare=range_m / 100,
+    )
+
+
+def read_ply(path):
+    data = trimesh.load(path, process=False).metadata["_ply_raw"]["vertex"]["data"]
+    header = path.read_bytes().split(b"end_header")[0].decode().splitlines()
+    about = "".join(line.removeprefix("comment ") for line in header if line.startswith("comment"))
+    return {name.removeprefix("scalar_"): data[name] for name in data.dtype.names}, about
+
+
+def read_pcd(path):
+    data, header = PointCloud.from_path(path).pc_data, path.read_bytes().split(b"\nVERSION")[0].decode()
+    return {name: data[name] for name in data.dtype.names}, "".join(line[2:] for line in header.splitlines()[1:])
+
+
+def read_las(path):
+    """By the LAS 1.4 specification."""
+    data = path.read_bytes()
+    at, start, record_count, point_format, length = struct.unpack_from("<HIIBH", data, 94)
+    records = {}
+    for _ in range(record_count):
+        record_id, size = struct.unpack_from("<HH", data, at + 18)
+        records[record_id], at = data[at + 54 : at + 54 + size], at + 54 + size
+    extras = [records[4][i : i + 192] for i in range(0, len(records[4]), 192)]
+    dtype = [("xyz", "<i4", 3), ("", "V4"), ("class", "u1"), ("rest", "V19")]
+    dtype += [(extra[4:36].rstrip(b"\0").decode(), {1: "u1", 5: "<u4", 9: "<f4"}[extra[2]]) for extra in extras]
+    points = np.frombuffer(data, dtype, struct.unpack_from("<Q", data, 247)[0], start)
+    assert (point_format, length) == (7, points.itemsize)
+    assert points["class"].tolist() == [{0: 64, 3: 65, 4: 18}.get(verdict, 1) for verdict in points["verdict"]]
+    xyz = points["xyz"] * struct.unpack_from("<3d", data, 131) + struct.unpack_from("<3d", data, 155)
+    columns = {name: points[name] for name in points.dtype.names} | dict(zip("xyz", xyz.T, strict=True))
+    return columns | {"intensity": points["counts"]}, records[1]
+
+
+def read_laz(path):
+    import laspy
+
+    assert path.read_bytes()[104] & 0x80, "the points are not compressed"
+    laspy.read(path).write(path.with_suffix(".las"))
+    return read_las(path.with_suffix(".las"))
+
+
+def read_csv(path):
+    lines = list(csv.DictReader(path.read_text().splitlines()))
+    columns = {name: np.array([float(line[name]) for line in lines]) for name in lines[0]}
+    return columns, path.with_suffix(".about.json").read_text()
+
+
+def read_mcap(path):
+    with path.open("rb") as file:
+        reader = make_reader(file, decoder_factories=[DecoderFactory()])
+        ((schema, _, _, cloud),) = reader.iter_decoded_messages()
+        about = next(reader.iter_metadata()).metadata["about"]
+    assert (schema.name, cloud.row_step) == ("sensor_msgs/msg/PointCloud2", len(cloud.data))
+    types = {2: "u1", 6: "<u4", 7: "<f4"}
+    data = {
+        f.name: np.ndarray(cloud.width, types[f.datatype], cloud.data, f.offset, cloud.point_step) for f in cloud.fields
+    }
+    return data | {"x": -data["y"], "y": -data["z"], "z": data["x"]}, about
+
+
+POINT_READERS = {"ply": read_ply, "pcd": read_pcd, "las": read_las, "laz": read_laz, "csv": read_csv, "mcap": read_mcap}
+
+
+@pytest.mark.parametrize("extension", POINT_READERS)
+@pytest.mark.parametrize(
+    ("echoes", "ghosts", "expected"),
+    [
+        ("best", False, [(0, 2, 1), (1, 9, 1), (2, 3.1, 3), (3, 3, 0)]),
+        ("all", False, [(0, 2, 1), (0, 7, 1), (1, 9, 1), (2, 3.1, 3), (3, 3, 0)]),
+        ("best", True, [(0, 2, 1), (1, 3, 4), (1, 9, 1), (2, 3.1, 3), (3, 3, 4), (3, 3, 0)]),
+    ],
+)
+def test_points_read_back(extension, echoes, ghosts, expected, result, tmp_path):
+    gv.save_result(result, path := tmp_path / f"a.{extension}", gv.ExportChoices(echoes, ghosts), simulated=True)
+    points, about = POINT_READERS[extension](path)
+    col, range_m, verdict = map(np.array, zip(*expected, strict=True))
+    ray = np.c_[(col - 2) / 3.75, 0 * col, 1 + 0 * col]
+    xyz = ray / np.linalg.norm(ray, axis=1, keepdims=True) * range_m[:, None]
+    np.testing.assert_allclose(np.c_[points["x"], points["y"], points["z"]], xyz, atol=1e-4)
+    assert points["verdict"].tolist() == verdict.tolist()
+    assert points["status"].tolist() == [STATUS[i] for i in col]
+    for name, values in {"confidence": range_m * 10, "glare": range_m / 100, "intensity": 3e5 / range_m}.items():
+        np.testing.assert_allclose(points[name], values * (verdict != Verdict.NONE), rtol=1e-5)
+    about = json.loads(about)
+    assert (about["software"], about["origin"]) == (f"ghostviewer {gv.__version__}", "simulated")
+    assert gv.Settings(**about["settings"]) == result.settings
+
+
+@pytest.mark.parametrize("extension", ["ply", "pcd"])
+def test_the_point_cloud_library_reads_them(extension, result, tmp_path):
+    tool = shutil.which("pcl_ply2pcd" if extension == "ply" else "pcl_convert_pcd_ascii_binary")
+    if not tool:
+        pytest.skip("PCL's tools are not installed")
+    gv.save_result(result, source := tmp_path / f"a.{extension}")
+    subprocess.run([tool, source, tmp_path / "b.pcd", *["1"] * (extension == "pcd")], check=True, capture_output=True)
+    points = PointCloud.from_path(tmp_path / "b.pcd").numpy(("x", "y", "z", "intensity"))
+    np.testing.assert_allclose(np.linalg.norm(points[:, :3], axis=1), [2, 9, 3.1, 3], rtol=1e-5)
+    assert points[0, 3] == 150_000
+
+
+@pytest.mark.parametrize(("extension", "opener"), [("npz", np.load), ("h5", h5py.File)])
+def test_arrays_read_back(extension, opener, result, tmp_path):
+    gv.save_result(result, tmp_path / f"a.{extension}")
+    with opener(tmp_path / f"a.{extension}") as file:
+        for name in ("range_m", "status", "echo_range_m", "echo_confidence", "echo_kept", "echo_glare", "echo_verdict"):
+            np.testing.assert_array_equal(file[name], [getattr(result, name)])
+        assert "echo_flux" not in file
+        about = json.loads(str(file["about"]) if extension == "npz" else file.attrs["about"])
+    assert about["status_codes"]["blinded"] == Status.BLINDED
+
+
+def test_a_png_tells_blinded_from_empty(result, tmp_path):
+    gv.save_result(result, tmp_path / "a.png")
+    depth, status = QImage(tmp_path / "a.png"), QImage(tmp_path / "a.status.png")
+    assert depth.format() == QImage.Format.Format_Grayscale16
+    assert np.frombuffer(depth.constBits(), np.uint16, 5).tolist() == [2000, 9000, 3100, 1, 0]
+    assert [status.pixelIndex(col, 0) for col in range(5)] == STATUS
+    assert json.loads(depth.text("ghostviewer"))["settings"]["balance"] == 0.25
+    with pytest.raises(gv.InputError, match=r"9.0 m does not fit"):
+        gv.save_result(result, tmp_path / "b.png", gv.ExportChoices(png_unit_mm=0.1))
+    with pytest.raises(gv.InputError, match="one range a pixel"):
+        gv.save_result(result, tmp_path / "b.png", gv.ExportChoices(ghosts=True))
+
+
+def test_a_tiff_tells_blinded_from_empty(result, tmp_path):
+    gv.save_result(result, tmp_path / "a.tiff")
+    with Image.open(tmp_path / "a.tiff") as file:
+        pages = {file.seek(page) or file.tag_v2[285]: np.array(file)[0] for page in range(file.n_frames)}
+    assert list(pages) == ["range_m", "status", "confidence", "glare", "verdict"]
+    np.testing.assert_allclose(pages["range_m"], [2, 9, 3.1, -np.inf, nan])
+    assert pages["status"].tolist() == STATUS
+
+
+@pytest.mark.parametrize("extension", ["png", "tiff", "npz", "h5"])
+def test_range_maps_open_for_comparison(extension, result, tmp_path):
+    gv.save_result(result, tmp_path / f"a.{extension}", gv.ExportChoices(png_unit_mm=2))
+    np.testing.assert_allclose(load_range_map(tmp_path / f"a.{extension}", (1, 5)), result.range_m, atol=1e-3)
+
+
+@pytest.mark.parametrize("extension", RESULT_EXTENSIONS)
+def test_a_frame_without_returns_can_be_written(extension, result, tmp_path):
+    nothing = {"status": np.full((1, 5), 5), "best_echo": np.full((1, 5), -1), "echo_verdict": result.echo_verdict * 0}
+    gv.save_result(replace(result, **nothing), tmp_path / f"a{extension}")
+    assert (tmp_path / f"a{extension}").stat().st_size
+
+
+def test_points_need_a_lens_but_a_table_does_not(result, tmp_path):
+    result = replace(result, sensor=replace(result.sensor, lens=None))
+    with pytest.raises(gv.InputError, match="lens"):
+        gv.save_result(result, tmp_path / "a.ply")
+    gv.save_result(result, tmp_path / "a.csv")
+    assert "x" not in read_csv(tmp_path / "a.csv")[0]
+
+
+@contextmanager
+def disk_full_after(size_bytes):
+    resource = pytest.importorskip("resource")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size_bytes, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@pytest.mark.parametrize("extension", RESULT_EXTENSIONS)
+def test_a_full_disk_leaves_the_old_file_whole(extension, result, tmp_path):
+    gv.save_result(result, path := tmp_path / f"a{extension}")
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    with pytest.raises(gv.InputError, match="cannot write"), disk_full_after(200):
+        gv.save_result(replace(result, settings=gv.Settings()), path, overwrite=True)
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
