@@ -1,3 +1,5 @@
+import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,3 +12,10 @@ def shared():
     if not folder.is_dir():
         pytest.skip("no reference data beside the checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def qapp_args():
+    """With no display and no Xvfb, Qt draws off screen; left alone it would abort."""
+    has_display = sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    return ["ghostviewer"] if has_display else ["ghostviewer", "-platform", "offscreen"]

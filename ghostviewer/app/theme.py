@@ -52,6 +52,7 @@ QStatusBar::item {{ border: 0; }}
 QToolButton {{ border: 0; border-radius: 4px; padding: 3px 5px; background: transparent; }}
 QToolButton:hover, QToolButton:focus {{ background: {border}; }}
 QToolButton:checked {{ background: {accent_wash}; color: {accent}; }}
+QToolButton[role="heading"] {{ font-weight: 600; padding-left: 0; }}
 QToolButton::menu-indicator {{ image: none; }}
 QMainWindow > QTabBar {{ qproperty-drawBase: 0; }}
 QMainWindow > QTabBar::tab {{ padding: 3px 12px; color: {muted}; border-bottom: 2px solid transparent; }}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPixmap
+from PySide6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPalette, QPixmap
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QBoxLayout,
@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QLabel,
     QLayout,
     QMenu,
+    QScrollArea,
     QSizePolicy,
     QTableWidget,
     QTableWidgetItem,
@@ -92,6 +93,18 @@ def _filled(
         else:
             layout.addWidget(part)
     return layout
+
+
+def scrolling(layout: QLayout) -> QScrollArea:
+    """A panel's body, which scrolls up and down when it does not fit."""
+    body, area = QWidget(), QScrollArea()
+    body.setLayout(layout)
+    area.setWidget(body)
+    area.setWidgetResizable(True)
+    area.setFrameShape(QScrollArea.Shape.NoFrame)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setBackgroundRole(QPalette.ColorRole.Base)
+    return area
 
 
 def swatch(colour: QColor) -> QIcon:

@@ -1,0 +1,147 @@
+"""Every command, declared once for the menus, the toolbar, the keys and the help sheet."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ghostviewer.app.panels import PANELS
+from ghostviewer.app.state import AppState
+from ghostviewer.app.theme import THEME_NAMES
+from ghostviewer.core.camera import VIEW_ANGLES_DEG
+
+Condition = Callable[[AppState], object]
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    title: str
+    function: str
+    """As module:function, under ghostviewer.app. It is imported on first use, and called with the main window."""
+    key: str = ""
+    needs: Condition | None = None
+    """It is disabled unless this holds."""
+    icon: str = ""
+    arguments: tuple[Any, ...] = ()
+    checked: Condition | None = None
+
+
+def has_capture(state: AppState) -> bool:
+    return state.capture is not None
+
+
+def has_result(state: AppState) -> bool:
+    return state.result is not None
+
+
+def has_frames(state: AppState) -> bool:
+    return len(state.capture or ()) > 1
+
+
+def has_chosen_gsf(state: AppState) -> bool:
+    return state.gsf.value is not None and not state.gsf.value.with_capture
+
+
+def _theme(name: str) -> Command:
+    title = "Follow the system" if name == "system" else name.capitalize()
+    return Command(
+        f"theme.{name}", title, "viewing:set_theme", arguments=(name,), checked=lambda s: s.theme.value == name
+    )
+
+
+def _tool(name: str, title: str, key: str) -> Command:
+    return Command(
+        f"tool.{name}", title, "viewing:toggle_tool", key, has_capture, "", (name,), lambda s: s.tool.value == name
+    )
+
+
+RECENT_FILES = "Open &recent"
+Entry = Command | dict[str, "list[Entry]"] | None
+"""None is a separator, and a dict holds submenus."""
+
+MENUS: dict[str, list[Entry]] = {
+    "&File": [
+        Command("open", "&Open…", "opening:choose_capture", "Ctrl+O", icon="open"),
+        Command("open.folder", "Open a &folder of frames…", "opening:choose_folder", "Ctrl+Shift+O"),
+        {RECENT_FILES: []},
+        Command("open.sample", "Open the sa&mple", "opening:open_sample"),
+        None,
+        Command("workspace.open", "Open a &workspace…", "workspaces:choose_workspace"),
+        Command("workspace.save", "&Save the workspace…", "workspaces:save", "Ctrl+S", has_capture),
+        None,
+        Command("quit", "&Quit", "viewing:quit_app", "Ctrl+Q"),
+    ],
+    "&Edit": [
+        Command("undo", "&Undo", "editing:undo", "Ctrl+Z", lambda state: state.can_undo, "undo"),
+        Command("redo", "&Redo", "editing:redo", "Ctrl+Shift+Z", lambda state: state.can_redo, "redo"),
+        Command("reset", "Reset the &parameters", "editing:reset_settings", "Ctrl+R"),
+        Command("correct", "Correct &again", "editing:correct_again", "F5", has_capture),
+        None,
+        Command("copy.command", "Copy as &command", "copying:copy_command", "Ctrl+Shift+C", has_result),
+        Command("histogram.copy", "Copy the &histogram as CSV", "copying:copy_histogram", "Ctrl+Shift+H", has_capture),
+        Command("histogram.save", "&Save the histogram as CSV…", "copying:save_histogram", needs=has_capture),
+        None,
+        Command("pin", "Pin or unpin the pi&xel", "editing:toggle_pin", "P", has_capture),
+        Command("unpin", "U&npin all", "editing:unpin_all", "Shift+P", lambda state: state.pins.value),
+        Command("deselect", "Clear the se&lection", "editing:deselect", "Esc"),
+    ],
+    "&Sensor": [
+        Command("gsf.open", "&Open a GSF…", "opening:choose_gsf", "Ctrl+G"),
+        Command("gsf.parametric", "&Parametric GSF…", "parametric_dialog:ask_parametric_gsf", needs=has_capture),
+        Command("gsf.close", "&Close the GSF", "opening:close_gsf", needs=has_chosen_gsf),
+    ],
+    "&View": [
+        {
+            "&Panels": [
+                Command(f"show.{each.name}", each.title, "viewing:show_panel", each.key, arguments=(each.name,))
+                for each in PANELS.values()
+            ]
+        },
+        Command("layout.reset", "Reset the &layout", "viewing:reset_layout"),
+        {"&Theme": [_theme(name) for name in THEME_NAMES]},
+        None,
+        Command("cloud.stage", "&Before or after", "viewing:swap_stage", "B", has_result),
+        Command("cloud.ghosts", "&Ghosts: shown, highlighted or hidden", "viewing:cycle_ghosts", "G", has_result),
+        {
+            "&Camera": [
+                Command(
+                    f"look.{name}", f"{name.capitalize()} view", "viewing:look", str(number), has_result, "", (name,)
+                )
+                for number, name in enumerate(VIEW_ANGLES_DEG)
+            ]
+        },
+        Command("fit", "&Fit the maps and the cloud", "viewing:fit", "F", has_capture),
+        Command(
+            "histogram.log",
+            "Logarithmic &histogram",
+            "viewing:toggle_log",
+            "L",
+            checked=lambda s: s.histogram_style.value.log,
+        ),
+        None,
+        _tool("region", "Draw a &region", "R"),
+        _tool("ruler", "&Measure in the cloud", "M"),
+        None,
+        Command("frame.play", "Pl&ay or pause", "viewing:toggle_playing", "Space", has_frames),
+        Command("frame.previous", "Pre&vious frame", "viewing:step_frame", ",", has_frames, arguments=(-1,)),
+        Command("frame.next", "&Next frame", "viewing:step_frame", ".", has_frames, arguments=(1,)),
+    ],
+    "&Help": [
+        Command("shortcuts", "&Keys and mouse", "help_sheet:show_help_sheet", "F1"),
+        Command("log", "Show the &log file", "viewing:show_log"),
+    ],
+}
+TOOLBAR = ("open", "undo", "redo")
+
+
+def commands_in(entries: list[Entry]) -> list[Command]:
+    found: list[Command] = []
+    for entry in entries:
+        if isinstance(entry, dict):
+            found += [command for inner in entry.values() for command in commands_in(inner)]
+        elif entry:
+            found.append(entry)
+    return found
+
+
+COMMANDS = {command.name: command for command in commands_in([MENUS])}

@@ -1,0 +1,115 @@
+"""Running the window as a program."""
+
+import signal
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtWidgets import QApplication
+
+from ghostviewer.app.errors import describe, log_to_file
+from ghostviewer.app.liveness import Liveness
+from ghostviewer.app.main_window import MainWindow
+from ghostviewer.app.opening import open_capture
+from ghostviewer.app.shown import Opened
+from ghostviewer.app.views.point_renderer import renderer
+from ghostviewer.core.errors import InputError
+from ghostviewer.core.settings import Settings
+from ghostviewer.io.atomic import atomic_write
+from ghostviewer.io.options import ImportOptions
+from ghostviewer.workflows.view_state import Pixel, View
+
+
+@dataclass(frozen=True)
+class Start:
+    """What to open at first."""
+
+    path: Path
+    options: ImportOptions | None = None
+    gsf_path: Path | None = None
+    read: Callable[[], Opened] | None = None
+    """Gives the files, where reading them has begun already."""
+    settings: Settings | None = None
+    pixel: Pixel | None = None
+    size: tuple[int, int] | None = None
+    theme: str = ""
+
+
+def open_window(start: Start) -> MainWindow:
+    window = MainWindow(start.theme)
+    state = window.state
+    if start.size:
+        window.resize(*start.size)
+    if start.settings:
+        state.settings.set(start.settings)
+
+    def select() -> None:
+        state.document.changed.disconnect(select)
+        try:
+            assert state.capture
+            View(selected=start.pixel).require_fit(state.capture.sensor)
+            state.selected.set(start.pixel)
+        except InputError as error:
+            state.failed.emit(error, "Selecting the pixel")
+
+    if start.pixel:
+        state.document.changed.connect(select)
+    window.show()
+    if start.read or start.gsf_path:
+        open_capture(window, start.path, start.options, gsf_path=start.gsf_path, read=start.read)
+    else:
+        window.open_path(start.path, start.options)
+    return window
+
+
+def run_window(app: QApplication, start: Start, prepare: Callable[[MainWindow], object] | None = None) -> int:
+    """Show the window until it is closed. `prepare` is given it before the first event."""
+    log_to_file()
+    window = open_window(start)
+    Liveness(window)
+    sys.excepthook = lambda _, error, __: window.state.failed.emit(error, "")
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    window.closed.connect(lambda: app.exit(0))
+    _start_opengl_after_first_result(window)
+    if prepare:
+        prepare(window)
+    status = app.exec()
+    renderer.stop_opengl()
+    return status
+
+
+def save_screenshot(start: Start, path: Path, *, overwrite: bool = False) -> None:
+    """Correct, draw and save the window. Raises InputError for whatever the window would have complained of."""
+    window, loop = open_window(start), QEventLoop()
+    errors: list[BaseException] = []
+    window.state.failed.disconnect(window.show_error)
+    window.state.failed.connect(lambda error, _: errors.append(error))
+    poll = QTimer(interval=30)
+    poll.timeout.connect(lambda: loop.quit() if errors or window.settled else None)
+    poll.start()
+    try:
+        loop.exec()
+        shown = window.state.shown.value
+        if errors or shown is None:
+            raise InputError(describe(errors[0]) if errors else f"{start.path}: it is not a capture")
+        inputs = [*shown.document.files, *filter(None, [start.path, start.gsf_path])]
+        with atomic_write(path, overwrite=overwrite, inputs=inputs) as temporary:
+            if not window.grab().save(str(temporary), "PNG"):
+                raise InputError(f"{path}: it could not be written")
+    finally:
+        poll.stop()
+        window.shut_down()
+        window.hide()
+        window.deleteLater()
+
+
+def _start_opengl_after_first_result(window: MainWindow) -> None:
+    def start() -> None:
+        if window.state.result:
+            window.state.shown.changed.disconnect(start)
+            renderer.make_surface()
+            window.state.survey.submit("Starting OpenGL", lambda _: renderer.start_opengl())
+
+    window.state.shown.changed.connect(start)

@@ -1,0 +1,96 @@
+"""The strip above the panels that says what is missing or amiss, and offers the way out."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from PySide6.QtWidgets import QFrame, QPushButton, QWidget
+
+from ghostviewer.app.commands import COMMANDS
+from ghostviewer.app.state import AppState
+from ghostviewer.app.widgets import column, label, row, tool_button
+from ghostviewer.core.methods.table import METHODS
+
+_FIELD_TITLES = {
+    "bin_width_s": "bin width",
+    "time_zero_s": "time zero",
+    "dead_time_s": "dead time",
+    "trials": "trial count",
+}
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    commands: tuple[str, ...] = ()
+
+
+def notices_for(state: AppState) -> list[Notice]:
+    shown, gsf = state.shown.value, state.gsf.value
+    if shown is None:
+        return []
+    sensor, result = shown.document.capture.sensor, shown.result
+    if sensor.missing:
+        fields = ", ".join(_FIELD_TITLES.get(name, name) for name in sensor.missing)
+        return [Notice(f"Only histograms can be shown until these are known: the sensor's {fields}.", ("sensor.edit",))]
+    notices = []
+    if gsf is None and METHODS[state.settings.value.method].needs_gsf:
+        text = "There is no GSF, so ghosts cannot be found." + (
+            " Ranges are corrected for pile-up only." if result else ""
+        )
+        notices.append(Notice(text, ("gsf.open", "gsf.parametric", "calibrate")))
+    elif shown.problem:
+        notices.append(Notice(f"This frame cannot be corrected: {shown.problem}"))
+    if gsf and gsf.gsf.serial and sensor.serial and gsf.gsf.serial != sensor.serial:
+        text = f"The GSF is for serial number {gsf.gsf.serial}, but this capture is from {sensor.serial}."
+        notices.append(Notice(text, ("gsf.open",)))
+    if result and result.fit and result.fit.warnings:
+        notices.append(Notice(" ".join(result.fit.warnings), ("calibrate",)))
+    return notices
+
+
+class NoticeBar(QWidget):
+    def __init__(self, state: AppState) -> None:
+        super().__init__()
+        self._state = state
+        self.notices: list[Notice] = []
+        self._dismissed: set[tuple[str, ...]] = set()
+        self._frames: list[QFrame] = []
+        self._rows = column(margins=(5, 0, 5, 5), spacing=3)
+        self.setLayout(self._rows)
+        self.hide()
+        state.shown.changed.connect(self._draw)
+        state.document.changed.connect(self._forget)
+
+    def _forget(self) -> None:
+        self._dismissed.clear()
+        self._draw()
+
+    def _dismiss(self, notice: Notice) -> None:
+        self._dismissed.add(notice.commands)  # Not its text, whose figures change from frame to frame.
+        self._draw()
+
+    def _draw(self) -> None:
+        notices = [notice for notice in notices_for(self._state) if notice.commands not in self._dismissed]
+        if notices == self.notices:
+            return
+        for frame in self._frames:
+            frame.hide()
+            frame.deleteLater()
+        self.notices, self._frames = notices, [self._frame_for(notice) for notice in notices]
+        for frame in self._frames:
+            self._rows.addWidget(frame)
+            frame.show()
+        self.setVisible(bool(notices))
+
+    def _frame_for(self, notice: Notice) -> QFrame:
+        buttons = []
+        for name in filter(COMMANDS.__contains__, notice.commands):
+            buttons.append(QPushButton(COMMANDS[name].title.replace("&", "")))
+            buttons[-1].clicked.connect(lambda _=False, name=name: self._state.command_requested.emit(name))
+        close = tool_button("Dismiss", "Hide this for this capture.", partial(self._dismiss, notice), icon="close")
+        line = row(label(notice.text, wrap=True), *buttons, close, margins=(10, 3, 3, 3))
+        line.setStretch(0, 1)
+        frame = QFrame()
+        frame.setProperty("role", "notice")
+        frame.setLayout(line)
+        return frame

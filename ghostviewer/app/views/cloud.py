@@ -1,0 +1,224 @@
+"""The point cloud, with a second one beside it during a comparison."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ghostviewer.app.inspector import Inspector
+from ghostviewer.app.shown import Shown
+from ghostviewer.app.state import AppState
+from ghostviewer.app.theme import PIN_COLOURS
+from ghostviewer.app.views.cloud_guides import frustum, range_grid
+from ghostviewer.app.views.cloud_view import CloudMarks, CloudView, ruler_text
+from ghostviewer.app.views.menus import add_choices, add_submenu, add_toggle, echo_titles, layer_choices
+from ghostviewer.app.views.painting import SOURCE_COLOUR
+from ghostviewer.app.views.panel import Panel
+from ghostviewer.app.widgets import STRETCH, Choice, menu_button, row, tool_button
+from ghostviewer.core.arrays import Floats, Mask
+from ghostviewer.core.camera import VIEW_ANGLES_DEG, camera_showing
+from ghostviewer.core.cloud import Cloud, cloud_of, cloud_of_ranges
+from ghostviewer.core.colours import rgb
+from ghostviewer.core.layers import VERDICT_CATEGORIES, Category
+from ghostviewer.core.regions import ignored_pixels
+from ghostviewer.core.result import Result, Verdict
+from ghostviewer.workflows.view_state import Pixel
+
+_AFTER_THE_MAPS_MS = 2
+
+
+class CloudPanel(Panel):
+    def __init__(self, state: AppState, inspector: Inspector) -> None:
+        super().__init__(state, inspector)
+        self.view, self.other_view = CloudView(), CloudView()
+        self.view.setAccessibleName("Point cloud")
+        self.other_view.hide()
+        self.other_view.shows_legend = False
+        self.setLayout(row(self.other_view, self.view, spacing=3))
+        self.ruler: tuple[Floats, ...] = ()
+        self._plain: Cloud | None = None
+        self._other: Cloud | None = None
+        self._lit: tuple[object, ...] = ()
+        self._guides_for: object = None
+
+        self.stage = Choice({"before": "Before", "after": "After"}, "The cloud before or after the correction (B).")
+        ghosts = {mode: f"Ghosts {mode}" for mode in ("shown", "highlighted", "hidden")}
+        self.ghosts = Choice(ghosts, "How the echoes judged to be ghosts are drawn (G).")
+        self.stage.chosen.connect(lambda stage: self._restyle(stage=stage))
+        self.ghosts.chosen.connect(lambda mode: self._restyle(ghosts=mode))
+        views, self.view_menu = menu_button("View", "Look from the front, the top or the side.")
+        for name in VIEW_ANGLES_DEG:
+            self.view_menu.addAction(name.capitalize(), partial(self.look_from, name))
+        options, self.menu = menu_button("Options", "Colour, echoes, point size and guides.", icon="options")
+        self.menu.aboutToShow.connect(self._fill_menu)
+        self.ruler_button = tool_button(
+            "Ruler", "Click two points to measure between them (M).", self._toggle_ruler, icon="ruler", checkable=True
+        )
+        self.controls = [self.stage, self.ghosts, STRETCH, views, self.ruler_button, options]
+
+        for view in (self.view, self.other_view):
+            view.camera_changed.connect(state.camera.set)
+            view.clicked.connect(lambda index, view=view: self._click(view, index))
+            view.pin_requested.connect(lambda index, view=view: state.toggle_pin(self._pixel_of(view, index)))
+        self._redraw_timer.setInterval(_AFTER_THE_MAPS_MS)
+        self.follow(self._build, state.shown, state.cloud_style, state.regions, state.compare_mode)
+        self.follow(self._show_camera, state.camera)
+        self.follow(self._show_marks, state.selected, state.pins, state.tool, inspector.finding, inspector.ranking)
+        self.follow(self._show_message, state.stale, state.loading.progress)
+
+    def look_from(self, view: str) -> None:
+        if self._plain:
+            self.state.camera.set(camera_showing(self._plain.points_m, view))
+
+    def _build(self) -> None:
+        shown, style = self.state.shown.value, self.state.cloud_style.value
+        self.stage.show_value(style.stage)
+        self.ghosts.show_value(style.ghosts)
+        self._plain = self._other = None
+        if shown and shown.result and shown.result.sensor.lens:
+            ignored = ignored_pixels(self.state.regions.value, *shown.result.status.shape)
+            self._plain = cloud_of(shown.result, style, truth=shown.frame.truth, ignored=ignored)
+            self._other = self._compared_cloud(shown, self._plain, ignored)
+            self._show_guides(shown, self._plain, shown.result.sensor.rays)
+        self.view.point_size_px = self.other_view.point_size_px = self._point_size_px()
+        self._lit = ()
+        self._show_camera()
+        self._show_marks()
+        self._show_message()
+
+    def _point_size_px(self) -> int:
+        """The chosen size, enlarged for a sensor with so few pixels that its points would be lost."""
+        sensor = self.state.result.sensor if self.state.result else None
+        scarce = 0 if sensor is None else 6 if sensor.rows * sensor.cols < 300 else sensor.rows * sensor.cols < 10_000
+        return self.state.cloud_style.value.point_size_px + scarce
+
+    def _compared_cloud(self, shown: Shown, ours: Cloud, ignored: Mask) -> Cloud | None:
+        compared, sensor = shown.compared, shown.document.capture.sensor
+        if compared is None or compared.range_m is None:
+            return None
+        if compared.result and compared.result.sensor.lens:
+            return cloud_of(compared.result, self.state.cloud_style.value, truth=shown.frame.truth, ignored=ignored)
+        return cloud_of_ranges(np.where(ignored, np.nan, compared.range_m), sensor.rays, ours.scale)
+
+    def _show_guides(self, shown: Shown, cloud: Cloud, rays: Floats) -> None:
+        style = self.state.cloud_style.value
+        wanted = shown.document, style.grid, style.frustum
+        if wanted != self._guides_for and len(cloud.points_m):
+            self._guides_for = wanted
+            makers = [make for make, on in ((range_grid, style.grid), (frustum, style.frustum)) if on]
+            self.view.guides = self.other_view.guides = tuple(make(cloud.points_m, rays) for make in makers)
+
+    def _show_camera(self) -> None:
+        if self.state.camera.value is None and self._plain and len(self._plain.points_m):
+            self.look_from("oblique")
+        if camera := self.state.camera.value:
+            self.view.show_camera(camera)
+            self.other_view.show_camera(camera)
+
+    def _show_message(self) -> None:
+        if self._plain is None:
+            lacks_lens = "The sensor's description lacks a lens (fx, fy, cx, cy), so ranges cannot become points."
+            self.view.show_cloud(None, lacks_lens if self.state.result else self.waiting_message())
+            self.other_view.hide()
+
+    def _show_marks(self) -> None:
+        state, result, finding = self.state, self.state.result, self.inspector.current_finding
+        self.ruler_button.setChecked(state.tool.value == "ruler")
+        if state.tool.value != "ruler":
+            self.ruler = ()
+        if self._plain is None or result is None:
+            return
+        sources = finding.lit_sources if finding else ()
+        lit = self._plain, self.inspector.selected_effect, *(source for source, _ in sources)
+        if lit != self._lit:
+            self._lit = lit
+            self._show_clouds(self._lit_up(self._plain, result))
+        selected = state.selected.value
+        if selected and finding and finding.echo:
+            selected = replace(selected, echo=finding.echo.slot)
+        pins = zip((self._point_of(pin) for pin in state.pins.value), PIN_COLOURS, strict=False)
+        marks = CloudMarks(
+            self._point_of(selected) if selected else None,
+            tuple((point, colour) for point, colour in pins if point is not None),
+            tuple((result.sensor.rays[source.row, source.col] * source.range_m, text) for source, text in sources),
+            self.ruler,
+        )
+        self.view.show_marks(marks)
+        self.other_view.show_marks(replace(marks, sources=()))
+
+    def _show_clouds(self, cloud: Cloud) -> None:
+        shown, wiping = self.state.shown.value, self.state.compare_mode.value == "wipe"
+        titles = shown.compared.reference.title if shown and shown.compared else "", "This result"
+        if self._other and wiping:
+            self.view.show_wipe(self._other, cloud, titles)
+        else:
+            self.view.show_cloud(cloud)
+        self.other_view.show_cloud(self._other)
+        self.other_view.setVisible(bool(self._other) and not wiping)
+        self.other_view.title, self.view.title = titles if self._other else ("", "")
+
+    def _lit_up(self, cloud: Cloud, result: Result) -> Cloud:
+        """The cloud with the selected echo's sources in yellow; for a source, all but its ghosts is dimmed."""
+        finding, effect = self.inspector.current_finding, self.inspector.selected_effect
+        if finding is None or not finding.lit_sources:
+            return cloud
+        colours, echoes = cloud.colours.copy(), cloud.pixels * result.echo_verdict.shape[-1] + cloud.slots
+        if effect:
+            others = ~effect.ghosts.take(echoes) | (cloud.slots < 0)
+            colours[others, :3] = (colours[others, :3] >> 2) + 80
+        members = np.concatenate([source.members for source, _ in finding.lit_sources])
+        colours[np.isin(echoes, members) & (cloud.slots >= 0), :3] = rgb(SOURCE_COLOUR)
+        extras = (*cloud.scale.extras, Category(-1, "Glare source", SOURCE_COLOUR))
+        return replace(cloud, colours=colours, scale=cloud.scale.with_extras(extras))
+
+    def _point_of(self, pixel: Pixel) -> Floats | None:
+        cloud, result = self._plain, self.state.result
+        if cloud is None or result is None:
+            return None
+        here = np.flatnonzero(cloud.pixels == pixel.row * result.sensor.cols + pixel.col)
+        return cloud.points_m[here[(cloud.slots[here] == pixel.echo).argmax()]] if here.size else None
+
+    def _pixel_of(self, view: CloudView, index: int) -> Pixel:
+        assert view.cloud
+        assert self.state.result
+        slot = int(view.cloud.slots[index]) if view is self.view else -1
+        row, col = divmod(int(view.cloud.pixels[index]), self.state.result.sensor.cols)
+        return Pixel(row, col, slot if slot >= 0 else None)
+
+    def _click(self, view: CloudView, index: int) -> None:
+        if self.state.tool.value != "ruler":
+            return self.state.selected.set(self._pixel_of(view, index))
+        assert view.cloud
+        self.ruler = (*self.ruler[: len(self.ruler) % 2], view.cloud.points_m[index])
+        self.state.said.emit(f"Distance: {ruler_text(self.ruler)}" if len(self.ruler) == 2 else "Click a second point.")
+        self._show_marks()
+
+    def _toggle_ruler(self) -> None:
+        self.state.command_requested.emit("tool.ruler")
+
+    def _restyle(self, **values: Any) -> None:
+        self.state.cloud_style.set(replace(self.state.cloud_style.value, **values))
+
+    def _fill_menu(self) -> None:
+        menu, style = self.menu, self.state.cloud_style.value
+        menu.clear()
+        layer_choices(add_submenu(menu, "Colour by"), self.state, style.layer, lambda name: self._restyle(layer=name))
+        echoes = {"all": "All echoes"} | echo_titles(self.state.settings.value.echoes)
+        del echoes["brightest"]
+        add_choices(menu, echoes, style.echoes, lambda choice: self._restyle(echoes=choice), submenu="Echoes")
+        verdicts = add_submenu(menu, "Verdicts")
+        for category in VERDICT_CATEGORIES[1:]:
+            if category.code != Verdict.GHOST:
+                flipped = tuple(sorted(map(int, {*style.hidden_verdicts} ^ {category.code})))
+                shown = category.code not in style.hidden_verdicts
+                add_toggle(verdicts, category.title, shown, partial(self._hide_verdicts, flipped))
+        sizes = {size: f"{size} px" for size in (1, 2, 3, 4, 6, 8)}
+        add_choices(menu, sizes, style.point_size_px, lambda px: self._restyle(point_size_px=px), submenu="Point size")
+        menu.addSeparator()
+        add_toggle(menu, "Blinded zones", style.blinded, lambda on: self._restyle(blinded=on))
+        add_toggle(menu, "Range grid", style.grid, lambda on: self._restyle(grid=on))
+        add_toggle(menu, "Sensor frustum", style.frustum, lambda on: self._restyle(frustum=on))
+
+    def _hide_verdicts(self, hidden: tuple[int, ...], _: bool) -> None:
+        self._restyle(hidden_verdicts=hidden)

@@ -1,0 +1,95 @@
+"""A map that shares the app's selection, pan and zoom."""
+
+from dataclasses import replace
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
+
+from ghostviewer.app.state import AppState
+from ghostviewer.app.views.colour_bar import ColourBar
+from ghostviewer.app.views.map_view import MapView, Marks
+from ghostviewer.app.views.panel import Panel
+from ghostviewer.app.widgets import ElidedLabel, column, label, row
+from ghostviewer.core.picture import Picture
+from ghostviewer.core.regions import Region
+from ghostviewer.workflows.view_state import Pixel
+
+
+class TitledMap(QWidget):
+    """A map with a heading, a read-out of one value, and a colour bar."""
+
+    def __init__(self, *heading: QWidget, square_pixels: bool = True, adjustable: bool = False) -> None:
+        super().__init__()
+        self.view = MapView(square_pixels=square_pixels)
+        self.bar = ColourBar(self.view, adjustable=adjustable)
+        self.title = label()
+        self.title.setMinimumWidth(1)
+        self.readout = ElidedLabel(align=Qt.AlignmentFlag.AlignRight)
+        self._pixel: Pixel | None = None
+        top = row(*(heading or [self.title]), self.readout, margins=(0, 0, 4, 0), spacing=0)
+        self.setLayout(column(top, row(self.view, self.bar, spacing=4), spacing=1))
+        self.view.hovered.connect(self.read_out)
+
+    def show_picture(self, picture: Picture | None, message: str = "", title: str = "") -> None:
+        self.view.show_picture(picture, message)
+        self.bar.show_scale(picture.scale if picture else None)
+        unit = picture.scale.layer.unit if picture else ""
+        title = title or (picture.scale.layer.title if picture else "")
+        self.title.setText(f"{title} ({unit})" if unit else title)
+        self.read_out(self._pixel)
+
+    def read_out(self, pixel: Pixel | None) -> None:
+        picture, self._pixel = self.view.picture, pixel
+        if picture and pixel and pixel.row < len(picture.values) and pixel.col < picture.values.shape[1]:
+            self.readout.setText(picture.scale.describe(float(picture.values[pixel.row, pixel.col])))
+        else:
+            self.readout.setText("")
+
+
+class MapLink:
+    """Ties maps of the whole frame to the state, both ways."""
+
+    def __init__(self, panel: Panel, maps: list[TitledMap]) -> None:
+        self._panel, self._maps = panel, maps
+        state, inspector = panel.state, panel.inspector
+        for each in maps:
+            each.view.hovered.disconnect(each.read_out)
+            each.view.hovered.connect(state.hovered.set)
+            each.view.clicked.connect(state.selected.set)
+            each.view.pin_requested.connect(state.toggle_pin)
+            each.view.viewport_changed.connect(state.viewport.set)
+            each.view.region_drawn.connect(lambda region: _add_region(state, region))
+        panel.follow(self._show_pointer, state.hovered, state.selected)
+        panel.follow(self._show_viewport, state.viewport, state.tool)
+        marked = state.selected, state.pins, state.regions, inspector.finding, inspector.ranking
+        panel.follow(self._show_marks, *marked)
+
+    def _show_pointer(self) -> None:
+        state = self._panel.state
+        for each in self._maps:
+            each.view.show_hover(state.hovered.value)
+            each.read_out(state.hovered.value or state.selected.value)
+
+    def _show_viewport(self) -> None:
+        for each in self._maps:
+            each.view.draws_regions = self._panel.state.tool.value == "region"
+            each.view.show_viewport(self._panel.state.viewport.value)
+
+    def _show_marks(self) -> None:
+        state, inspector = self._panel.state, self._panel.inspector
+        finding, effect = inspector.current_finding, inspector.selected_effect
+        sources = tuple(replace(source.box, name=text) for source, text in (finding.lit_sources if finding else ()))
+        spotlight = None
+        if finding and effect:
+            spotlight = np.asarray((effect.ghosts | effect.source.mask(finding.result)).any(-1))
+            sources = (replace(sources[0], name=f"{effect.ghost_count:,} ghosts"),)
+        marks = Marks(state.selected.value, state.pins.value, state.regions.value, sources, spotlight)
+        for each in self._maps:
+            each.view.show_marks(marks)
+
+
+def _add_region(state: AppState, region: Region) -> None:
+    state.add_region(region)
+    state.tool.set("select")
+    state.command_requested.emit("show.regions")

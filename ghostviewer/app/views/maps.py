@@ -1,0 +1,147 @@
+"""Four maps, each of any layer."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QSizePolicy, QWidget, QWidgetAction
+
+from ghostviewer.app.inspector import Inspector
+from ghostviewer.app.state import AppState
+from ghostviewer.app.views.linked_map import MapLink, TitledMap
+from ghostviewer.app.views.menus import add_choices, echo_titles, layer_choices
+from ghostviewer.app.views.panel import Panel
+from ghostviewer.app.widgets import ElidedLabel, label, menu_button, row, tool_button
+from ghostviewer.core.colours import COLOUR_MAPS
+from ghostviewer.core.layers import LAYERS
+from ghostviewer.core.picture import MapChoice, picture_of, picture_of_values, plain_layer
+from ghostviewer.workflows.view_state import Viewport
+
+_TOTAL_COUNTS = plain_layer("Total counts", "counts", "grey", "log")
+
+
+class MapCell(TitledMap):
+    def __init__(self, state: AppState, number: int) -> None:
+        self.button, self.menu = menu_button("", "")
+        super().__init__(self.button, adjustable=True)
+        self._state, self._number = state, number
+        self.menu.aboutToShow.connect(self._fill_menu)
+        self.bar.levels_changed.connect(lambda levels: self._change(levels=levels))
+
+    @property
+    def choice(self) -> MapChoice:
+        return self._state.maps.value[self._number]
+
+    def draw(self, waiting: str) -> None:
+        shown, choice = self._state.shown.value, self.choice
+        layer = LAYERS[choice.layer]
+        if shown and shown.result:
+            picture = picture_of(shown.result, choice, shown.frame.truth)
+            self.show_picture(picture, _why_missing(self._state, choice))
+        elif shown and not self._number:
+            layer = _TOTAL_COUNTS
+            self.show_picture(picture_of_values(shown.frame.total_counts, layer))
+        else:
+            self.show_picture(None, waiting)
+        echo = f", {echo_titles(8)[choice.echo].lower()}" if layer.echo and choice.echo is not None else ""
+        unit = f" ({layer.unit})" if layer.unit else ""
+        self.button.setText(f"{layer.title}{echo}{unit} ▾")
+        self.button.setToolTip(f"{layer.help} Click to choose the layer, echo, colours and levels.".strip())
+        self.view.setAccessibleName(f"Map of {layer.title.lower()}")
+
+    def _change(self, **values: Any) -> None:
+        self._choose(replace(self.choice, **values))
+
+    def _choose(self, choice: MapChoice) -> None:
+        maps = self._state.maps.value
+        self._state.maps.set((*maps[: self._number], choice, *maps[self._number + 1 :]))
+
+    def _fill_menu(self) -> None:
+        choice, layer = self.choice, LAYERS[self.choice.layer]
+        self.menu.clear()
+        layer_choices(self.menu, self._state, choice.layer, lambda name: self._choose(MapChoice(name)))
+        self.menu.addSeparator()
+        if layer.echo:
+            echoes, current = echo_titles(self._state.settings.value.echoes), choice.echo
+            chosen = layer.echo if current is None else current
+            add_choices(self.menu, echoes, chosen, lambda echo: self._change(echo=echo), submenu="Echo")
+        if not layer.categories:
+            names, chosen_map = {name: name.capitalize() for name in COLOUR_MAPS}, choice.colour_map or layer.colour_map
+            add_choices(self.menu, names, chosen_map, lambda name: self._change(colour_map=name), submenu="Colours")
+            if self.view.picture:
+                self._add_levels(self.view.picture.scale.levels)
+
+    def _add_levels(self, levels: tuple[float, float]) -> None:
+        edits = [QLineEdit(f"{level:.4g}") for level in levels]
+
+        def apply() -> None:
+            try:
+                low, high = (float(edit.text().replace(",", ".")) for edit in edits)
+            except ValueError:
+                return
+            if -1e12 < low < high < 1e12:
+                self._change(levels=(low, high))
+
+        for edit in edits:
+            edit.setFixedWidth(edit.fontMetrics().horizontalAdvance("0.0000000"))
+            edit.textEdited.connect(apply)
+        automatic = tool_button("Auto", "Follow the values in each frame.", partial(self._change, levels=None))
+        automatic.clicked.connect(self.menu.close)
+        holder, action = QWidget(), QWidgetAction(self.menu)
+        holder.setLayout(row(label("Levels"), edits[0], label("to"), edits[1], automatic, margins=(22, 4, 6, 4)))
+        action.setDefaultWidget(holder)
+        self.menu.addAction(action)
+
+
+class MapsPanel(Panel):
+    def __init__(self, state: AppState, inspector: Inspector) -> None:
+        super().__init__(state, inspector)
+        self.cells = [MapCell(state, number) for number in range(len(state.maps.value))]
+        grid = QGridLayout(self)
+        grid.setContentsMargins(6, 0, 2, 6)
+        grid.setHorizontalSpacing(4)
+        grid.setVerticalSpacing(2)
+        for number, cell in enumerate(self.cells):
+            cell.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+            grid.addWidget(cell, *divmod(number, 2))
+        self.setMinimumSize(300, 180)
+        self.place = ElidedLabel()
+        self.region_button = tool_button(
+            "Draw a region",
+            "Drag out a region (R, or Shift and drag).",
+            self._toggle_tool,
+            icon="region",
+            checkable=True,
+        )
+        fit = tool_button("Fit", "Show the whole frame (double-click a map).", self._fit, icon="fit")
+        self.controls = [self.place, self.region_button, fit]
+        self.follow(self._draw, state.shown, state.maps, state.stale, state.loading.progress)
+        self.follow(self._draw_controls, state.hovered, state.selected, state.tool)
+        self._link = MapLink(self, list(self.cells))
+        self._drawn: list[object] = [None] * len(self.cells)
+
+    def _draw(self) -> None:
+        for number, cell in enumerate(self.cells):
+            content = self.state.shown.value, cell.choice, "" if self.state.result else self.waiting_message()
+            if content != self._drawn[number]:
+                self._drawn[number] = content
+                cell.draw(content[2])
+
+    def _draw_controls(self) -> None:
+        self.place.setText(str(self.state.hovered.value or self.state.selected.value or ""))
+        self.region_button.setChecked(self.state.tool.value == "region")
+
+    def _toggle_tool(self) -> None:
+        self.state.command_requested.emit("tool.region")
+
+    def _fit(self) -> None:
+        self.state.viewport.set(Viewport())
+
+
+def _why_missing(state: AppState, choice: MapChoice) -> str:
+    layer, result = LAYERS[choice.layer], state.result
+    if layer.needs_truth:
+        return "This capture has no truth."
+    if result and result.echo_flux is not None and state.gsf.value is None:
+        return f"{layer.title} needs a GSF."
+    return f"The {result.settings.method if result else ''} method gives no {layer.title.lower()}."

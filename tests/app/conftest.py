@@ -1,0 +1,100 @@
+"""Fixtures for tests of real widgets. Every test fails if it leaves a thread or a window behind."""
+
+import gc
+import os
+import threading
+from importlib.util import find_spec
+
+import pytest
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QApplication, QFileDialog
+
+from ghostviewer.app.main_window import MainWindow
+from ghostviewer.app.views.point_renderer import renderer
+from ghostviewer.simulation import Rig, simulate
+from ghostviewer.workflows.documents import Document, OpenGsf
+from tests.app.driving import settle
+
+
+def _app_threads():
+    names = [thread.name for thread in threading.enumerate()]
+    return [name for name in names if name.startswith("ghostviewer-") and not name.startswith("ghostviewer-kernel")]
+
+
+@pytest.fixture(autouse=True)
+def no_leaks(qapp, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("GHOSTVIEWER_HOME", str(tmp_path_factory.mktemp("home")))
+    before = set(QApplication.topLevelWidgets())
+    gc.disable()  # As in the app: on a worker's thread the collector would destroy widgets.
+    yield
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect(1)
+    gc.enable()
+    left = [each for each in QApplication.topLevelWidgets() if each not in before and each.isVisible()]
+    for widget in left:
+        widget.deleteLater()
+    assert not left, f"windows left open: {left}"
+    assert not _app_threads(), f"threads left running: {_app_threads()}"
+
+
+@pytest.fixture
+def empty_window(qtbot, no_leaks):
+    """The main window, with nothing open. An error dialog that the test does not close fails it."""
+    window = MainWindow("light")
+    window.resize(1366, 768)
+    if not find_spec("ghostviewer.core.methods.joint"):
+        window.state.settings.set(window.state.settings.value.changed(method="published"))
+    with qtbot.waitExposed(window):
+        window.show()
+    window.activateWindow()
+    yield window
+    unexpected = window.error_box.text() if window.error_box else ""
+    window.shut_down()
+    window.deleteLater()
+    assert not unexpected
+
+
+@pytest.fixture(scope="session")
+def rig():
+    return Rig()
+
+
+@pytest.fixture(scope="session")
+def capture(rig):
+    """A simulated 48 x 64 x 200 capture of reflectors at several ranges, with truth."""
+    return simulate("roadworks", rig)
+
+
+@pytest.fixture
+def window(empty_window, capture, rig):
+    """The main window, showing `capture` corrected with its true GSF."""
+    empty_window.state.open(Document(capture), OpenGsf(rig.gsf, "True GSF"))
+    settle(empty_window)
+    assert empty_window.state.result is not None, empty_window.state.shown.value.problem
+    return empty_window
+
+
+@pytest.fixture
+def pick_file(monkeypatch):
+    """Call it with a path, and every file dialog answers with that."""
+
+    def pick(path):
+        for name in ("getOpenFileName", "getSaveFileName"):
+            monkeypatch.setattr(QFileDialog, name, lambda *_, **__: (str(path), ""))
+        monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_, **__: str(path))
+        return path
+
+    return pick
+
+
+@pytest.fixture
+def opengl(qapp):
+    """Clouds are drawn through OpenGL. Without any the test skips, unless GHOSTVIEWER_REQUIRE_GL=1."""
+    renderer.make_surface()
+    starter = threading.Thread(target=renderer.start_opengl)
+    starter.start()
+    starter.join()
+    if not renderer.uses_opengl:
+        (pytest.fail if os.environ.get("GHOSTVIEWER_REQUIRE_GL") == "1" else pytest.skip)("there is no OpenGL")
+    yield renderer
+    renderer.stop_opengl()

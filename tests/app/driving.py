@@ -1,0 +1,108 @@
+"""Working the window as a user does: with the mouse and the keys."""
+
+import time
+
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QKeySequence, QMouseEvent, QWheelEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+CTRL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
+
+
+def wait_until(condition, timeout_s=180):
+    """The timeout allows for a first compilation on a busy machine."""
+    deadline = time.monotonic() + timeout_s
+    while True:
+        QApplication.processEvents()
+        if condition():
+            return
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.001)
+
+
+def settle(window):
+    """Wait until all work is done and drawn."""
+    wait_until(lambda: window.settled)
+    wait_until(lambda: window.settled)
+
+
+def _mouse(widget, kind, at, button, held, keys):
+    at = QPointF(at)
+    QApplication.sendEvent(widget, QMouseEvent(kind, at, widget.mapToGlobal(at), button, held, keys))
+
+
+def hover(widget, at):
+    _mouse(widget, QMouseEvent.Type.MouseMove, at, Qt.MouseButton.NoButton, Qt.MouseButton.NoButton, NO_KEYS)
+
+
+def drag(widget, start, end, keys=NO_KEYS, button=LEFT):
+    _mouse(widget, QMouseEvent.Type.MouseButtonPress, start, button, button, keys)
+    if start != end:
+        _mouse(widget, QMouseEvent.Type.MouseMove, end, Qt.MouseButton.NoButton, button, keys)
+    _mouse(widget, QMouseEvent.Type.MouseButtonRelease, end, button, Qt.MouseButton.NoButton, keys)
+
+
+def click(widget, at=None, keys=NO_KEYS):
+    assert widget.isVisible(), "a user could not click this"
+    at = widget.rect().center() if at is None else at
+    drag(widget, at, at, keys)
+
+
+def click_row(table, row):
+    click(table.viewport(), table.visualItemRect(table.item(row, 0)).center())
+
+
+def double_click(widget, at=None):
+    QTest.mouseDClick(widget, LEFT, pos=QPointF(widget.rect().center() if at is None else at).toPoint())
+
+
+def scroll(widget, at, notches):
+    at, turn = QPointF(at), QPoint(0, 120 * notches)
+    still = Qt.MouseButton.NoButton, NO_KEYS, Qt.ScrollPhase.NoScrollPhase, False
+    QApplication.sendEvent(widget, QWheelEvent(at, widget.mapToGlobal(at), QPoint(), turn, *still))
+
+
+def press(window, keys):
+    """A shortcut such as "Ctrl+Z", and whatever work follows from it."""
+    window.activateWindow()
+    wait_until(window.isActiveWindow, 10)
+    QTest.keySequence(window.focusWidget() or window, QKeySequence(keys))
+    settle(window)
+
+
+def type_into(field, text):
+    field.setFocus()
+    field.selectAll()
+    QTest.keyClicks(field, text)
+    QTest.keyClick(field, Qt.Key.Key_Return)
+
+
+def choose(box, title):
+    """Step through a drop-down list with the arrow keys."""
+    wanted = box.findText(title)
+    assert wanted >= 0, f"{title!r} is not offered"
+    for _ in range(abs(wanted - box.currentIndex())):
+        QTest.keyClick(box, Qt.Key.Key_Down if wanted > box.currentIndex() else Qt.Key.Key_Up)
+
+
+def menu_action(menu, *titles):
+    """The action at the end of a path of titles, in a menu that is filled as if it had been opened."""
+    menu.aboutToShow.emit()
+    action = next(each for each in menu.actions() if each.text().replace("&", "") == titles[0])
+    return menu_action(action.menu(), *titles[1:]) if titles[1:] else action
+
+
+def pick(menu, *titles):
+    action = menu_action(menu, *titles)
+    assert action.isEnabled()
+    action.trigger()
+
+
+def take_error(window):
+    """The text of the error dialog, which is then closed."""
+    settle(window)
+    text = window.error_box.text()
+    window.error_box.close()
+    return text

@@ -1,0 +1,2 @@
+def test_opens(window):
+    assert "points" in window.status_bar.summary.text()
