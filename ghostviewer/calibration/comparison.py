@@ -10,6 +10,9 @@ from ghostviewer.calibration.spot_stack import centre_spots
 from ghostviewer.core.arrays import Floats
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.gsf import Gsf
+from ghostviewer.core.layers import Layer
+
+RATIO_LAYER = Layer("ratio", "Ratio", "", "One GSF's glare over another's.", lambda _: None, None, "coolwarm", "log")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +75,13 @@ def require_same_size(first: Gsf, second: Gsf) -> None:
 def ratio_image(first: Spread, second: Spread) -> Floats:
     """The first glare over the second; NaN where the second is none."""
     return np.asarray(first.glare / np.where(second.glare > 0, second.glare, np.nan))
+
+
+def ratio_levels(ratio: Floats) -> tuple[float, float]:
+    """The ends of a colour scale that has 1 in its middle."""
+    factors = np.abs(np.log(ratio[ratio > 0]))
+    reach = float(np.exp(max(np.quantile(factors, 0.99) if factors.size else 0, 0.05)))
+    return 1 / reach, reach
 
 
 def rings(first: Spread, second: Spread) -> list[Ring]:

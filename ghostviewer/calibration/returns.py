@@ -88,4 +88,6 @@ def strongest_returns(frames: Array, *, count_limit: int | None = None, keep_all
     padded = np.pad(time_bins, ((0, 0), (1, 1), (1, 1)), "edge")
     neighbours = padded[:, :-2, 1:-1], padded[:, 2:, 1:-1], padded[:, 1:-1, :-2], padded[:, 1:-1, 2:]
     slope_bins = np.abs(np.array(neighbours) - time_bins).max(0).ravel()
-    return Returns(histograms, peak_bin, background, width_bins, counts, slope_bins).take(clear & (counts > 0) | keep_all)
+    return Returns(histograms, peak_bin, background, width_bins, counts, slope_bins).take(
+        clear & (counts > 0) | keep_all
+    )

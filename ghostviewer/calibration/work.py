@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ghostviewer.calibration.coverage import Coverage, coverage_of
-from ghostviewer.calibration.pairing import Pairing, SpotFrame, pair_frames
+from ghostviewer.calibration.pairing import Pairing, Role, SpotFrame, pair_frames
 from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.spot_finding import Spot, find_spots
 from ghostviewer.calibration.spot_fit import MOST_COMPONENTS, fit_spots
@@ -51,6 +51,27 @@ class Fit:
         """At the centre of the field."""
         return self.gsf.outscatter_ratio(self.gsf.shape[0] // 2, self.gsf.shape[1] // 2)
 
+    def is_stale(self, survey: "Survey") -> bool:
+        return bool(self.spots_key) and self.spots_key != survey.key
+
+    def facts(self) -> list[str]:
+        """Plain sentences."""
+        gsf, errors = self.gsf, self.spot_errors
+        facts = [f"GSF {self.origin or 'of unknown origin'}: outscatter {self.outscatter:.1%} at the centre."]
+        if np.isfinite(errors).any():
+            row, col = self.spot_positions[errors.argmax()]
+            worst = f"the worst is {errors.max():.1%}, at row {row}, column {col}"
+            facts.append(f"Leave-one-out error {np.median(errors):.1%} in the median; {worst}.")
+        else:
+            cause = "Too few spots to leave one out, so the" if len(errors) else "The"
+            facts.append(f"{cause} error of its glare is put at {self.typical_error:.1%}.")
+        if gsf.beam_spill is not None:
+            facts.append(f"Beam spill: {', '.join(f'{share:g}' for share in gsf.beam_spill) or 'none'}.")
+        if gsf.delay_shares is not None:
+            delay_s = gsf.delay_step_s * (np.arange(len(gsf.delay_shares)) @ gsf.delay_shares)
+            facts.append(f"Glare arrives {delay_s * 1e9:.2f} ns late on average.")
+        return facts
+
 
 @dataclass(frozen=True, eq=False)
 class Survey:
@@ -67,7 +88,17 @@ class Survey:
 
     @property
     def key(self) -> str:
-        return " ".join(f"{spot.row},{spot.col},{spot.signal.sum(dtype=float):.9g}" for spot in self.used)
+        """Changes with the spots that are used, and not with the way they are turned."""
+        return " ".join(f"{spot.peak:.6g},{spot.signal.sum(dtype=float):.6g}" for spot in self.used)
+
+    def remarks(self) -> list[str]:
+        """Plain sentences."""
+        remarks = [f"{len(self.used)} of {len(self.spots)} spots are used."]
+        if undarked := [
+            name for name, darks in self.pairing.darks.items() if self.pairing.roles[name] is Role.LIT and not darks
+        ]:
+            remarks.append(f"No dark frame was found for {len(undarked)}: they are taken as dark-subtracted.")
+        return remarks + ([self.coverage.advice] if self.coverage else [])
 
     def state_of(self, spot: Spot) -> str:
         """What became of a spot, and why."""
@@ -160,6 +191,12 @@ class Work:
             sizes = (" x ".join(map(str, each)) for each in (shape, self.shape))
             raise InputError(what + " has {} pixels, and this calibration has {}".format(*sizes))
 
+    def require_date(self) -> str:
+        try:
+            return date.fromisoformat(self.date).isoformat()
+        except ValueError:
+            raise InputError(f"the date must be written as YYYY-MM-DD, not {self.date!r}") from None
+
     def survey(self) -> Survey:
         pairing = pair_frames(self.frames)
         spots = find_spots(pairing.spots(), pairing.edits) if pairing.lit else []
@@ -169,13 +206,14 @@ class Work:
         """The chosen fit's GSF, with the serial number, date and orientation."""
         if self.fit is None:
             raise InputError("no GSF has been fitted yet")
-        try:
-            day = date.fromisoformat(self.date).isoformat()
-        except ValueError:
-            raise InputError(f"the date must be written as YYYY-MM-DD, not {self.date!r}") from None
-        turn = "" if self.orientation == "same" or not len(self.fit.spot_positions) else f"; its frames were {self.orientation}"
+        day = self.require_date()
+        turn = (
+            ""
+            if self.orientation == "same" or not len(self.fit.spot_positions)
+            else f"; its frames were {self.orientation}"
+        )
         notes = {**self.fit.gsf.notes, "date": day, "orientation": "as the sensor's files are stored" + turn}
-        return replace(self.fit.gsf, serial=self.serial, notes=notes)
+        return replace(self.fit.gsf, serial=self.serial or self.fit.gsf.serial, notes=notes)
 
     def finished_sensor(self) -> Sensor:
         """The sensor, with the serial number and any beam spill that was fitted."""

@@ -101,10 +101,16 @@ class FolderWatch:
         self._seen: dict[Path, tuple[tuple[int, int], float]] = {}
         self._tried: dict[Path, tuple[int, int]] = {}
 
+    @property
+    def waiting(self) -> bool:
+        """Whether the last poll saw a file that was still being written."""
+        return any(self._tried.get(file) != state for file, (state, _) in self._seen.items())
+
     def poll(self, shape: tuple[int, ...] | None = None) -> list[SpotFrame]:
         """The frames that are new or changed since the last poll. Those of another `shape` count as unreadable."""
         frames: list[SpotFrame] = []
         files = frame_files(self.folder)
+        self._seen = {file: seen for file, seen in self._seen.items() if file in files}
         self.unreadable = {file: why for file, why in self.unreadable.items() if file in files}
         for file in filter(self._has_settled, files):
             self._tried[file] = self._seen[file][0]

@@ -1,0 +1,65 @@
+"""ghostviewer calibrate --from-scenes, and --estimate-sensor"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from ghostviewer.calibration.sensor_fit import estimate_time_zero, estimate_timing, with_estimates
+from ghostviewer.calibration.work import Work
+from ghostviewer.cli import arguments
+from ghostviewer.cli.calibrate_output import labelled, require_output, say, say_table, write_gsf
+from ghostviewer.cli.main import complain
+from ghostviewer.core.errors import InputError
+from ghostviewer.core.sensor import Provenance
+from ghostviewer.io.description import require_timing
+from ghostviewer.io.errors import about
+from ghostviewer.io.gsf_file import gsf_for
+from ghostviewer.io.sensor_file import save_sensor
+from ghostviewer.workflows.calibration import bad_pixels_from, fit_scenes, require_as_stored, serial_doubt
+
+
+def from_scenes(args: argparse.Namespace) -> None:
+    captures = [arguments.capture_from(path, args) for path in args.inputs]
+    inputs = [*(file for capture in captures for file in capture.files), *map(Path, filter(None, [args.gsf]))]
+    require_output(args, inputs, ".h5", ".hdf5")
+    for path, capture in zip(args.inputs, captures, strict=True):
+        with about(path):
+            require_timing(capture.sensor)
+    work, start = labelled(Work(), args), None
+    if args.gsf:
+        start = gsf_for(args.gsf, captures[0].stored_sensor)
+        with about(args.gsf):
+            start.require_fit(captures[0].stored_sensor)
+        if doubt := serial_doubt(start, captures[0].sensor):
+            complain(f"note: {doubt}")
+    with about(", ".join(map(str, args.inputs))):
+        fit = fit_scenes(captures, start, fit_delay=args.fit_delay)
+    write_gsf(work.with_fit(fit), args, inputs)
+
+
+def estimate_sensor(args: argparse.Namespace) -> None:
+    if len(args.inputs) > 1:
+        raise InputError("--estimate-sensor takes one capture")
+    capture = arguments.capture_from(args.inputs[0], args)
+    require_as_stored(capture.options, "the capture")
+    inputs = [*capture.files, *(args.darks or ())]
+    if args.output:
+        require_output(args, inputs, ".toml")
+    given = capture.sensor
+    with about(args.inputs[0]):
+        estimates = estimate_timing(capture)
+        kept = {name for name in estimates if given.provenance_of(name) is Provenance.MEASURED}
+        sensor = with_estimates(given, {name: found for name, found in estimates.items() if name not in kept})
+        if args.known_range:
+            estimates["time_zero_s"] = estimate_time_zero(replace(capture, sensor=sensor), *args.known_range)
+        if args.darks:
+            estimates["bad_pixels"] = bad_pixels_from(args.darks, sensor, capture.options)
+        sensor = with_estimates(given, {name: found for name, found in estimates.items() if name not in kept})
+    remarks = {name: "; the measured value that was given is kept" * (name in kept) for name in estimates}
+    say_table([(name, found.text + remarks[name]) for name, found in estimates.items()])
+    if sensor.missing:
+        complain(f"note: before it can be corrected, the sensor still needs {', '.join(sensor.missing)}")
+    if args.output:
+        sensor = replace(sensor, serial=args.serial or sensor.serial)
+        save_sensor(sensor, args.output, overwrite=args.overwrite, inputs=inputs)
+        say(f"Wrote {args.output}")

@@ -1,0 +1,53 @@
+"""What the jobs of `ghostviewer calibrate` print and write."""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ghostviewer.calibration.work import Work
+from ghostviewer.cli import arguments
+from ghostviewer.cli.main import printable
+from ghostviewer.core.errors import InputError
+from ghostviewer.io.atomic import require_writable
+from ghostviewer.io.errors import about
+from ghostviewer.io.gsf_file import save_gsf
+
+
+def say(*lines: str) -> None:
+    print("\n".join(map(printable, lines)), flush=True)
+
+
+def say_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    say(*("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+
+
+def require_output(args: argparse.Namespace, inputs: Sequence[Path], *extensions: str) -> None:
+    """Refuse a missing or unwritable output before any long work."""
+    if args.output is None or args.output.suffix.lower() not in extensions:
+        named = f"{args.output}: " if args.output else ""
+        raise InputError(f"{named}give -o a file that ends in {extensions[0]}")
+    require_writable(args.output, overwrite=args.overwrite, inputs=inputs)
+
+
+def labelled(work: Work, args: argparse.Namespace) -> Work:
+    work = replace(work, serial=args.serial or work.serial, date=args.date or work.date)
+    work.require_date()
+    return work
+
+
+def write_gsf(work: Work, args: argparse.Namespace, inputs: Sequence[Path]) -> None:
+    """Say what was fitted, try it on a capture if asked to, and only then write it."""
+    gsf, fit = work.finished_gsf(), work.fit
+    findings: Sequence[str] = ()
+    assert fit
+    if args.try_on:
+        from ghostviewer.workflows.calibration import try_on
+
+        capture = arguments.capture_from(args.try_on, args)
+        inputs = [*inputs, *capture.files]
+        with about(args.try_on):
+            findings = try_on(capture, gsf).findings
+    save_gsf(gsf, args.output, overwrite=args.overwrite, inputs=inputs)
+    say(*fit.facts(), *findings, f"Wrote {args.output}")

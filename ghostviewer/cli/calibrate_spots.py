@@ -1,0 +1,126 @@
+"""ghostviewer calibrate SPOTS"""
+
+import argparse
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from ghostviewer.calibration.pairing import Role
+from ghostviewer.calibration.spot_finding import Spot
+from ghostviewer.calibration.spot_fit import MOST_COMPONENTS
+from ghostviewer.calibration.work import Survey, Work, fit_survey
+from ghostviewer.cli import arguments
+from ghostviewer.cli.calibrate_output import labelled, require_output, say, say_table, write_gsf
+from ghostviewer.cli.main import complain
+from ghostviewer.core.errors import InputError
+from ghostviewer.io.calibration_file import WORK_SUFFIX, load_work, save_work
+from ghostviewer.io.errors import about
+from ghostviewer.io.options import ImportOptions
+from ghostviewer.workflows.calibration import require_as_stored
+from ghostviewer.workflows.calibration_frames import FolderWatch, frame_sources, kind_of_file, load_frames
+
+_POLL_S = 0.3
+
+
+def from_spots(args: argparse.Namespace) -> None:
+    options = arguments.options_from(args)
+    if options.flip:
+        raise InputError("say with --orientation, and not with --flip, how the frames lie against the captures")
+    require_as_stored(options, "its frames")
+    unfinished = args.output is not None and args.output.name.lower().endswith(WORK_SUFFIX)
+    saved = [path for path in args.inputs if not path.is_dir() and kind_of_file(path) == "calibration"]
+    sources = [path for path in args.inputs if path not in saved[:1]]
+    # A GSF or a calibration that an earlier run left in the folder is no frame, and may be replaced.
+    listed = [file for file in frame_sources(sources).values() if not file.name.endswith((".gsf.h5", WORK_SUFFIX))]
+    inputs = [*args.inputs, *listed, *map(Path, options.paths)]
+    if args.output or not args.list:
+        require_output(args, inputs, ".h5", ".hdf5")
+    if len(saved) > 1:
+        raise InputError(f"{saved[1]}: only one saved calibration can be resumed at a time")
+
+    work = labelled(load_work(saved[0]) if saved else Work(), args)
+    work = work.with_orientation(args.orientation or work.orientation)
+    with about(args.inputs[0]):
+        if args.watch:
+            work = _watched(work, sources, options, args.watch)
+        elif sources:
+            work = work.with_frames(load_frames(sources, options))
+        work = _edited(work, args)
+        survey = work.survey()
+        if args.output and not unfinished and (sources or _needs_fit(work, survey, args)):
+            work = work.with_fit(
+                fit_survey(survey, components=MOST_COMPONENTS if args.components is None else args.components)
+            )
+    _describe(survey, everything=args.list)
+    if unfinished:
+        save_work(work, args.output, overwrite=args.overwrite, inputs=inputs)
+        say(f"Wrote {args.output}")
+    elif args.output:
+        write_gsf(work, args, inputs)
+
+
+def _needs_fit(work: Work, survey: Survey, args: argparse.Namespace) -> bool:
+    """A resumed calibration keeps its chosen fit unless the spots have changed since."""
+    return work.fit is None or work.fit.is_stale(survey) or args.components is not None
+
+
+def _watched(work: Work, sources: list[Path], options: ImportOptions, wanted: int) -> Work:
+    if len(sources) != 1 or not sources[0].is_dir():
+        raise InputError("--watch takes one folder")
+    watch, told, count = FolderWatch(sources[0], options), set(), -1
+    say(f"Watching {sources[0]} for {wanted} spots. Ctrl+C stops.")
+    while count < wanted or watch.waiting:
+        if frames := watch.poll(work.shape):
+            work = work.with_frames(frames)
+            survey = work.survey()
+            if count != (count := len(survey.used)) and survey.coverage:
+                say(f"{count} of {wanted} spots. {survey.coverage.advice}")
+        for why in set(watch.unreadable.values()) - told:
+            complain(f"note: {why}")
+            told.add(why)
+        time.sleep(_POLL_S)
+    return work
+
+
+def _edited(work: Work, args: argparse.Namespace) -> Work:
+    for name, role in args.role or ():
+        if role not in list(Role):
+            raise InputError(f"a frame's role is one of {', '.join(Role)}, not {role!r}")
+        work = work.with_frame_changed(name, role=Role(role))
+    if not (args.pair or args.exclude or args.include or args.move):
+        return work
+    pairing = work.survey().pairing
+
+    def named(spot: str) -> str:
+        names = list(pairing.darks)
+        if spot.isdecimal() and 1 <= int(spot) <= len(names):
+            return names[int(spot) - 1]
+        if spot not in names:
+            raise InputError(f"there is no spot {spot!r} among its {len(names)}; --list shows them")
+        return spot
+
+    for spot, listed in args.pair or ():
+        darks = tuple(filter(None, listed.split(",")))
+        for dark in darks:
+            if pairing.roles[work.frame_named(dark).name] is not Role.DARK:
+                raise InputError(f"{dark} is not taken for a dark frame; say so with --role")
+        work = work.with_frame_changed(named(spot), darks=darks)
+    for spots, included in ((args.exclude, False), (args.include, True)):
+        for spot in spots or ():
+            work = work.with_spot_changed(named(spot), included=included)
+    for spot, position in args.move or ():
+        work = work.with_spot_changed(named(spot), position=position)
+    return work
+
+
+def _describe(survey: Survey, *, everything: bool) -> None:
+    """List all spots, or only those that call for attention."""
+    shown: Iterable[Spot] = (spot for spot in survey.spots if everything or spot.flags or not spot.included)
+    rows = []
+    for spot in shown:
+        name = survey.pairing.lit[spot.frame].name
+        darks = ", ".join(survey.pairing.darks[name]) or "none"
+        rows.append((str(spot.frame + 1), name, darks, str(spot.row), str(spot.col), survey.state_of(spot)))
+    if rows:
+        say_table([("Spot", "Frame", "Darks", "Row", "Column", "State"), *rows])
+    say(*survey.remarks())
