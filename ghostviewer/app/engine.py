@@ -97,15 +97,14 @@ class Engine:
             result = self._main.correct(capture, frame, request.gsf, request.settings, on_stage)
         except InputError as error:
             return Shown(document, frame, problem=str(error))
-        elapsed_s = time.perf_counter() - started
         if request.reference is None:
             self._other, self._twin_frames = Pipeline(), FrameCache()
-            return Shown(document, frame, result, elapsed_s=elapsed_s)
+            return Shown(document, frame, result, elapsed_s=time.perf_counter() - started)
         try:
             compared = self._compare(request, request.reference, frame, on_stage)
         except InputError as error:
             compared = Compared(request.reference, None, problem=str(error))
-        return Shown(document, frame, result, compared=compared, elapsed_s=elapsed_s)
+        return Shown(document, frame, result, compared=compared, elapsed_s=time.perf_counter() - started)
 
     def _compare(self, request: Request, reference: Reference, frame: LoadedFrame, on_stage: OnStage) -> Compared:
         capture = request.document.capture

@@ -56,6 +56,8 @@ class MainWindow(QMainWindow):
         self.setStatusBar(self.status_bar)
         self.bars = CommandBars(self)
 
+        self.dock_area.setFocus()  # Or the first button would have it, and look pressed.
+
         state.command_requested.connect(self.request)
         state.failed.connect(self.show_error)
         state.document.changed.connect(self.show_page)

@@ -11,6 +11,7 @@ from ghostviewer.app.jobs import Job
 from ghostviewer.app.state import AppState
 from ghostviewer.core.arrays import Floats
 from ghostviewer.core.errors import InputError
+from ghostviewer.core.explain_sources import ghost_points
 from ghostviewer.core.regions import Region, ignored_pixels
 from ghostviewer.core.result import Result, Verdict
 from ghostviewer.workflows.view_state import Pixel
@@ -20,7 +21,8 @@ _MOST_KEPT_BYTES = 64e6
 
 @dataclass(frozen=True, eq=False)
 class _Summary:
-    ghosts: float
+    ghosts: tuple[int, int]
+    """Points and echoes."""
     ranges_m: Floats
     """(2, rows, cols) measured and corrected; of the followed pixel alone if whole maps would take too much memory."""
 
@@ -44,8 +46,8 @@ class SequenceSurvey(QObject):
         self._advance()
 
     def ghosts(self) -> Floats:
-        """(frames,) NaN where a frame is still to do, or cannot be read."""
-        return np.array([each.ghosts if each else np.nan for each in self._in_order()])
+        """(2, frames) ghost points and ghost echoes; NaN where a frame is still to do, or cannot be read."""
+        return np.array([each.ghosts if each else (np.nan, np.nan) for each in self._in_order()]).reshape(-1, 2).T
 
     def history_m(self, pixel: Pixel) -> Floats:
         """(2, frames) the pixel's measured and corrected ranges."""
@@ -97,6 +99,7 @@ def _survey(
 
 
 def _summarise(result: Result, ignored: tuple[Region, ...], followed: Pixel | None) -> _Summary:
-    ghosts = np.count_nonzero(result.echo_verdict[~ignored_pixels(ignored, *result.status.shape)] == Verdict.GHOST)
+    counted = ~ignored_pixels(ignored, *result.status.shape)
+    ghosts = int(ghost_points(result)[counted].sum()), int((result.echo_verdict[counted] == Verdict.GHOST).sum())
     window = Region(followed.row, followed.col, followed.row, followed.col).window if followed else ()
-    return _Summary(float(ghosts), np.array([result.measured_range_m[window], result.range_m[window]], np.float32))
+    return _Summary(ghosts, np.array([result.measured_range_m[window], result.range_m[window]], np.float32))

@@ -10,6 +10,8 @@ from ghostviewer.app.jobs import JobQueue
 from ghostviewer.app.shown import Shown
 from ghostviewer.app.state import AppState
 from ghostviewer.app.widgets import ElidedLabel, label, row, tool_button
+from ghostviewer.core.explain import counted
+from ghostviewer.core.explain_sources import ghost_points
 from ghostviewer.core.result import Status, Verdict
 
 _SHOW_AFTER_MS = 250
@@ -91,9 +93,10 @@ def summary_of(shown: Shown) -> str:
         return "Not corrected."
     parts = [f"{np.count_nonzero(result.best_echo >= 0):,} points"]
     if result.echo_glare is not None:
-        parts.append(f"{np.count_nonzero(result.echo_verdict == Verdict.GHOST):,} ghosts removed")
+        parts.append(counted(int(np.count_nonzero(ghost_points(result))), "ghost point") + " removed")
+        parts.append(counted(int(np.count_nonzero(result.echo_verdict == Verdict.GHOST)), "ghost echo"))
     for status in (Status.RECOVERED, Status.INFERRED, Status.BLINDED):
         if count := np.count_nonzero(result.status == status):
             parts.append(f"{count:,} {status.name.lower()}")
     took = f"{shown.elapsed_s * 1000:.0f} ms" if shown.elapsed_s < 1 else f"{shown.elapsed_s:.1f} s"
-    return "  ·  ".join([*parts, f"{result.settings.method} in {took}"])
+    return "  ·  ".join([*parts, f"updated in {took}"])

@@ -47,5 +47,5 @@ def start_qt(*, headless: bool) -> "QApplication":
 
     qInstallMessageHandler(note)
     app = QApplication(["ghostviewer", *(["-platform", platform] if headless else [])])
-    qInstallMessageHandler(None)
+    qInstallMessageHandler(lambda _, __, text: logging.getLogger(__name__).info("Qt: %s", text))
     return app

@@ -60,6 +60,26 @@ QMainWindow > QTabBar::tab:selected {{ background: {panel}; color: {text}; borde
 QHeaderView::section {{
     background: {panel}; color: {muted}; border: 0; border-bottom: 1px solid {border}; padding: 2px 5px;
 }}
+QTableView {{ selection-background-color: {accent_wash}; selection-color: {text}; outline: 0; }}
+QScrollBar {{ background: {panel}; border: 0; }}
+QScrollBar:vertical {{ width: 10px; }}
+QScrollBar:horizontal {{ height: 10px; }}
+QScrollBar::handle {{ background: {border}; border-radius: 3px; margin: 2px; min-width: 6px; min-height: 6px; }}
+QScrollBar::handle:vertical {{ min-height: 24px; }}
+QScrollBar::handle:horizontal {{ min-width: 24px; }}
+QScrollBar::handle:hover {{ background: {faint}; }}
+QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
+QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
+QPushButton {{ background: {control}; border: 1px solid {border}; border-radius: 4px; padding: 4px 14px; }}
+QPushButton:hover, QPushButton:focus {{ border-color: {accent}; }}
+QPushButton:pressed, QPushButton:checked {{ background: {accent_wash}; }}
+QPushButton:default:enabled {{ background: {accent}; border-color: {accent}; color: {panel}; }}
+QLineEdit, QAbstractSpinBox[role="number"] {{
+    background: {panel}; border: 1px solid {border}; border-radius: 4px; padding: 2px 3px;
+}}
+QLineEdit:focus, QAbstractSpinBox[role="number"]:focus {{ border-color: {accent}; }}
+QMenu {{ background: {panel}; border: 1px solid {border}; }}
+QMenu::item:selected {{ background: {accent_wash}; color: {text}; }}
 QProgressBar {{ border: 0; border-radius: 3px; background: {border}; max-height: 6px; }}
 QProgressBar::chunk {{ border-radius: 3px; background: {accent}; }}
 QSlider::groove:horizontal {{ height: 4px; border-radius: 2px; background: {border}; }}

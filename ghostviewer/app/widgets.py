@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPalette, QPixmap
 from PySide6.QtWidgets import (
     QAbstractItemView,
@@ -24,6 +24,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from ghostviewer.app import theme
 from ghostviewer.app.icons import set_icon
 
 STRETCH = None
@@ -143,11 +144,34 @@ class Choice(QComboBox):
             self.clear()
             self._values = list(titles)
             self.addItems(list(titles.values()))
+            self.view().setMinimumWidth(self.sizeHint().width() + 24)
             if before in titles:
                 self.show_value(before)
 
     def show_value(self, value: Any) -> None:
         self.setCurrentIndex(self._values.index(value) if value in self._values else -1)
+
+    def sizeHint(self) -> QSize:
+        metrics = self.fontMetrics()
+        widest = max((metrics.horizontalAdvance(self.itemText(index)) for index in range(self.count())), default=0)
+        return QSize(widest + 16 + metrics.height(), metrics.height() + 8)
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint().boundedTo(QSize(5 * self.fontMetrics().height(), 1000))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colours, middle = theme.colours.value, Qt.AlignmentFlag.AlignVCenter
+        inside = self.rect().adjusted(7, 0, -6, 0)
+        room = inside.width() - self.fontMetrics().height() + 3
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QColor(colours.accent if self.hasFocus() else colours.border))
+            painter.setBrush(QColor(colours.control))
+            painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 4, 4)
+            painter.setPen(QColor(colours.text if self.isEnabled() else colours.faint))
+            text = self.fontMetrics().elidedText(self.currentText(), Qt.TextElideMode.ElideRight, room)
+            painter.drawText(inside, middle, text)
+            painter.drawText(inside, middle | Qt.AlignmentFlag.AlignRight, "▾")
 
     def _report(self) -> None:
         self.chosen.emit(self.value)
@@ -197,6 +221,7 @@ class Table(QTableWidget):
         self.verticalHeader().setMinimumSectionSize(0)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
         self.horizontalHeader().setHighlightSections(False)
+        self.horizontalHeader().setStretchLastSection(True)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
 
     def set_headings(self, headings: Mapping[str, str]) -> None:

@@ -82,6 +82,10 @@ def telling_pixel(result: Result) -> tuple[int, int]:
     return divmod(int(pixel), result.sensor.cols)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("o") else "s")
+
+
 def percent(share: float) -> str:
     return "under 1 %" if 0 < share < 0.005 else f"{share * 100:.0f} %"
 

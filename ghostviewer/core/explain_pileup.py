@@ -6,6 +6,7 @@ import numpy as np
 
 from ghostviewer.core.arrays import Floats
 from ghostviewer.core.capture import Frame
+from ghostviewer.core.explain import percent
 from ghostviewer.core.result import Result
 from ghostviewer.core.traces import Traces, traces_of
 
@@ -55,7 +56,7 @@ def explain_pileup(frame: Frame, result: Result, row: int, col: int, echo: int) 
         PileupCurve("Variance (bins²)", model.variance_bins2, variance),
     )
     sentence = (
-        f"Of {flux:.3g} photons a trial, {detections:.3g} were detected, and the echo read "
+        f"Of {flux:.3g} photons a trial, {percent(min(detections / flux, 1))} were detected, and the echo read "
         f"{abs(shift_m) * 100:.1f} cm too {'near' if shift_m <= 0 else 'far'}."
     )
     bins = max(start - result.window_bins, 0), min(start + 2 * result.window_bins, timing.bins)

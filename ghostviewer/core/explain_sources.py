@@ -8,7 +8,7 @@ import numpy as np
 
 from ghostviewer.core.arrays import Floats, Integers, Mask
 from ghostviewer.core.regions import Region
-from ghostviewer.core.result import Result, Verdict
+from ghostviewer.core.result import Result, Verdict, take_echo
 
 _BRIGHT = 10.0  # Times the flux of the frame's median surface.
 _REFLECTIVE = 30.0
@@ -57,13 +57,24 @@ class SourceEffect:
     source: GlareSource
     ghosts: Mask
     """(rows, cols, echoes) the ghosts that owe more to this source than to any other."""
+    points: Mask
+    """Those of them that are `ghost_points`."""
 
     @property
     def ghost_count(self) -> int:
         return int(np.count_nonzero(self.ghosts))
 
+    @property
+    def point_count(self) -> int:
+        return int(np.count_nonzero(self.points))
+
 
 _found: WeakKeyDictionary[Result, tuple[GlareSource, ...]] = WeakKeyDictionary()
+
+
+def ghost_points(result: Result) -> Mask:
+    """(rows, cols) pixels whose brightest echo is a ghost: uncorrected, each would be a false point."""
+    return np.asarray(take_echo(result.echo_verdict, result.brightest_echo) == Verdict.GHOST)
 
 
 def find_sources(result: Result, *, limit: int = 40) -> tuple[GlareSource, ...]:
@@ -82,7 +93,7 @@ def source_at(result: Result, row: int, col: int) -> GlareSource | None:
 def rank_sources(
     result: Result, *, limit: int = 16, on_progress: Callable[[float], object] | None = None
 ) -> tuple[SourceEffect, ...]:
-    """The `limit` brightest objects with their ghosts, those with the most ghosts first."""
+    """The `limit` brightest objects with their ghosts, those with the most ghost points first."""
     sources, ghosts = find_sources(result, limit=limit), np.flatnonzero(result.echo_verdict == Verdict.GHOST)
     if not sources or result.glare_model is None or result.echo_glare is None:
         return ()
@@ -92,12 +103,13 @@ def rank_sources(
             on_progress(done / len(sources))
         parts.append(result.glare_model.cast_by(source.mask(result)).take(ghosts))
     culprit = np.argmax([*parts, result.echo_glare.take(ghosts) - np.sum(parts, axis=0)], axis=0)
+    brightest = np.arange(result.echo_verdict.shape[-1]) == result.brightest_echo[..., None]
     effects = []
     for number, source in enumerate(sources):
         owned = np.zeros(result.echo_verdict.shape, bool)
         owned.flat[ghosts[culprit == number]] = True
-        effects.append(SourceEffect(source, owned))
-    return tuple(sorted(effects, key=lambda effect: -effect.ghost_count))
+        effects.append(SourceEffect(source, owned, owned & brightest))
+    return tuple(sorted(effects, key=lambda effect: (-effect.point_count, -effect.ghost_count)))
 
 
 def source_of_echo(result: Result, index: int, kind: str = "surface") -> GlareSource:

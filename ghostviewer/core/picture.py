@@ -45,11 +45,12 @@ class Scale:
         return low * (high / low) ** share if self.layer.scale == "log" and low > 0 else low + share * (high - low)
 
     def describe(self, value: float) -> str:
+        """The value for a read-out that stands beside the layer's title and unit."""
         if np.isnan(value):
             return "none"
         if self.layer.categories:
             return self.layer.categories[int(value)].title
-        return f"{value:.3f} m" if self.layer.unit == "m" else f"{short_number(value)} {self.layer.unit}".strip()
+        return f"{value:.3f} m" if self.layer.unit == "m" else short_number(value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +98,7 @@ def picture_of(result: Result, choice: MapChoice, truth: Truth | None = None) ->
         return picture
     inferred = (result.status == Status.INFERRED) & is_stippled(*np.ogrid[: len(values), : values.shape[1]])
     extras = paint(picture.colours, inferred, STATUS_CATEGORIES[Status.INFERRED])
-    for status in (Status.BLINDED, Status.BAD_PIXEL):
-        extras += paint(picture.colours, result.status == status, STATUS_CATEGORIES[status])
+    extras += paint(picture.colours, result.status == Status.BLINDED, STATUS_CATEGORIES[Status.BLINDED])
     return replace(picture, scale=picture.scale.with_extras(extras))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from ghostviewer.core.arrays import Array, Floats
 from ghostviewer.core.capture import EchoList, Frame
 from ghostviewer.core.regions import Region
-from ghostviewer.core.result import Result, Verdict
+from ghostviewer.core.result import Result
 from ghostviewer.core.sensor import LIGHT_SPEED_M_S, Sensor
 
 _PIXELS_AT_ONCE = 256
@@ -75,11 +75,12 @@ def on_axis(time_bins: Floats, sensor: Sensor, unit: str, pixel: tuple[int, int]
 def occupied_bins(result: Result) -> tuple[int, int]:
     """The start and stop of the bins in which the frame has its surfaces and ghosts, with a margin."""
     step = max(result.sensor.rows // 48, 1)
-    verdicts, bins = result.echo_verdict[::step, ::step], result.timing.bins
-    starts = result.echo_window_start[::step, ::step][(verdicts != Verdict.NONE) & (verdicts <= Verdict.GHOST)]
+    sample, bins = np.s_[::step, ::step], result.timing.bins
+    slots = np.stack([result.best_echo[sample], result.brightest_echo[sample]], -1)
+    starts = np.take_along_axis(result.echo_window_start[sample], slots, -1)[slots >= 0]
     if not starts.size:
         return 0, bins
     first, last = np.percentile(starts, (0.1, 99.9))
-    margin, grain = max((last - first) / 6, 2 * result.window_bins), max(bins // 32, 1)
-    stop = int(np.ceil((last + result.window_bins + margin) / grain)) * grain
+    margin, grain = max((last - first) / 6, 1.5 * result.window_bins), max(bins // 64, 1)
+    stop = int(np.ceil((last + 2 * result.window_bins + margin) / grain)) * grain
     return max(int((first - margin) // grain) * grain, 0), min(stop, bins)

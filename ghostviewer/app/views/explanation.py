@@ -8,8 +8,8 @@ from ghostviewer.app.state import AppState
 from ghostviewer.app.views.panel import Panel
 from ghostviewer.app.views.share_list import Share, ShareList
 from ghostviewer.app.widgets import STRETCH, ElidedLabel, Table, column, label, scrolling
-from ghostviewer.core.explain import EchoExplanation, percent
-from ghostviewer.core.layers import VERDICT_CATEGORIES
+from ghostviewer.core.explain import EchoExplanation, counted, percent
+from ghostviewer.core.layers import STATUS_CATEGORIES, VERDICT_CATEGORIES
 from ghostviewer.core.picture import short_number
 from ghostviewer.workflows.view_state import Pixel
 
@@ -52,11 +52,10 @@ class ExplanationPanel(Panel):
         self.hint.setVisible(finding is None)
         self.hint.setText(_HINT if self.state.result else self.waiting_message())
         self._scroller.setVisible(finding is not None)
-        self.subject.setText(
-            f"{Pixel(finding.pixel.row, finding.pixel.col)}. {finding.pixel.summary}" if finding else ""
-        )
         if finding is None:
-            return
+            return self.subject.setText("")
+        status = STATUS_CATEGORIES[finding.pixel.status].title
+        self.subject.setText(f"{Pixel(finding.pixel.row, finding.pixel.col)}  ·  {status}")
         echoes = finding.pixel.echoes
         self.sentence.setText(self._sentences(finding))
         self.sources.show_shares(_shares(finding))
@@ -75,7 +74,8 @@ class ExplanationPanel(Panel):
         if not any(echo.reported for echo in finding.pixel.echoes):
             sentences.append(finding.pixel.summary)
         if effect := self.inspector.selected_effect:
-            sentences.append(f"It is part of {effect.source.name}, which casts {effect.ghost_count:,} ghosts.")
+            ghosts, points = counted(effect.ghost_count, "ghost echo"), counted(effect.point_count, "ghost point")
+            sentences.append(f"It is part of {effect.source.name}, which casts {ghosts}, and so {points}.")
         elif finding.source:
             sentences.append(f"It is part of {finding.source.name}.")
         return " ".join(sentences)

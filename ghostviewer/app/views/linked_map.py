@@ -3,14 +3,16 @@
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from ghostviewer.app.state import AppState
 from ghostviewer.app.views.colour_bar import ColourBar
 from ghostviewer.app.views.map_view import MapView, Marks
 from ghostviewer.app.views.panel import Panel
 from ghostviewer.app.widgets import ElidedLabel, column, label, row
+from ghostviewer.core.explain import counted
 from ghostviewer.core.picture import Picture
 from ghostviewer.core.regions import Region
 from ghostviewer.workflows.view_state import Pixel
@@ -28,7 +30,10 @@ class TitledMap(QWidget):
         self.readout = ElidedLabel(align=Qt.AlignmentFlag.AlignRight)
         self._pixel: Pixel | None = None
         top = row(*(heading or [self.title]), self.readout, margins=(0, 0, 4, 0), spacing=0)
-        self.setLayout(column(top, row(self.view, self.bar, spacing=4), spacing=1))
+        self._square_pixels, self._aspect, self._block = square_pixels, 4 / 3, QWidget(self)
+        self._block.setLayout(column(top, row(self.view, self.bar, spacing=4), spacing=1))
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setMinimumSize(130, 80)
         self.view.hovered.connect(self.read_out)
 
     def show_picture(self, picture: Picture | None, message: str = "", title: str = "") -> None:
@@ -38,6 +43,26 @@ class TitledMap(QWidget):
         title = title or (picture.scale.layer.title if picture else "")
         self.title.setText(f"{title} ({unit})" if unit else title)
         self.read_out(self._pixel)
+        if picture:
+            self._aspect = picture.values.shape[1] / len(picture.values)
+        self._fit_block()
+
+    def sizeHint(self) -> QSize:
+        return QSize(300, 220)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_block()
+
+    def _fit_block(self) -> None:
+        """Keep the heading and the bar against the picture, whatever its shape."""
+        block, layout = self.rect(), self._block.layout()
+        if self._square_pixels and layout and (top := layout.itemAt(0)):
+            across, down = self.bar.width() + 4, top.sizeHint().height() + 1
+            height = min(self.height() - down, round((self.width() - across) / self._aspect))
+            width = max(round(height * self._aspect) + across, top.sizeHint().width() + 40)
+            block.setSize(QSize(width, max(height, 45) + down).boundedTo(self.size()))
+            block.moveTo((self.width() - block.width()) // 2, (self.height() - block.height()) // 2)
+        self._block.setGeometry(block)
 
     def read_out(self, pixel: Pixel | None) -> None:
         picture, self._pixel = self.view.picture, pixel
@@ -82,8 +107,10 @@ class MapLink:
         sources = tuple(replace(source.box, name=text) for source, text in (finding.lit_sources if finding else ()))
         spotlight = None
         if finding and effect:
-            spotlight = np.asarray((effect.ghosts | effect.source.mask(finding.result)).any(-1))
-            sources = (replace(sources[0], name=f"{effect.ghost_count:,} ghosts"),)
+            ghosts = effect.points if effect.point_count else effect.ghosts
+            spotlight = np.asarray((ghosts | effect.source.mask(finding.result)).any(-1))
+            text = counted(effect.point_count, "ghost point") if effect.point_count else "No ghost points"
+            sources = (replace(sources[0], name=text),)
         marks = Marks(state.selected.value, state.pins.value, state.regions.value, sources, spotlight)
         for each in self._maps:
             each.view.show_marks(marks)

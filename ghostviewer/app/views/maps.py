@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtWidgets import QGridLayout, QLineEdit, QSizePolicy, QWidget, QWidgetAction
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QWidget, QWidgetAction
 
 from ghostviewer.app.inspector import Inspector
 from ghostviewer.app.state import AppState
@@ -102,7 +102,6 @@ class MapsPanel(Panel):
         grid.setHorizontalSpacing(4)
         grid.setVerticalSpacing(2)
         for number, cell in enumerate(self.cells):
-            cell.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
             grid.addWidget(cell, *divmod(number, 2))
         self.setMinimumSize(300, 180)
         self.place = ElidedLabel()

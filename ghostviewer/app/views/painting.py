@@ -12,7 +12,6 @@ from ghostviewer.core.layers import Category
 from ghostviewer.core.picture import Scale, short_number
 
 SOURCE_COLOUR = "#ffd43b"
-MARK_REACH = 13
 _HALO = QColor(0, 0, 0, 170)
 _BAR_WIDTH = 8
 _CENTRED = Qt.AlignmentFlag.AlignCenter
@@ -121,7 +120,7 @@ def draw_colour_bar(painter: QPainter, bounds: QRectF, scale: Scale) -> None:
         y = bar.bottom() - float(np.interp(tick, values, shares)) * bar.height()
         painter.drawLine(QPointF(bar.right(), y), QPointF(bar.right() + 2, y))
         top = min(max(y - line / 2, bar.top() - 2), bar.bottom() - line + 2)
-        painter.drawText(QRectF(bar.right() + 4, top, bounds.width(), line), _LEFT, _tick_text(tick))
+        painter.drawText(QRectF(bar.right() + 4, top, bounds.width(), line), _LEFT, tick_text(tick))
 
 
 def ticks(scale: Scale, most: int) -> list[float]:
@@ -140,7 +139,7 @@ def round_step(least: float) -> float:
     return next(float(power * digit) for digit in (1, 2, 5, 10) if power * digit >= least * 0.999)
 
 
-def _tick_text(value: float) -> str:
+def tick_text(value: float) -> str:
     for size, suffix in ((1e6, "M"), (1e3, "k")):
         if abs(value) >= size:
             return short_number(value / size) + suffix

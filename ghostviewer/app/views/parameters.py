@@ -82,7 +82,7 @@ class ParametersPanel(Panel):
         top = column(*optics, margins=(4, 0, 0, 6), spacing=2)
         body = column(top, *self.sections.values(), STRETCH, margins=(6, 2, 8, 6), spacing=2)
         self.setLayout(column(scrolling(body)))
-        self.setMinimumWidth(self.fontMetrics().horizontalAdvance("Pile-up threshold photons/trial") + 50)
+        self.setMinimumWidth(self.fontMetrics().horizontalAdvance("Pile-up threshold photons/trial") + 32)
         self._draw_settings()
         self.follow(self._draw_settings, state.settings)
         self.follow(self._draw_optics, state.gsf, state.shown)

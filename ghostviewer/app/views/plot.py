@@ -12,7 +12,6 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 from ghostviewer.app import theme
 from ghostviewer.app.views import painting
 from ghostviewer.core.arrays import Floats
-from ghostviewer.core.picture import short_number
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 Span = tuple[float, float]
@@ -46,7 +45,15 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
         return [(1.0, list(range(int(np.ceil(low / step)) * step, int(np.floor(high)) + 1, step)))]
 
     def logTickStrings(self, values: Sequence[float], scale: float, spacing: float) -> list[str]:
-        return [f"1e{value:.0f}" if value > 4 else short_number(10.0**value) for value in values]
+        return [painting.tick_text(10.0**value) for value in values]
+
+    def tickStrings(self, values: Sequence[float], scale: float, spacing: float) -> list[str]:
+        if self.logMode:
+            return self.logTickStrings(values, scale, spacing)
+        return [
+            painting.tick_text(round(value, 9) + 0.0) if spacing >= 1000 else f"{round(value, 9) + 0.0:g}"
+            for value in values
+        ]
 
 
 class Plot(pg.PlotWidget):  # type: ignore[misc]
@@ -75,7 +82,6 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
             self.getAxis(side).label.setFont(self.font())
         self.getAxis("bottom").setTickDensity(1.6)
         self.getAxis("left").setStyle(autoExpandTextSpace=False)
-        self.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance("10,000") + self.fontMetrics().height() + 8)
         theme.colours.changed.connect(self._apply_theme)
         self._apply_theme()
 
@@ -213,6 +219,11 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
             axis.setTextPen(colours.muted)
             axis.setLabel(title or None, color=colours.muted)
             axis.logMode, axis.picture = log, None
+        line = self.fontMetrics().height()
+        self.getAxis("bottom").setHeight((2 if self.titles[0] else 1) * line + 4)
+        self.getAxis("left").setWidth(
+            self.fontMetrics().horizontalAdvance("0.001") + 8 + (line if self.titles[1] else 0)
+        )
 
 
 def _span_of(series: Sequence[Floats], log: bool, margin: float) -> Span:

@@ -4,9 +4,9 @@ from math import expm1, log1p
 from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QSizePolicy, QSlider, QWidget
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QSlider, QWidget
 
-from ghostviewer.app.widgets import STRETCH, Choice, column, label, plain_tip, row
+from ghostviewer.app.widgets import STRETCH, Choice, ElidedLabel, column, label, plain_tip, row
 from ghostviewer.core.settings import SettingInfo
 
 _STEPS = 200
@@ -77,24 +77,23 @@ class NumberEditor(SettingEditor):
         # Over a wide range the small values matter most, so they get most of the slider.
         self._curved = self._high - self._low >= 100
         self.box = _NumberBox()
+        self.box.setProperty("role", "number")
         self.box.setKeyboardTracking(False)
         self.box.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
         self.box.setDecimals(0 if self._whole else 6)
         self.box.setRange(self._low, self._high)
         self.box.setSingleStep(1 if self._whole or self._curved else float(f"{(self._high - self._low) / 40:.0e}"))
         self.box.setAlignment(Qt.AlignmentFlag.AlignRight)
-        self.box.setFixedWidth(self.fontMetrics().horizontalAdvance("-0.0000") + 8)
+        self.box.setFixedWidth(self.fontMetrics().horizontalAdvance("-0.0000") + 14)
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setMaximum(int(self._high - self._low) if self._whole and not self._curved else _STEPS)
         self.slider.setPageStep(max(self.slider.maximum() // 10, 1))
-        self.slider.setFixedHeight(14)
         self.box.valueChanged.connect(self._report)
         self.slider.valueChanged.connect(lambda step: self._report(self._value_at(step)))
-        unit = label(info.unit, "muted")
-        unit.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        top = row(label(info.title), unit, self.box, spacing=4)
-        top.setStretch(1, 1)
-        self.setLayout(column(top, self.slider, spacing=0))
+        unit = ElidedLabel(info.unit, Qt.AlignmentFlag.AlignRight)
+        self.setLayout(
+            column(row(label(info.title), unit, spacing=4), row(self.slider, self.box, spacing=8), spacing=0)
+        )
         self._adopt(self.box)
         self._adopt(self.slider)
 

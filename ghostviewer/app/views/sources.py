@@ -5,16 +5,14 @@ from ghostviewer.app.state import AppState
 from ghostviewer.app.views.panel import Panel
 from ghostviewer.app.widgets import ElidedLabel, Table, column, label
 from ghostviewer.core.explain_fit import explain_fit
-from ghostviewer.core.picture import short_number
 
 _COLUMNS = {
-    "Source": "Bright echoes that touch each other at one range. Click one to go to it.",
-    "Ghosts": "The ghosts that owe more to this source than to any other.",
-    "Row": "Of its middle.",
-    "Column": "Of its middle.",
+    "Source": "Bright echoes that touch each other at one range. One at the edge may go on outside the frame.",
+    "Ghost points": "Pixels in which its ghost is the brightest echo. Uncorrected, each would be a false point.",
+    "Echoes": "All the ghost echoes, however faint, that owe more to this source than to any other.",
+    "Row, col": "Of its middle.",
     "Range m": "Its corrected range, in metres.",
     "Pixels": "How many pixels it covers.",
-    "Flux": "Photons a trial, summed over its pixels.",
 }
 
 
@@ -48,13 +46,12 @@ class SourcesPanel(Panel):
         self.table.fill(
             [
                 [
-                    effect.source.kind.capitalize() + (", at the edge" if effect.source.at_edge else ""),
+                    effect.source.kind.capitalize() + (" (edge)" if effect.source.at_edge else ""),
+                    f"{effect.point_count:,}",
                     f"{effect.ghost_count:,}",
-                    str(effect.source.row),
-                    str(effect.source.col),
+                    f"{effect.source.row}, {effect.source.col}",
                     f"{effect.source.range_m:.2f}",
                     f"{len(effect.source.members):,}",
-                    short_number(effect.source.flux),
                 ]
                 for effect in effects
             ]

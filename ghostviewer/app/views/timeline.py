@@ -105,7 +105,7 @@ class TimelinePanel(Panel):
             button.setEnabled(last > 0)
 
     def _draw_plots(self) -> None:
-        colours, ghosts, pixel = theme.colours.value, self.survey.ghosts(), self.state.selected.value
+        colours, (points, ghosts), pixel = theme.colours.value, self.survey.ghosts(), self.state.selected.value
         if len(ghosts) < 2:
             self.ghost_plot.show_curves((), message="This is not a sequence.")
             return self.history_plot.show_curves(())
@@ -113,8 +113,11 @@ class TimelinePanel(Panel):
         span, now = (-0.5, float(edges[-1])), [Band(index, index, "", colours.accent)]
         most = max(float(np.nan_to_num(ghosts).max()), 1)
         self.ghost_plot.set_axes("", "")
-        curve = Curve("Ghosts in each frame", edges, ghosts, colours.glare, "filled")
-        self.ghost_plot.show_curves([curve], now, x_span=span, y_span=(0, 1.1 * most))
+        curves = [
+            Curve("Ghost echoes in each frame", edges, ghosts, colours.faint),
+            Curve("Ghost points", edges, points, colours.glare),
+        ]
+        self.ghost_plot.show_curves(curves, now, x_span=span, y_span=(0, 1.1 * most))
         if pixel is None:
             return self.history_plot.show_curves((), message="Click a pixel to see its history.")
         measured_m, corrected_m = self.survey.history_m(pixel)
