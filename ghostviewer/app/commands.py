@@ -65,6 +65,7 @@ MENUS: dict[str, list[Entry]] = {
         Command("open.folder", "Open a &folder of frames…", "opening:choose_folder", "Ctrl+Shift+O"),
         {RECENT_FILES: []},
         Command("open.sample", "Open the sa&mple", "opening:open_sample"),
+        Command("start", "S&tart screen", "demo.start:show_start_screen", "Alt+Home", icon="home"),
         None,
         Command("workspace.open", "Open a &workspace…", "workspaces:choose_workspace"),
         Command("workspace.save", "&Save the workspace…", "workspaces:save", "Ctrl+S", has_capture),
@@ -126,12 +127,22 @@ MENUS: dict[str, list[Entry]] = {
         Command("frame.previous", "Pre&vious frame", "viewing:step_frame", ",", has_frames, arguments=(-1,)),
         Command("frame.next", "&Next frame", "viewing:step_frame", ".", has_frames, arguments=(1,)),
     ],
+    "&Demo": [
+        Command("present", "&Present", "demo.presenting:present", "F11", icon="play"),
+        Command("sandbox", "&Sandbox", "demo.sandbox:show_sandbox"),
+        None,
+        Command("share.picture", "Share a p&icture…", "demo.sharing:share_picture", "Ctrl+Shift+S", has_capture),
+        Command("share.report", "Save a &report…", "demo.saving:save_report_as", needs=has_result),
+        Command("share.orbit", "Save an &orbit as video…", "demo.saving:save_orbit", needs=has_result),
+        Command("share.sequence", "Save the se&quence as video…", "demo.saving:save_sequence", needs=has_frames),
+    ],
     "&Help": [
         Command("shortcuts", "&Keys and mouse", "help_sheet:show_help_sheet", "F1"),
         Command("log", "Show the &log file", "viewing:show_log"),
+        Command("about", "&About ghostviewer", "demo.about:show_about"),
     ],
 }
-TOOLBAR = ("open", "undo", "redo")
+TOOLBAR = ("start", "open", "undo", "redo", "present")
 
 
 def commands_in(entries: list[Entry]) -> list[Command]:

@@ -9,6 +9,7 @@ from ghostviewer.app import theme
 
 _PATHS = {
     "open": "M2 12.5v-9h4l1.5 1.5H13v2M2 12.5 4 7h10.5l-2 5.5z",
+    "home": "M2 8l6-5.5L14 8M3.8 6.8v6.7h3V10h2.4v3.5h3V6.8",
     "undo": "M5.5 3 2.5 6l3 3M2.5 6H10a3.5 3.5 0 0 1 0 7H6",
     "redo": "M10.5 3l3 3-3 3M13.5 6H6a3.5 3.5 0 0 0 0 7h4",
     "close": "M4.5 4.5l7 7M11.5 4.5l-7 7",

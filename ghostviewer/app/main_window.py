@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from PySide6.QtCore import QSize, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QIcon
 from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget, QWidget
 
 from ghostviewer.app import opening, theme
@@ -24,6 +24,7 @@ from ghostviewer.app.status_bar import StatusBar
 from ghostviewer.app.views.panel import Panel
 from ghostviewer.app.widgets import column
 from ghostviewer.io.options import ImportOptions
+from ghostviewer.workflows.samples import ICON
 
 _LARGEST_AT_FIRST = QSize(1600, 960)
 
@@ -43,6 +44,7 @@ class MainWindow(QMainWindow):
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
 
         self.setWindowTitle("ghostviewer")
+        self.setWindowIcon(QIcon(str(ICON)))
         self.setAcceptDrops(True)
         self.resize(self.screen().availableSize().boundedTo(_LARGEST_AT_FIRST))
         self.notice_bar, self.dock_area = NoticeBar(state), DockArea(state, self.inspector)

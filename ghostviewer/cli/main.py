@@ -16,6 +16,9 @@ COMMANDS = {
     "info": "Say what a file holds, and what is needed to open it.",
     "convert": "Save any input as a capture file, or its sensor as TOML.",
     "calibrate": "Fit a GSF to flashlight spots or to ordinary scenes, or estimate a sensor's description.",
+    "demo": "Give a full-screen tour of a capture, or of the sample if none is given.",
+    "evaluate": "Score every method against truth or a covered twin, or on random simulated cases.",
+    "report": "Write one corrected frame as a self-contained web page.",
     "simulate": "Write a simulated capture with its truth, or flashlight spots, or the true GSF.",
 }
 REFUSED, MISUSED, INTERRUPTED = 1, 2, 130

@@ -2,9 +2,11 @@
 
 import argparse
 import re
+from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
 from threading import Thread
+from typing import TYPE_CHECKING
 
 from ghostviewer.app.shown import Opened, read_opened
 from ghostviewer.app.system import start_qt
@@ -23,23 +25,30 @@ from ghostviewer.workflows.documents import is_recipe
 from ghostviewer.workflows.samples import SAMPLE_CAPTURE
 from ghostviewer.workflows.view_state import WORKSPACE_EXTENSION, Pixel
 
+if TYPE_CHECKING:
+    from ghostviewer.app.main_window import MainWindow
+
 _SCREENSHOT_SIZE = (1366, 768)
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_opening_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("capture", nargs="?", type=Path, help="a capture, a folder of frames or a workspace")
     add_gsf_argument(parser)
     parser.add_argument("--frame", type=int, default=0, metavar="N", help="the frame to show first")
+    add_import_arguments(parser)
+    add_setting_arguments(parser)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_opening_arguments(parser)
     parser.add_argument("--pixel", type=_pair, metavar="ROW,COL", help="the pixel to select and explain")
     parser.add_argument("--size", type=_pair, metavar="WIDTHxHEIGHT", help="of the window")
     parser.add_argument("--theme", choices=("light", "dark"), help="by default the system's")
     parser.add_argument("--screenshot", type=Path, metavar="OUT.png", help="correct, save the window and exit")
     parser.add_argument("--overwrite", action="store_true", help="replace the screenshot if it exists")
-    add_import_arguments(parser)
-    add_setting_arguments(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace, prepare: "Callable[[MainWindow], object] | None" = None) -> int:
     path, gsf_path = args.capture or SAMPLE_CAPTURE, Path(args.gsf) if args.gsf else None
     options, settings = options_from(args), settings_from(args)
     for each in filter(None, (path, None if is_recipe(args.gsf or "") else gsf_path)):
@@ -56,13 +65,14 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"{path}: a workspace names its own GSF, so --gsf cannot be given")
     read = None if is_workspace else _read_meanwhile(path, options, gsf_path, args.frame).result
     app = start_qt(headless=bool(args.screenshot))
+    from ghostviewer.app.demo.welcome import Welcome
     from ghostviewer.app.launch import Start, run_window, save_screenshot
 
     size = args.size or (_SCREENSHOT_SIZE if args.screenshot else None)
     pixel = Pixel(*args.pixel) if args.pixel else None
     start = Start(path, options, gsf_path, read, settings, pixel, size, args.theme or "")
     if not args.screenshot:
-        return run_window(app, start)
+        return run_window(app, start, prepare or (None if args.capture else Welcome))
     save_screenshot(start, args.screenshot, overwrite=args.overwrite)
     return 0
 

@@ -38,7 +38,7 @@ class SceneRecipe:
 
 def _walker(x: float, z: float, time_s: float, albedo: float = 0.05) -> props.Shapes:
     """A child who walks to and fro about x."""
-    return props.child(x + 0.45 * sin(1.5 * time_s), z, albedo=albedo, stride=0.5 * sin(7 * time_s + 1.5))
+    return props.child(x + 0.25 * sin(1.5 * time_s), z, albedo=albedo, stride=0.5 * sin(7 * time_s + 1.5))
 
 
 def _stop_sign(sign_m: float, time_s: float) -> props.Shapes:
@@ -47,8 +47,8 @@ def _stop_sign(sign_m: float, time_s: float) -> props.Shapes:
 
 
 def _child(sign_m: float, time_s: float) -> props.Shapes:
-    reflectors = *props.sign(-1.05, sign_m, height=1.0, radius=0.45, gain=160), *props.drum(1.45, 4.25)
-    return (*props.room(), *reflectors, *_walker(0.25, 4.1, time_s))
+    reflectors = *props.sign(-0.8, sign_m, height=0.9, radius=0.5, gain=240), *props.drum(1.15, 4.3, gain=400)
+    return (*props.room(), *reflectors, *_walker(0.3, 4.1, time_s, 0.03))
 
 
 def _roadworks(sign_m: float, time_s: float) -> props.Shapes:

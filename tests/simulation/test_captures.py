@@ -120,7 +120,7 @@ def test_a_seed_fixes_the_noise_and_things_move():
     assert not np.array_equal(first, other)
     sequence = simulate(moving_scene("child", 8))
     columns = [np.nonzero(sequence.truth(index).label == Label.WEAK_OBJECT)[1].mean() for index in (0, 7)]
-    assert columns[1] - columns[0] > 2
+    assert columns[1] - columns[0] > 1.5
 
 
 def test_spots_show_the_true_gsf():

@@ -1,0 +1,79 @@
+"""Take the screenshots and the start screen's thumbnails again: python assets/regenerate.py [FOLDER]
+
+It needs no display. With FOLDER, every picture goes there instead, at full quality.
+"""
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from PIL import Image
+
+from ghostviewer.app.demo.presentation import Presentation
+from ghostviewer.app.demo.sandbox import Sandbox
+from ghostviewer.app.launch import Start, open_window
+from ghostviewer.app.system import start_qt
+from ghostviewer.core.settings import Settings
+from ghostviewer.simulation import SCENES
+from ghostviewer.workflows.samples import SAMPLE_CAPTURE, thumbnail_path
+from ghostviewer.workflows.sandbox import Knobs, play
+from ghostviewer.workflows.story import BACKDROP
+from ghostviewer.workflows.tour import STEPS
+from ghostviewer.workflows.video import before_and_after
+
+ELSEWHERE = Path(sys.argv[1]) if sys.argv[1:] else None
+FOLDER = ELSEWHERE or Path(__file__).parent
+
+
+def save(picture, path):
+    """With a palette, since the project keeps every version of these files."""
+    path.parent.mkdir(exist_ok=True)
+    picture = picture.convert("RGB")
+    (picture if ELSEWHERE else picture.quantize(256, Image.Quantize.FASTOCTREE)).save(path, optimize=True)
+
+
+def photograph(widget, name, ready):
+    for _ in range(2):
+        app.processEvents()
+        while not ready():
+            time.sleep(0.005)
+            app.processEvents()
+    save(Image.fromqpixmap(widget.grab()), FOLDER / f"{name}.png")
+
+
+def save_thumbnails():
+    for name in SCENES:
+        story, size = play(Knobs(name), Settings()), (480, 300)
+        cloud = Image.fromarray(story.before.picture(story.camera.zoomed(1.15), *size))
+        picture = Image.alpha_composite(Image.new("RGBA", size, BACKDROP), cloud)
+        save(picture, ELSEWHERE / f"{name}.png" if ELSEWHERE else thumbnail_path(name))
+
+
+def save_screenshots():
+    window = open_window(Start(SAMPLE_CAPTURE, size=(1440, 860), theme="dark"))
+    photograph(window, "window", lambda: window.settled)
+
+    window.run("present")
+    window.run("start")
+    photograph(window, "start", lambda: window.settled)
+    tour = window.findChild(Presentation)
+    tour.showNormal()
+    tour.resize(1280, 720)
+    tour.go_to(STEPS.index("reported"))
+    photograph(tour, "tour", lambda: tour.width() == 1280)
+    story = tour.tour.story
+    save(before_and_after(story, story.camera, simulated=True), FOLDER / "before-after.png")
+
+    window.run("sandbox")
+    sandbox = window.findChild(Sandbox)
+    photograph(sandbox, "sandbox", lambda: sandbox.settled)
+    window.close()
+
+
+with tempfile.TemporaryDirectory() as home:
+    os.environ["GHOSTVIEWER_HOME"] = home  # Keeps your recent files and bookmarks out of the pictures.
+    app = start_qt(headless=True)
+    save_thumbnails()
+    save_screenshots()

@@ -1,0 +1,56 @@
+"""Starting the tour: everything that could stall is done first, beside the window."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ghostviewer.app.compiling import reporting_compilation
+from ghostviewer.app.demo.presentation import Presentation
+from ghostviewer.app.folders import app_folder
+from ghostviewer.app.jobs import Job
+from ghostviewer.core.errors import InputError
+from ghostviewer.workflows.bookmarks import bookmarks_path
+from ghostviewer.workflows.story import Story
+from ghostviewer.workflows.tour import STEPS, Tour
+
+if TYPE_CHECKING:
+    from ghostviewer.app.main_window import MainWindow
+
+
+def present(window: "MainWindow", photo: Path | None = None) -> None:
+    """Present the frame on show, as soon as its correction is up to date."""
+    state, shown = window.state, window.state.shown.value
+    if shown is None or state.stale.value:
+
+        def try_again() -> None:
+            state.stale.changed.disconnect(try_again)
+            present(window, photo)
+
+        state.stale.changed.connect(try_again)
+        if shown and state.preview.queue.idle:
+            state.correct()
+        return
+    document, result = shown.document, shown.result
+    if result is None:
+        window.show_error(InputError(shown.problem), "Starting the tour")
+        return
+
+    def prepare(job: Job) -> Tour:
+        story = Story(result, shown.frame.truth).prepared()
+        tour = Tour(story, shown.frame.data, document.title, document.capture.simulated)
+        with reporting_compilation(job):
+            for step in STEPS:
+                tour.slide(step)
+        return tour
+
+    def begin(tour: Tour) -> None:
+        for earlier in window.findChildren(Presentation):
+            earlier.close()
+        store = document.path and bookmarks_path(app_folder("data") / "tours", document.path)
+        presentation = Presentation(tour, store, window)
+        if photo:
+            presentation.attach_photo(photo)
+        presentation.setGeometry(window.screen().geometry())
+        presentation.showFullScreen()
+        presentation.activateWindow()
+
+    state.loading.submit("Preparing the tour", prepare, begin, key="tour")

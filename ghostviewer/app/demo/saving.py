@@ -1,0 +1,93 @@
+"""The commands that write a report or a video of what is on show."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ghostviewer.app.choosing import ask_save_file
+from ghostviewer.app.jobs import Job
+from ghostviewer.app.shown import Shown
+from ghostviewer.app.state import AppState
+from ghostviewer.core.errors import InputError
+from ghostviewer.workflows import video
+from ghostviewer.workflows.report import Report, save_report
+from ghostviewer.workflows.story import Story
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from ghostviewer.app.main_window import MainWindow
+
+_VIDEO_FILES = "Videos (*.mp4 *.webm)"
+
+
+def save_in_background(state: AppState, path: Path, write: Callable[[Job, list[Path]], object]) -> None:
+    """`write` is given the open files, which it must not replace."""
+    document, gsf = state.document.value, state.gsf.value
+    inputs = [*(document.files if document else ()), *([gsf.path] if gsf and gsf.path else ())]
+    state.jobs.submit(f"Saving {path.name}", lambda job: write(job, inputs), lambda _: state.said.emit(f"Saved {path}"))
+
+
+def current(window: "MainWindow", doing: str) -> tuple[Shown, Story] | None:
+    """What is on show, unless it is out of date: a file must match the settings that it names."""
+    shown = window.state.shown.value
+    if shown and shown.result and not window.state.stale.value:
+        return shown, Story(shown.result, shown.frame.truth)
+    window.show_error(InputError("The correction is not up to date. Let it finish, or press F5."), doing)
+    return None
+
+
+def save_report_as(window: "MainWindow") -> None:
+    if not (found := current(window, "Saving the report")):
+        return
+    (shown, story), state = found, window.state
+    document, gsf, pins = shown.document, state.gsf.value, [(pin.row, pin.col) for pin in state.pins.value]
+    report = Report(
+        story,
+        document.capture,
+        shown.frame.index,
+        shown.frame.data,
+        document.title,
+        gsf.gsf if gsf else None,
+        gsf.title if gsf else "",
+        pins,
+        state.notes.value,
+    )
+    if path := ask_save_file(window, "Save a report", f"{Path(document.title).stem}.html", "Web pages (*.html)"):
+        save_in_background(state, path, lambda _, inputs: save_report(report, path, overwrite=True, inputs=inputs))
+
+
+def save_orbit(window: "MainWindow") -> None:
+    if found := current(window, "Saving the video"):
+        shown, story = found
+        pictures = video.orbit_pictures(story, simulated=shown.document.capture.simulated, count=video.ORBIT_PICTURES)
+        _save_video(window, shown, "orbit", pictures, video.ORBIT_PICTURES, video.ORBIT_RATE_HZ)
+
+
+def save_sequence(window: "MainWindow") -> None:
+    if found := current(window, "Saving the video"):
+        shown, story = found
+        capture, gsf = shown.document.capture, window.state.gsf.value
+        pictures = video.sequence_pictures(capture, gsf.gsf if gsf else None, story.result.settings)
+        _save_video(window, shown, "sequence", pictures, len(capture), video.sequence_rate_hz(capture))
+
+
+def _save_video(
+    window: "MainWindow", shown: Shown, kind: str, pictures: Iterable["Image"], count: int, rate_hz: float
+) -> None:
+    path = ask_save_file(
+        window, f"Save the {kind} as video", f"{Path(shown.document.title).stem}-{kind}.mp4", _VIDEO_FILES
+    )
+    if path is None:
+        return
+
+    def reported(job: Job) -> Iterator["Image"]:
+        for index, picture in enumerate(pictures):
+            job.progress(index / count)
+            yield picture
+
+    save_in_background(
+        window.state,
+        path,
+        lambda job, inputs: video.save_video(reported(job), path, rate_hz, overwrite=True, inputs=inputs),
+    )

@@ -1,0 +1,132 @@
+"""The dialog that saves or copies a panel as a picture."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QImage, QPixmap
+from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QFormLayout, QLabel, QSpinBox, QWidget
+
+from ghostviewer.app.choosing import ask_save_file
+from ghostviewer.app.demo import snapshots
+from ghostviewer.app.demo.saving import current, save_in_background
+from ghostviewer.app.jobs import Job
+from ghostviewer.app.views.plot import Plot
+from ghostviewer.app.widgets import STRETCH, Choice, column, label, row
+from ghostviewer.core.errors import InputError
+from ghostviewer.io.atomic import atomic_write
+
+if TYPE_CHECKING:
+    from ghostviewer.app.main_window import MainWindow
+
+_PREVIEW = QSize(560, 340)
+_SIDE_LIMITS_PX = (100, 8000)
+
+
+def share_picture(window: "MainWindow") -> None:
+    window.show_page()
+    if window.state.result is None or current(window, "Sharing a picture"):
+        ShareDialog(window).open()
+
+
+class ShareDialog(QDialog):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self.setWindowTitle("Share a picture")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._state = window.state
+        self._subjects = _subjects(window)
+        self.subject, self.kind = Choice({title: title for title in self._subjects}), Choice({".png": "PNG"})
+        self.width_px, self.height_px = (
+            QSpinBox(minimum=_SIDE_LIMITS_PX[0], maximum=_SIDE_LIMITS_PX[1], singleStep=100, keyboardTracking=False)
+            for _ in range(2)
+        )
+        self.preview = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
+        self.preview.setFixedSize(_PREVIEW)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.copy_button = buttons.addButton("Copy", QDialogButtonBox.ButtonRole.ActionRole)
+        self.save_button = buttons.addButton("Save…", QDialogButtonBox.ButtonRole.AcceptRole)
+        form = QFormLayout()
+        form.addRow("Picture of", self.subject)
+        form.addRow("Format", row(self.kind, label("Plots can also be SVG.", "muted"), STRETCH, spacing=10))
+        form.addRow("Size", row(self.width_px, label("x"), self.height_px, label("pixels"), STRETCH))
+        self.setLayout(column(self.preview, form, buttons, margins=(16, 16, 16, 12), spacing=12))
+        focus = window.focusWidget()
+        if focused := [title for title, widget in self._subjects.items() if focus and widget.isAncestorOf(focus)]:
+            self.subject.show_value(focused[0])
+        self._change_subject()
+        self.subject.chosen.connect(self._change_subject)
+        for changed in (self.kind.chosen, self.width_px.valueChanged, self.height_px.valueChanged):
+            changed.connect(self._show_preview)
+        self.copy_button.clicked.connect(self._copy)
+        buttons.accepted.connect(self._save)
+        buttons.rejected.connect(self.reject)
+
+    @property
+    def _widget(self) -> QWidget:
+        return self._subjects[self.subject.value]
+
+    @property
+    def _size(self) -> QSize:
+        return QSize(self.width_px.value(), self.height_px.value())
+
+    @property
+    def _simulated(self) -> bool:
+        return bool(self._state.capture and self._state.capture.simulated)
+
+    def _picture(self) -> QImage:
+        return snapshots.picture_of_widget(self._widget, self._size, simulated=self._simulated)
+
+    def _svg(self) -> bytes:
+        assert isinstance(self._widget, Plot)
+        return snapshots.svg_of_plot(self._widget, self._size, simulated=self._simulated)
+
+    def _change_subject(self) -> None:
+        self.kind.offer({".png": "PNG", ".svg": "SVG"} if isinstance(self._widget, Plot) else {".png": "PNG"})
+        for box, side in ((self.width_px, self._widget.width()), (self.height_px, self._widget.height())):
+            box.blockSignals(True)
+            box.setValue(2 * side)
+            box.blockSignals(False)
+        self._show_preview()
+
+    def _show_preview(self) -> None:
+        fit, smooth = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
+        size = self._size.scaled(self._size.boundedTo(2 * self._widget.size()), fit)
+        picture = snapshots.picture_of_widget(self._widget, size, simulated=self._simulated)
+        self.preview.setPixmap(QPixmap.fromImage(picture.scaled(_PREVIEW, fit, smooth)))
+
+    def _copy(self) -> None:
+        if self.kind.value == ".svg":
+            snapshots.copy_svg(self._svg())
+        else:
+            QApplication.clipboard().setImage(self._picture())
+        self._state.said.emit("The picture is on the clipboard.")
+        self.accept()
+
+    def _save(self) -> None:
+        kind, name = self.kind.value, "-".join(self.subject.value.lower().replace(":", "").split())
+        path = ask_save_file(self, "Save the picture", name + kind, f"{self.kind.currentText()} (*{kind})")
+        if path is None:
+            return
+        content = self._svg() if kind == ".svg" else self._picture()
+
+        def write(_: Job, inputs: list[Path]) -> None:
+            if path.suffix.lower() != kind:
+                raise InputError(f"{path}: its name must end in {kind}")
+            with atomic_write(path, overwrite=True, inputs=inputs) as temporary:
+                temporary.write_bytes(content if isinstance(content, bytes) else snapshots.png_of(content))
+
+        save_in_background(self._state, path, write)
+        self.accept()
+
+
+def _subjects(window: "MainWindow") -> dict[str, QWidget]:
+    """Each panel in view, then the plots inside it, and last the whole window."""
+    subjects: dict[str, QWidget] = {}
+    for dock in sorted(window.dock_area.docks.values(), key=lambda dock: dock.info.name == "parameters"):
+        if dock.panel and dock.in_view:
+            subjects[dock.info.title] = dock.panel
+            plots = [plot for plot in dock.panel.findChildren(Plot) if plot.isVisible()]
+            for number, plot in enumerate(plots, 1):
+                subjects[f"{dock.info.title}: plot" + (f" {number}" if len(plots) > 1 else "")] = plot
+    return subjects | {"All panels": window.dock_area}

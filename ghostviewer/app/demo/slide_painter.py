@@ -1,0 +1,163 @@
+"""How a slide looks, on a page of 1920 x 1080 units that is scaled to the screen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPen
+from PySide6.QtSvg import QSvgRenderer
+
+from ghostviewer.app.demo import stage
+from ghostviewer.app.demo.stage import ACCENT, AMBER, CARD, FAINT, MUTED, TEXT, draw_box, set_type
+from ghostviewer.core.camera import Camera
+from ghostviewer.core.lens import points_from_ranges
+from ghostviewer.core.regions import Region
+from ghostviewer.workflows.story import BACKDROP, GHOST, RECOVERED, Headline
+from ghostviewer.workflows.tour import STEPS, Slide
+
+PAGE = QRectF(0, 0, 1920, 1080)
+STAGE = QRectF(680, 110, 1180, 810)
+INSET = QRectF(80, 680, 320, 240)
+_WORDS = QRectF(80, 160, 550, 490)
+_LEGEND = QRectF(STAGE.left(), 930, STAGE.width(), 50)
+_FOOT = QRectF(80, 1000, 1780, 40)
+_WRAP = Qt.TextFlag.TextWordWrap.value
+_CENTRE = Qt.AlignmentFlag.AlignCenter
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+@dataclass(frozen=True)
+class Moment:
+    """What changes while one slide is up."""
+
+    camera: Camera
+    progress: float
+    """How far the fade has got, or where the wipe stands, from 0 to 1."""
+    region: Region | None
+    photo: QImage | None
+
+
+def paint_frame(
+    painter: QPainter, step: int, slide: Slide, name: str, simulated: bool, hint: str, moment: Moment
+) -> None:
+    """All but the stage and the small map."""
+    set_type(painter, 24, ACCENT, bold=True)
+    painter.drawText(QPointF(_WORDS.left(), 134), f"{step + 1} / {len(STEPS)}")
+    _paint_words(painter, slide)
+    if moment.photo is None and slide.stage != "numbers":
+        stage.draw_legend(painter, slide.legend, _LEGEND, 25)
+    for index in range(len(STEPS)):
+        dash = QRectF(_FOOT.left() + 46 * index, _FOOT.center().y() - 3, 38, 6)
+        draw_box(painter, dash, ACCENT if index <= step else "#263246", 3)
+    set_type(painter, 20, FAINT)
+    painter.drawText(_FOOT, _RIGHT, hint)
+    heading = QRectF(STAGE.left(), 40, STAGE.width(), 46)
+    if simulated:
+        badge = QRectF(heading.right() - 250, heading.top(), 250, heading.height())
+        draw_box(painter, badge, "#3a3018", 23)
+        set_type(painter, 23, AMBER, bold=True)
+        painter.drawText(badge, _CENTRE, "Simulated data")
+        heading.setRight(badge.left() - 24)
+    set_type(painter, 22, FAINT)
+    painter.drawText(heading, _RIGHT, painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 800))
+
+
+def paint_inset(painter: QPainter, slide: Slide, moment: Moment) -> None:
+    draw_box(painter, INSET.adjusted(-4, -4, 4, 4), CARD, 6)
+    stage.draw_map(painter, slide.view, INSET)
+    _paint_marks(painter, slide, moment, stage.map_rectangle(slide.view, INSET))
+    set_type(painter, 20, FAINT)
+    painter.drawText(QPointF(INSET.left(), INSET.bottom() + 38), "As the sensor faces it")
+
+
+def paint_stage(painter: QPainter, slide: Slide, moment: Moment) -> None:
+    if moment.photo is not None:
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.drawImage(stage.fitted(moment.photo.width(), moment.photo.height(), STAGE), moment.photo)
+    elif slide.stage == "histogram":
+        drawing = QSvgRenderer(slide.svg.encode())
+        drawing.render(painter, stage.fitted(drawing.viewBoxF().width(), drawing.viewBoxF().height(), STAGE))
+    elif slide.stage == "numbers":
+        _paint_headlines(painter, slide.headlines)
+    elif slide.stage == "map":
+        stage.draw_map(painter, slide.view, STAGE)
+        _paint_marks(painter, slide, moment, stage.map_rectangle(slide.view, STAGE))
+    else:
+        _paint_clouds(painter, slide, moment)
+
+
+def _paint_words(painter: QPainter, slide: Slide) -> None:
+    set_type(painter, 54, TEXT, bold=True)
+    painter.drawText(_WORDS, _WRAP, slide.title)
+    rest = _WORDS.adjusted(0, painter.boundingRect(_WORDS, _WRAP, slide.title).height() + 26, 0, 0)
+    for size_px in range(31, 15, -1):
+        set_type(painter, size_px, MUTED)
+        if painter.boundingRect(rest, _WRAP, slide.text).height() <= rest.height():
+            break
+    painter.drawText(rest, _WRAP, slide.text)
+
+
+def _paint_clouds(painter: QPainter, slide: Slide, moment: Moment) -> None:
+    wipe_x = STAGE.left() + moment.progress * STAGE.width()
+    if slide.stage != "fade" or moment.progress > 0:
+        stage.draw_view(painter, slide.view, moment.camera, STAGE)
+    if slide.earlier and (slide.stage == "wipe" or moment.progress < 1):
+        painter.save()
+        if slide.stage == "wipe":
+            painter.setClipRect(QRectF(STAGE.topLeft(), QPointF(wipe_x, STAGE.bottom())))
+            painter.fillRect(STAGE, QColor(BACKDROP))
+        else:
+            painter.setOpacity(1 - moment.progress)
+        stage.draw_view(painter, slide.earlier, moment.camera, STAGE)
+        painter.restore()
+    if slide.stage == "wipe":
+        draw_box(painter, QRectF(wipe_x - 1.5, STAGE.top(), 3, STAGE.height()), TEXT, 0)
+        for text, offset in (("Before", -150), ("After", 14)):
+            tag = QRectF(wipe_x + offset, STAGE.top() + 8, 136, 48)
+            draw_box(painter, tag, CARD, 24)
+            set_type(painter, 26, TEXT, bold=True)
+            painter.drawText(tag, _CENTRE, text)
+    if slide.pixel and slide.view.rays is not None:
+        row, col = slide.pixel
+        at = np.s_[row : row + 1, col : col + 1]
+        point_m = points_from_ranges(slide.view.range_m[at], slide.view.rays[at])[0]
+        x, y, _ = moment.camera.project(point_m, STAGE.width(), STAGE.height())
+        if STAGE.contains(place := STAGE.topLeft() + QPointF(x[0], y[0])) and np.isfinite(x[0]):
+            _paint_ring(painter, place, 16)
+
+
+def _paint_marks(painter: QPainter, slide: Slide, moment: Moment, area: QRectF) -> None:
+    pitch = area.width() / slide.view.range_m.shape[1]
+    if region := moment.region:
+        box = QRectF(region.left, region.top, region.right + 1 - region.left, region.bottom + 1 - region.top)
+        painter.setPen(QPen(QColor(TEXT), 2))
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        painter.drawRect(QRectF(area.topLeft() + box.topLeft() * pitch, box.size() * pitch) & area)
+    if slide.pixel:
+        _paint_ring(painter, area.topLeft() + QPointF(slide.pixel[1] + 0.5, slide.pixel[0] + 0.5) * pitch, 10)
+
+
+def _paint_ring(painter: QPainter, centre: QPointF, radius: float) -> None:
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    for colour, width in ((BACKDROP, 7), (TEXT, 3)):
+        painter.setPen(QPen(QColor(colour), width))
+        painter.drawEllipse(centre, radius, radius)
+
+
+def _paint_headlines(painter: QPainter, headlines: tuple[Headline, ...]) -> None:
+    gap = 26
+    height = (STAGE.height() - gap * (len(headlines) - 1)) / len(headlines)
+    for index, headline in enumerate(headlines):
+        card = QRectF(STAGE.left(), STAGE.top() + index * (height + gap), STAGE.width(), height)
+        draw_box(painter, card, CARD, 18)
+        figure = QRectF(card.left(), card.top(), 640, height)
+        set_type(painter, 80, RECOVERED.colour if index < len(headlines) - 1 else TEXT, bold=True)
+        painter.drawText(figure, _RIGHT, headline.value)
+        figure.setRight(figure.right() - painter.fontMetrics().horizontalAdvance(headline.value))
+        if headline.before:
+            set_type(painter, 42, GHOST.colour)
+            painter.drawText(figure, _RIGHT, f"{headline.before} → ")
+        set_type(painter, 34, TEXT, bold=True)
+        painter.drawText(QPointF(card.left() + 680, card.center().y() - 6), headline.title)
+        set_type(painter, 23, MUTED)
+        painter.drawText(QPointF(card.left() + 680, card.center().y() + 32), headline.detail)

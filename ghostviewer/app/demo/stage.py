@@ -1,0 +1,75 @@
+"""Drawing a story's views with QPainter, so that they need no OpenGL and nothing to compile."""
+
+from collections.abc import Iterable
+
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
+from PySide6.QtGui import QColor, QFont, QPainter
+
+from ghostviewer.app.views.painting import image_of
+from ghostviewer.core.camera import Camera
+from ghostviewer.core.layers import Category
+from ghostviewer.workflows.story import View
+
+TEXT, MUTED, FAINT, CARD, ACCENT, AMBER = "#f2f6fb", "#a9b6c8", "#66758c", "#141c2a", "#5aa2ff", "#f0b84d"
+DEGREES_PER_PIXEL = 0.25
+_MOST_PIXELS = 1_500_000  # A larger cloud is drawn at this size and stretched, to hold the frame rate.
+
+
+def fitted(width: float, height: float, area: QRectF) -> QRectF:
+    """The largest rectangle of these proportions in the middle of `area`."""
+    rectangle = QRectF(QPointF(), QSizeF(width, height).scaled(area.size(), Qt.AspectRatioMode.KeepAspectRatio))
+    rectangle.moveCenter(area.center())
+    return rectangle
+
+
+def map_rectangle(view: View, area: QRectF) -> QRectF:
+    return fitted(view.range_m.shape[1], view.range_m.shape[0], area)
+
+
+def draw_map(painter: QPainter, view: View, area: QRectF) -> None:
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
+    painter.drawImage(map_rectangle(view, area), image_of(view.colours))
+
+
+def draw_view(painter: QPainter, view: View, camera: Camera, area: QRectF) -> None:
+    """As a cloud, or as a map where it cannot be one."""
+    if view.rays is None:
+        draw_map(painter, view, area.adjusted(20, 20, -20, -20))
+        return
+    size = painter.deviceTransform().mapRect(area).size()
+    size *= min(1, (_MOST_PIXELS / max(size.width() * size.height(), 1)) ** 0.5)
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
+    painter.drawImage(area, image_of(view.picture(camera, max(round(size.width()), 1), max(round(size.height()), 1))))
+
+
+def set_type(painter: QPainter, size_px: float, colour: str, *, bold: bool = False) -> None:
+    font = QFont(painter.font())
+    font.setPixelSize(round(size_px))
+    font.setBold(bold)
+    font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+    painter.setFont(font)
+    painter.setPen(QColor(colour))
+
+
+def draw_box(painter: QPainter, area: QRectF, colour: str, radius: float) -> None:
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(QColor(colour))
+    painter.drawRoundedRect(area, radius, radius)
+
+
+def draw_legend(painter: QPainter, legend: Iterable[Category], area: QRectF, size_px: float) -> None:
+    """One centred line, in smaller type if it would not fit."""
+    set_type(painter, size_px, MUTED)
+    widths = {category: painter.fontMetrics().horizontalAdvance(category.title) + 2.4 * size_px for category in legend}
+    total = sum(widths.values())
+    if total > area.width() and size_px > 6:
+        draw_legend(painter, widths, area, size_px - 1)
+        return
+    x = area.center().x() - total / 2 + 0.6 * size_px
+    for category, width in widths.items():
+        dot = QRectF(x, area.center().y() - 0.35 * size_px, 0.7 * size_px, 0.7 * size_px)
+        draw_box(painter, dot, category.colour, size_px)
+        painter.setPen(QColor(MUTED))
+        place = QRectF(x + 1.1 * size_px, area.top(), width, area.height())
+        painter.drawText(place, Qt.AlignmentFlag.AlignVCenter, category.title)
+        x += width
