@@ -16,6 +16,7 @@ from ghostviewer.cli.arguments import (
 from ghostviewer.cli.main import printable
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.settings import METHOD_NAMES
+from ghostviewer.io.description import require_timing
 from ghostviewer.io.errors import about
 
 if TYPE_CHECKING:
@@ -62,11 +63,12 @@ def _of_files(args: argparse.Namespace, methods: Sequence[str]) -> list["Evaluat
     settings, evaluations = settings_from(args), []
     for path, twin in zip(args.captures, args.covered or [None] * len(args.captures), strict=True):
         capture = capture_from(path, args)
-        if twin:
-            with about(twin):
-                capture = with_truth_from_twin(capture, capture_from(twin, args))
         with about(path):
-            evaluations.append(evaluate(capture, gsf_from(args, capture), settings=settings, methods=methods))
+            require_timing(capture.sensor)
+        with about(twin or path):
+            scored = with_truth_from_twin(capture, capture_from(twin, args)) if twin else capture
+        with about(path):
+            evaluations.append(evaluate(scored, gsf_from(args, capture), settings=settings, methods=methods))
     return evaluations
 
 

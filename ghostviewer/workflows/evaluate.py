@@ -46,7 +46,7 @@ FIGURES = (
     Figure("RMSE m", lambda found: found.rmse_m, "{:.3f}"),
     Figure("delta1", lambda found: found.delta1, "{:.3f}", min),
     Figure("Dropped", lambda found: found.dropped, "{:,.0f}"),
-    Figure("Weak kept", lambda found: found.weak_kept, "{:.0%}", min),
+    Figure("Weak kept", lambda found: found.weak_kept, "{:.1%}", min),
     Figure("Reflectors cm", lambda found: found.reflector_error_m and 100 * found.reflector_error_m, "{:.2f}"),
 )
 

@@ -60,13 +60,14 @@ def histogram_svg(result: Result, frame: Frame, pixel: PixelExplanation) -> str:
             x, bar = x_of(edges_m[index]), width * (0.86 if width > 4 else 1)
             parts.append(_box(x, _BOTTOM - height, bar, height * (1 - glare_share), SURFACE.colour))
             parts.append(_box(x, _BOTTOM - height * glare_share, bar, height * glare_share, GHOST.colour))
-    free_from = -np.inf
-    for echo in echoes:
-        x, middle = x_of(echo.measured_range_m), int(np.searchsorted(edges_m, echo.measured_range_m))
-        if x >= free_from or echo.reported:
+    taken: list[float] = []
+    for echo in sorted(echoes, key=lambda echo: (not echo.reported, -echo.counts)):
+        peak_x, middle = x_of(echo.measured_range_m), int(np.searchsorted(edges_m, echo.measured_range_m))
+        near = [other for other in taken if abs(other - peak_x) < _LABEL_WIDTH]
+        if not near or (len(taken) == 1 and echo.counts == max(sizes)):
+            taken.append(near[0] + np.copysign(_LABEL_WIDTH, peak_x - near[0]) if near else peak_x)
             peak = counts[max(middle - 3, 0) : middle + 2].max(initial=0)
-            parts += _label(echo, x, max(x, free_from), y_of(min(peak, top)))
-            free_from = x + _LABEL_WIDTH
+            parts += _label(echo, peak_x, taken[-1], y_of(min(peak, top)))
     parts.append(_text((_LEFT + _RIGHT) / 2, HEIGHT - 20, "Distance (m)"))
     title = _text(0, 0, "Photons counted" + (" (log scale)" if logarithmic else ""))
     parts.append(f'<g transform="translate(26 {(_TOP + _BOTTOM) / 2}) rotate(-90)">{title}</g>')

@@ -137,7 +137,9 @@ def _pixel(report: Report, row: int, col: int) -> Html:
         if echo.verdict != Verdict.NOISE
     )
     place = report.story.before.colours.copy()
-    place[row, :] = place[:, col] = 255
+    from_pixel = np.hypot(*np.ogrid[-row : len(place) - row, -col : place.shape[1] - col]) / max(place.shape[:2])
+    place[from_pixel > 0.04, :3] //= 2
+    place[(abs(from_pixel - 0.04) < 0.006) | (from_pixel == 0)] = 255
     words = tag("h3", f"Row {row}, column {col}"), tag("p", pixel.summary), tag("ul", *echoes)
     drawing = tag("figure", Html(histogram_svg(result, report.frame, pixel)), legend(HISTOGRAM_LEGEND))
     return tag("div.grid.pixel", drawing, tag("div", *words, image(place, "Where the pixel lies", "img.map")))
@@ -188,7 +190,7 @@ def _provenance(report: Report) -> Iterator[tuple[str, str]]:
         digest.update(np.ascontiguousarray(array).data)
     yield "Capture", f"{report.title}, frame {report.frame_index}"
     yield "Origin", "simulated" if report.capture.simulated else "not marked as simulated"
-    yield "Frame's SHA-256", digest.hexdigest()
+    yield "SHA-256", digest.hexdigest()
     yield from _sensor_facts(report.capture.sensor)
     yield "GSF", report.gsf_title if report.gsf else "none"
     yield from ((f"GSF's {name}", text) for name, text in (report.gsf.notes if report.gsf else {}).items())

@@ -177,7 +177,7 @@ class Story:
         if after.rmse_m is not None and before.rmse_m is not None:
             headlines.append(Headline(_length(after.rmse_m), "range error", "root mean square", _length(before.rmse_m)))
         if after.weak_kept is not None:
-            kept = f"{int(after.weak_kept * 100)} %"
+            kept = f"{after.weak_kept * 100:.1f} %"
             headlines.append(Headline(kept, "of the dark object kept", "its pixels with the right range"))
         return (*[*headlines, removed][:3], blinded)
 

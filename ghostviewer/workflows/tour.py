@@ -134,9 +134,8 @@ class Tour:
         if self.story.truth is None:
             text = f"What the correction did in {where}. This capture has no truth to check it against."
         else:
-            text = (
-                f"Before and after, in {where}, checked against the {'simulated' if self.simulated else 'known'} scene."
-            )
+            truth = "simulated" if self.simulated else "known"
+            text = f"Before and after, in {where}, checked against the {truth} scene."
         return Slide("The numbers", text, "numbers", self.story.after, headlines=self.story.headlines(bookmark.region))
 
 

@@ -29,7 +29,7 @@ from ghostviewer.workflows.story import BACKDROP
 from ghostviewer.workflows.tour import STEPS, Slide, Tour
 
 _HINT = "← →  step      H  presenter's keys      Esc  leave"
-_KEYS = "Drag: turn   ·   Small map: click a pixel, drag a region   ·   B bookmark   ·   R reset   ·   P photo   ·   Shift+P no photo"
+_KEYS = "Drag: turn  ·  Small map: click a pixel, drag a region  ·  B bookmark  ·  R reset  ·  P photo  ·  X no photo"
 _FRAME_MS = 33
 _SWAY_DEG, _SWAY_S = 14.0, 16.0
 _FADE_STARTS_S, _FADE_S, _WIPE_S = 0.7, 2.5, 9.0
@@ -83,7 +83,7 @@ class Presentation(QWidget):
     def attach_photo(self, path: Path | None) -> None:
         """Show a photo in place of the first step's cloud; None removes it."""
         try:
-            self._photo = path and _read_photo(path)
+            self._photo = _read_photo(path) if path else None
         except InputError as error:
             self._say(str(error))
         else:
@@ -108,7 +108,7 @@ class Presentation(QWidget):
             case key.Key_R:
                 self._keep("", steps={step: mark for step, mark in self.bookmarks.steps.items() if step != name})
                 self.go_to(self.step)
-            case key.Key_P if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            case key.Key_X:
                 self.attach_photo(None)
             case key.Key_P:
                 if chosen := ask_file(self, "Photo of the scene", "Images (*.jpg *.jpeg *.png)"):

@@ -38,8 +38,7 @@ class ShareDialog(QDialog):
         self._subjects = _subjects(window)
         self.subject, self.kind = Choice({title: title for title in self._subjects}), Choice({".png": "PNG"})
         self.width_px, self.height_px = (
-            QSpinBox(minimum=_SIDE_LIMITS_PX[0], maximum=_SIDE_LIMITS_PX[1], singleStep=100, keyboardTracking=False)
-            for _ in range(2)
+            QSpinBox(minimum=_SIDE_LIMITS_PX[0], maximum=_SIDE_LIMITS_PX[1], singleStep=100) for _ in range(2)
         )
         self.preview = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
         self.preview.setFixedSize(_PREVIEW)
@@ -52,12 +51,13 @@ class ShareDialog(QDialog):
         form.addRow("Size", row(self.width_px, label("x"), self.height_px, label("pixels"), STRETCH))
         self.setLayout(column(self.preview, form, buttons, margins=(16, 16, 16, 12), spacing=12))
         focus = window.focusWidget()
-        if focused := [title for title, widget in self._subjects.items() if focus and widget.isAncestorOf(focus)]:
+        if focused := [title for title, widget in self._subjects.items() if focus and widget.isAncestorOf(focus)][:-1]:
             self.subject.show_value(focused[0])
         self._change_subject()
         self.subject.chosen.connect(self._change_subject)
-        for changed in (self.kind.chosen, self.width_px.valueChanged, self.height_px.valueChanged):
-            changed.connect(self._show_preview)
+        for box in (self.width_px, self.height_px):
+            box.setKeyboardTracking(False)
+            box.valueChanged.connect(self._show_preview)
         self.copy_button.clicked.connect(self._copy)
         buttons.accepted.connect(self._save)
         buttons.rejected.connect(self.reject)
@@ -91,7 +91,7 @@ class ShareDialog(QDialog):
 
     def _show_preview(self) -> None:
         fit, smooth = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
-        size = self._size.scaled(self._size.boundedTo(2 * self._widget.size()), fit)
+        size = self._size.scaled(self._size.boundedTo(self._widget.size() * 2), fit)
         picture = snapshots.picture_of_widget(self._widget, size, simulated=self._simulated)
         self.preview.setPixmap(QPixmap.fromImage(picture.scaled(_PREVIEW, fit, smooth)))
 

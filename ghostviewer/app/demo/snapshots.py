@@ -1,50 +1,45 @@
 """A panel as a picture, for a file or the clipboard."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from PySide6.QtCore import QBuffer, QMimeData, QPoint, QRect, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QImage, QPainter
+from PySide6.QtGui import QColor, QImage, QImageWriter, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QApplication, QGraphicsView, QWidget
 
 from ghostviewer.app import theme
-from ghostviewer.app.views.painting import draw_tag
 
 
 def picture_of_widget(widget: QWidget, size: QSize, *, simulated: bool) -> QImage:
     """Drawn afresh at this size: type and lines grow with it, and the layout takes its proportions."""
-    scale = _enlargement(widget, size)
-    image = QImage(size, QImage.Format.Format_RGB32)
-    image.fill(QColor(theme.colours.value.panel))
+    image, scale = QImage(size, QImage.Format.Format_RGB32), _enlargement(widget, size)
     image.setDevicePixelRatio(scale)
-    with _resized(widget, size / scale), QPainter(image) as painter:
-        widget.render(painter, QPoint(), renderFlags=QWidget.RenderFlag.DrawChildren)
-        if simulated:
-            _stamp(painter, QRectF(widget.rect()))
+    image.fill(QColor(theme.colours.value.panel))
+    with QPainter(image) as painter, _laid_out(widget, painter, size / scale, simulated):
+        QWidget.render(widget, painter, QPoint(), renderFlags=QWidget.RenderFlag.DrawChildren)
     image.setDevicePixelRatio(1)
     return image
 
 
 def svg_of_plot(plot: QGraphicsView, size: QSize, *, simulated: bool) -> bytes:
-    buffer, drawing = QBuffer(), QSvgGenerator()
+    buffer, page = QBuffer(), QRect(QPoint(), size / _enlargement(plot, size))
+    drawing = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)  # The default, SVG Tiny, cannot clip the curves.
     drawing.setOutputDevice(buffer)
     drawing.setResolution(plot.logicalDpiX())
     drawing.setSize(size)
-    drawing.setViewBox(QRect(QPoint(), size / _enlargement(plot, size)))
+    drawing.setViewBox(page)
     drawing.setTitle("ghostviewer plot")
-    with _resized(plot, drawing.viewBox().size()), QPainter(drawing) as painter:
-        painter.save()
+    with QPainter(drawing) as painter, _laid_out(plot, painter, page.size(), simulated):
         plot.render(painter, QRectF(plot.rect()), plot.rect(), Qt.AspectRatioMode.IgnoreAspectRatio)
-        painter.restore()
-        if simulated:
-            _stamp(painter, QRectF(plot.rect()))
-    return bytes(buffer.data().data())
+    # Qt names a font that only this system may know, and a reader that lacks it falls back on a serif.
+    return re.sub(rb'(font-family="[^"]*)', rb"\1, sans-serif", bytes(buffer.data().data()))
 
 
 def png_of(image: QImage) -> bytes:
     buffer = QBuffer()
-    image.save(buffer, "PNG")
+    QImageWriter(buffer, b"png").write(image)
     return bytes(buffer.data().data())
 
 
@@ -62,15 +57,19 @@ def _enlargement(widget: QWidget, size: QSize) -> float:
 
 
 @contextmanager
-def _resized(widget: QWidget, size: QSize) -> Iterator[None]:
-    before = widget.size()
-    widget.resize(size)
+def _laid_out(widget: QWidget, painter: QPainter, page: QSize, simulated: bool) -> Iterator[None]:
+    """Resize the widget to the page for a moment. Simulated data is marked in a line of its own at the foot."""
+    before, foot_px = widget.size(), widget.fontMetrics().height() + 4 if simulated else 0
+    if simulated:
+        foot = QRect(0, page.height() - foot_px, page.width(), foot_px)
+        painter.fillRect(foot, QColor(theme.colours.value.panel))
+        painter.setFont(theme.small_font())
+        painter.setPen(QColor(theme.colours.value.warning))
+        right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        painter.drawText(foot.adjusted(0, 0, -6, 0), right, "Simulated data")
+    painter.setClipRect(0, 0, page.width(), page.height() - foot_px)
+    widget.resize(page - QSize(0, foot_px))
     try:
         yield
     finally:
         widget.resize(before)
-
-
-def _stamp(painter: QPainter, bounds: QRectF) -> None:
-    painter.setFont(theme.small_font())
-    draw_tag(painter, bounds.bottomRight(), "Simulated data", bounds.adjusted(2, 2, -2, -2), "#f0b84d")

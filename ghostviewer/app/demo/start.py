@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPaintEvent, QPen, QShowEvent
-from PySide6.QtWidgets import QAbstractButton, QGridLayout, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QAbstractButton, QGridLayout, QScrollArea, QSizePolicy, QWidget
 
 from ghostviewer.app import theme
 from ghostviewer.app.demo.about import logo, title_label
@@ -81,16 +81,17 @@ class StartScreen(QScrollArea):
         super().__init__(widgetResizable=True)
         self.setFrameShape(QScrollArea.Shape.NoFrame)
         self._window = window
-        self._recent = QVBoxLayout(spacing=8)
+        self._recent = column(spacing=8)
         self._no_recent = label("Files that you open appear here.", "muted")
         actions = [Card(title, remark, partial(self._run, name)) for name, title, remark in _ACTIONS]
-        samples = QGridLayout(spacing=14)
+        samples = QGridLayout()
+        samples.setSpacing(14)
         for index, (name, recipe) in enumerate(SCENES.items()):
             card = Card(
                 recipe.title, recipe.summary, partial(self._open_sample, name), QImage(str(thumbnail_path(name)))
             )
             samples.addWidget(card, *divmod(index, 3))
-        name = column(
+        masthead = column(
             title_label("ghostviewer", 2), label("See, explain and remove glare ghosts in LiDAR.", "muted"), spacing=0
         )
         self.back_button = tool_button("Back to the capture →", "Show the panels again.", window.show_page)
@@ -105,7 +106,7 @@ class StartScreen(QScrollArea):
             spacing=12,
         )
         content = column(
-            row(logo(56), name, STRETCH, self.back_button, spacing=14),
+            row(logo(56), masthead, STRETCH, self.back_button, spacing=14),
             row(left, column(heading, samples, STRETCH, spacing=8), spacing=36),
             spacing=24,
         )
