@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 from pathlib import Path
 from typing import NoReturn
 
@@ -66,6 +67,8 @@ def _refuse_misspelt_command(word: str) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     first = words[0] if words else ""
     if first in ("-h", "--help", "--version"):
         print(f"ghostviewer {__version__}" if first == "--version" else _overview())

@@ -173,4 +173,5 @@ def _resampled(capture: AnyCapture, runs: Array) -> AnyCapture:
         read_truth=capture.read_truth and middle(capture.read_truth),
         read_firmware_range_m=capture.read_firmware_range_m and middle(capture.read_firmware_range_m),
         frame_times_s=mean(capture.frame_times_s),
+        time_shifts_s=mean(capture.time_shifts_s),
     )

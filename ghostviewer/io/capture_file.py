@@ -66,6 +66,7 @@ def load_capture_file(path: PathLike) -> Capture:
             name=path.stem,
             simulated=hdf5.is_simulated(file),
             frame_times_s=hdf5.read_array(file, "frame_times_s") if has("frame_times_s", 1) else None,
+            time_shifts_s=hdf5.read_array(file, "time_shifts_s") if has("time_shifts_s", 1) else None,
             gsf=None if gsf is None else read_gsf(gsf),
         )
 
@@ -126,7 +127,7 @@ def save_capture(
         hdf5.create_hdf5(temporary, "capture", simulated=capture.simulated) as file,
     ):
         write_sensor(file.create_group("sensor"), capture.sensor)
-        hdf5.write_arrays(file, frame_times_s=capture.frame_times_s)
+        hdf5.write_arrays(file, frame_times_s=capture.frame_times_s, time_shifts_s=capture.time_shifts_s)
         if capture.gsf:
             write_gsf(file.create_group("gsf"), capture.gsf)
         for index in range(len(capture)):

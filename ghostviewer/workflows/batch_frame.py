@@ -85,7 +85,7 @@ class FrameWorker:
             self._prepared_for = self.opened.key, calibration
         if self._corrector.settings != task.settings:
             self._corrector = self._corrector.with_settings(task.settings)
-        result = self._corrector.correct(capture.frame(task.frame))
+        result = self._corrector.correct(capture.frame(task.frame), time_shift_s=capture.time_shift_s(task.frame))
         time_s = np.nan if capture.frame_times_s is None else capture.frame_times_s[task.frame]
         record = writer_for(task.output).record(result, task.choices, capture.name, task.frame, time_s)
         return Outcome(record, figures_of(result))

@@ -46,7 +46,7 @@ def gsf():
 
 def test_a_capture_keeps_everything(tmp_path, full_sensor, gsf, cube):
     truth = gv.Truth(rng.random((5, 7), np.float32), rng.integers(0, 4, (5, 7)))
-    extras = {"simulated": True, "frame_times_s": np.array([0.0, 0.5]), "gsf": gsf}
+    extras = {"simulated": True, "frame_times_s": np.array([0.0, 0.5]), "time_shifts_s": np.ones(2), "gsf": gsf}
     capture = gv.Capture(full_sensor, 2, lambda i: cube + i, lambda i: truth, lambda i: truth.range_m + i, **extras)
     gv.save_capture(capture, tmp_path / "a.h5")
     loaded = gv.load_capture(tmp_path / "a.h5")

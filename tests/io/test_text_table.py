@@ -31,6 +31,9 @@ def table_of(request, tmp_path, monkeypatch):
         '"1","20","3"\n"4","5","6000"\n',
         "Messung vom 3. Mai, draußen\n\na;b;c\n1,0;20,0;3,0\n4,0;5,0;6000,0\n",
         "# made by savetxt\n1.0e+00 2.0e+01 3.0e+00\n# halfway\n4.0e+00 5.0e+00 6.0e+03\n",
+        "a,b,c,note\nm,m,m\n1,20,3\n4,5,6000,checked\n",
+        ",1,20,3\n,4,5,6000\n",
+        "Run 12 2024\n1 20 3\n4 5 6000\n",
         "sep=;\n1;20;3\n4;5;6000\n",
         "2024\na,b,c\n1,20,3\n4,5,6000\n",
     ],
@@ -47,6 +50,7 @@ def test_text_as_people_save_it(text, table_of):
         ("1;2;3\n4;5;6.000\n", "line 2: in '6.000'"),
         ('1,2,3\n4,5,"6,000"\n', "thousands"),
         ("1,2,3\n4,x,6\n", "'x' is not a number"),
+        ("n/a,2,3\n4,5,6\n", "line 1, value 1"),
         ("only words\n", "no table"),
     ],
 )
@@ -72,3 +76,8 @@ def test_another_encoding_is_named(tmp_path):
     (tmp_path / "a.csv").write_text("1,2\n3,4\n", "utf-16")
     with pytest.raises(gv.InputError, match="not UTF-8"):
         gv.load_capture(tmp_path / "a.csv")
+
+
+def test_named_bins_are_taken_in_their_own_order_and_other_columns_are_not(tmp_path):
+    (tmp_path / "a.csv").write_text("b10,b2,row,temperature,b1,col,b0\n4,3,0,21,2,0,1\n8,7,0,22,6,1,5\n")
+    assert gv.load_capture(tmp_path / "a.csv", shape="1x2x4").frame(0).tolist() == [[[1, 2, 3, 4], [5, 6, 7, 8]]]

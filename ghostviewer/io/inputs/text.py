@@ -1,5 +1,7 @@
 """Text with one pixel a line, such as CSV and the ADS6311's dump, or with one echo a line."""
 
+import re
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +17,8 @@ from ghostviewer.io.options import ImportOptions
 from ghostviewer.io.stored import Contents, StoredArray, in_memory
 
 _POSITION_NAMES = {"frame": ("frame",), "row": ("row", "y"), "col": ("col", "column", "x")}
+_FEWEST_COLUMNS = 10
+_NUMBER = r"(?:^-)?\d+(?:[.,]\d+)?(?:e[+-]?\d+)?"
 _LINE_NUMBER_NAMES = ("", "index", "pixel", "zone", "id")
 
 
@@ -37,6 +41,16 @@ def _positions(table: Table, columns: dict[str, int]) -> Array:
         raise InputError(f"a frame, row or column is given as {values[wrong][0]:g}, not as a whole number from 0")
     values[0] = np.unique(values[0], return_inverse=True)[1]
     return values.astype(np.intp)
+
+
+def _bin_columns(table: Table, positions: dict[str, int]) -> list[int]:
+    """Where most columns are numbered alike, as bin_0, bin_1, ..., those in that order; else all that say no place."""
+    stems = [re.sub(_NUMBER, "#", name, count=1) for name in table.header]
+    for stem, count in Counter(stems).most_common(1):
+        if "#" in stem and count > len(stems) / 2:
+            numbered = [column for column, other in enumerate(stems) if other == stem]
+            return sorted(numbered, key=lambda i: float(re.findall(_NUMBER, table.header[i].replace(",", "."))[0]))
+    return [i for i, name in enumerate(table.header) if name not in _LINE_NUMBER_NAMES and i not in positions.values()]
 
 
 def _placed_histograms(table: Table, columns: dict[str, int], bins: list[int]) -> StoredArray:
@@ -72,10 +86,12 @@ def read(path: Path, options: ImportOptions) -> Contents:
     columns = _position_columns(table)
     if columns and echo_columns(table.header):
         return Contents("text, one echo a line", arrays=_placed_echoes(table, columns))
-    data = [i for i, name in enumerate(table.header) if name not in _LINE_NUMBER_NAMES and i not in columns.values()]
+    if any(re.match(r"(count|width|fwhm)\D*$", name) for name in table.header) and len(table.header) < _FEWEST_COLUMNS:
+        raise InputError("a list of echoes needs columns of numbers named row, col, count, time and width")
+    data = _bin_columns(table, columns)
     if columns:
         return Contents("text, one pixel a line", arrays=(_placed_histograms(table, columns, data),))
-    values = table.values[:, data] if len(data) < len(table.header) else table.values
+    values = table.values[:, data] if data != list(range(len(table.header))) else table.values
     contents = Contents("text, one pixel a line", arrays=(in_memory("table", values),))
     if not ads6311.is_dump(path, values.shape):
         return contents

@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from io import BytesIO
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +17,8 @@ from ghostviewer.io.checks import require_memory
 
 _SEPARATORS = ";\t|,"
 _MOST_TITLE_LINES = 100
+_MOST_NOTE_COLUMNS = 2
+_FEWEST_NUMBERED_BINS = 8
 _COMPILE_FROM_BYTES = 2**21
 _PARSED_BYTES_PER_BYTE = 6
 _COULD_BE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
@@ -50,43 +54,52 @@ def _is_number(field: str) -> bool:
     return True
 
 
-def _lines(data: bytes, start: int = 0) -> Iterator[tuple[int, int, str]]:
-    """The number, position and text of each line that is not a comment, from the byte at `start`."""
+class _Line(NamedTuple):
+    number: int
+    position: int
+    text: str
+
+    def fields(self) -> list[str]:
+        return _fields(self.text, _separator(self.text))
+
+
+def _lines(data: bytes) -> Iterator[_Line]:
     stream = BytesIO(data)
-    stream.seek(start)
-    for number, line in enumerate(stream, data.count(b"\n", 0, start) + 1):
-        text = line.decode("utf-8-sig")
-        if not text.lstrip().startswith("#") or not start:
-            yield number, stream.tell() - len(line), text
+    for number, line in enumerate(stream, 1):
+        yield _Line(number, stream.tell() - len(line), line.decode("utf-8-sig"))
 
 
-def _find_start(data: bytes) -> tuple[int, str, list[str], int]:
-    """Where the numbers start, their separator, the header above them, and how many a line holds."""
-    above, list_start, lone_numbers = "", None, 0
-    for number, position, line in _lines(data):
-        separator = _separator(line)
-        fields = _fields(line, separator)
-        is_index = len(fields) >= 8 and [field for field in fields if field] == list(
-            map(str, range(len(fields) - (not fields[0])))
-        )
-        numbers = sum(map(_is_number, fields))
-        mostly_numbers = numbers == len(fields) or (numbers > 0.7 * len(fields) and _is_number(fields[0]))
-        if fields and mostly_numbers and not (is_index and not above):
-            header = _fields(above.lstrip("# "), separator)
-            found = position, separator, header if len(header) == len(fields) else [], len(fields)
-            if len(fields) > 1:
-                return found
-            # A lone number starts a list, unless a wider line follows, whose title it then is.
-            list_start, lone_numbers = list_start or found, lone_numbers + 1
-            if lone_numbers > 2:
-                break
+def _numbers(line: _Line) -> list[float]:
+    return [float(field.replace(",", ".")) for field in line.fields() if _is_number(field)]
+
+
+def _counts_up(line: _Line) -> bool:
+    """Whether it may be a header that gives each bin's number or time."""
+    numbers = _numbers(line)
+    if len(numbers) < _FEWEST_NUMBERED_BINS or not np.isfinite(numbers).all():
+        return False
+    steps = np.diff(numbers)
+    return bool(steps.min() > 0 and steps.max() < 1.1 * steps.min())
+
+
+def _find_start(data: bytes) -> tuple[_Line, list[str]]:
+    """The first line of numbers, and the header above it if there is one."""
+    head = [line for line in islice(_lines(data), _MOST_TITLE_LINES) if line.fields()]
+    for at, line in enumerate(head):
+        after, separator, width = head[at + 1 : at + 2], _separator(line.text), len(line.fields())
+        if _is_comment(line) or len(_numbers(line)) <= width / 2:
             continue
-        above = line if fields else above
-        if number > _MOST_TITLE_LINES:
-            break
-    if list_start is None:
-        raise InputError("it holds no table of numbers")
-    return list_start
+        is_title = width == 1 and any(len(other.fields()) > 1 and not _is_comment(other) for other in after)
+        is_title |= separator == " " and len(_numbers(line)) < 0.9 * width
+        if not is_title and not (_counts_up(line) and not all(map(_counts_up, after))):
+            above = (_fields(other.text.lstrip("# "), separator) for other in head[:at])
+            spare = 0 if separator == " " else _MOST_NOTE_COLUMNS
+            return line, next((names for names in above if width <= len(names) <= width + spare), [])
+    raise InputError("it holds no table of numbers")
+
+
+def _is_comment(line: _Line) -> bool:
+    return line.text.lstrip().startswith("# ") or (line.text.startswith("#") and len(_numbers(line)) < 2)
 
 
 def _require_plain_decimals(rows: list[tuple[int, list[str]]]) -> None:
@@ -101,24 +114,33 @@ def _require_plain_decimals(rows: list[tuple[int, list[str]]]) -> None:
             )
 
 
-def _parse(data: bytes, start: int, separator: str, columns: int) -> Array:
+def _parse(data: bytes, first: _Line, header: list[str]) -> Table:
+    """A column without any number, such as one of notes, is left out."""
+    separator, columns = _separator(first.text), len(header or first.fields())
     rows, marked = [], []
-    for number, _, line in _lines(data, start):
-        if not (fields := _fields(line, separator)):
+    faults: dict[int, list[tuple[int, str]]] = {}
+    for line in islice(_lines(data), first.number - 1, None):
+        if not (fields := _fields(line.text, separator)) or _is_comment(line):
             continue
-        if len(fields) != columns:
-            raise InputError(f"line {number} has {len(fields)} values, and the first line of numbers has {columns}")
-        if ("," in line and (separator != "," or '"' in line)) or ("." in line and separator == ";"):
-            marked.append((number, fields))
+        if len(fields) > columns or (len(fields) < columns and not header):
+            raise InputError(f"line {line.number} has {len(fields)} values, and the table has {columns} columns")
+        fields += [""] * (columns - len(fields))
+        if ("," in line.text and (separator != "," or '"' in line.text)) or ("." in line.text and separator == ";"):
+            marked.append((line.number, fields))
             fields = [field.replace(",", ".") for field in fields]
         try:
             rows.append(np.array(fields, np.float64))
         except ValueError:
-            column, field = next((i, field) for i, field in enumerate(fields, 1) if not _is_number(field))
-            _require_plain_decimals(marked)
-            raise InputError(f"line {number}, value {column}: {field.strip()[:40]!r} is not a number") from None
+            for column in (column for column, field in enumerate(fields) if not _is_number(field)):
+                faults.setdefault(column, []).append((line.number, fields[column].strip()[:40]))
+                fields[column] = "nan"
+            rows.append(np.array(fields, np.float64))
     _require_plain_decimals(marked)
-    return np.array(rows)
+    for column, found in faults.items():
+        if len(found) < len(rows):
+            raise InputError(f"line {found[0][0]}, value {column + 1}: {found[0][1]!r} is not a number")
+    names = tuple(name for column, name in enumerate(header) if column not in faults)
+    return Table(names, np.delete(rows, list(faults), axis=1) if faults else np.array(rows))
 
 
 def read_table(path: Path) -> Table:
@@ -126,11 +148,12 @@ def read_table(path: Path) -> Table:
     data = path.read_bytes()
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
-    start, separator, header, columns = _find_start(data)
-    values = None
+    first, header = _find_start(data)
+    header = [name.strip().lower() for name in header]
     if len(data) >= _COMPILE_FROM_BYTES:
         from ghostviewer.io.inputs.whole_numbers import parse_whole_numbers
 
-        values = parse_whole_numbers(data, start, separator, columns)
-    names = tuple(name.strip().lower() for name in header)
-    return Table(names, _parse(data, start, separator, columns) if values is None else values)
+        values = parse_whole_numbers(data, first.position, _separator(first.text), len(header or first.fields()))
+        if values is not None:
+            return Table(tuple(header), values)
+    return _parse(data, first, header)

@@ -68,5 +68,6 @@ def read(path: Path, options: ImportOptions) -> Contents:
         len(cubes),
         lambda index: cubes[index].copy(),
         read_firmware_range_m=firmware_m.__getitem__ if len(firmware_m) == len(cubes) else None,
+        time_shifts_s=np.array(delays_bins) * sensor.timing.bin_width_s,
     )
     return Contents("ams TMF8820 recording", capture)
