@@ -21,6 +21,10 @@ def ask_file(parent: QWidget, title: str, kinds: str) -> Path | None:
     return _noted(QFileDialog.getOpenFileName(parent, title, _last_folder(), kinds)[0])
 
 
+def ask_files(parent: QWidget, title: str, kinds: str) -> list[Path]:
+    return list(filter(None, map(_noted, QFileDialog.getOpenFileNames(parent, title, _last_folder(), kinds)[0])))
+
+
 def ask_folder(parent: QWidget, title: str) -> Path | None:
     return _noted(QFileDialog.getExistingDirectory(parent, title, _last_folder()))
 

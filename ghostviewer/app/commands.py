@@ -90,6 +90,11 @@ MENUS: dict[str, list[Entry]] = {
         Command("gsf.open", "&Open a GSF…", "opening:choose_gsf", "Ctrl+G"),
         Command("gsf.parametric", "&Parametric GSF…", "parametric_dialog:ask_parametric_gsf", needs=has_capture),
         Command("gsf.close", "&Close the GSF", "opening:close_gsf", needs=has_chosen_gsf),
+        None,
+        Command("calibrate", "Ca&librate…", "calibration.window:calibrate", "Ctrl+K"),
+        Command(
+            "calibrate.scenes", "&Fit the GSF to this capture", "calibration.window:from_scenes", needs=has_capture
+        ),
     ],
     "&View": [
         {

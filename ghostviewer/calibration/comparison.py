@@ -11,6 +11,8 @@ from ghostviewer.core.arrays import Floats
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.gsf import Gsf
 from ghostviewer.core.layers import Layer
+from ghostviewer.core.scan import scan_weights
+from ghostviewer.core.sensor import Sensor
 
 RATIO_LAYER = Layer("ratio", "Ratio", "", "One GSF's glare over another's.", lambda _: None, None, "coolwarm", "log")
 
@@ -64,6 +66,32 @@ def spread_of(gsf: Gsf, row: int, col: int) -> Spread:
 def measured_spread(spot: Spot) -> Spread:
     (centred,) = centre_spots([spot])
     return Spread(np.where(centred.measured > 0, centred.glare / centred.direct, np.nan), spot.row, spot.col)
+
+
+def outscatter_map(gsf: Gsf) -> Floats:
+    """(rows, cols) outscatter ratio of a source at each pixel."""
+    rows, cols = gsf.shape
+    glare = np.zeros(gsf.shape)
+    for kernel, weight in zip(gsf.kernels, gsf.weights, strict=True):
+        sums = np.pad(kernel.cumsum(0, dtype=float).cumsum(1), ((1, 0), (1, 0)))
+        in_frame = sums[rows:, cols:] - sums[:rows, cols:] - sums[rows:, :cols] + sums[:rows, :cols]
+        glare += weight * in_frame[::-1, ::-1]
+    return glare / (1 + glare)
+
+
+def rows_in_band(sensor: Sensor | None, gsf: Gsf, row: int) -> tuple[int, int] | None:
+    """The first and last row that are read while this one is lit; None unless the sensor scans."""
+    if sensor is None or not sensor.rows_per_group or sensor.rows != gsf.shape[0]:
+        return None
+    read = np.flatnonzero(scan_weights(sensor, beam_spill=gsf.beam_spill)[:, row])
+    return int(read[0]), int(read[-1])
+
+
+def glare_levels(spread: Spread) -> tuple[float, float]:
+    """The ends of a logarithmic scale that shows both the core and the wings."""
+    glare = spread.glare[spread.glare > 0]
+    high = float(glare.max()) if glare.size else 1.0
+    return float(np.clip(np.quantile(glare, 0.02) if glare.size else 0, 1e-7 * high, high / 3)), high
 
 
 def require_same_size(first: Gsf, second: Gsf) -> None:

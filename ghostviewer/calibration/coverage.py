@@ -17,8 +17,10 @@ _MARGIN = 0.05
 class Coverage:
     distance_px: Floats
     """(rows, cols) distance to the nearest spot that is used."""
+    widest_gap_px: float
+    """The distance that counts as covered: a little over that of a 7 x 7 grid."""
     next_aim: tuple[int, int] | None
-    """The middle of the widest gap; None once no gap is wider than those of a 7 x 7 grid."""
+    """The farthest place from any spot; None once the field is covered."""
 
     @property
     def advice(self) -> str:
@@ -31,12 +33,14 @@ def coverage_of(spots: Sequence[Spot], shape: tuple[int, int]) -> Coverage:
     empty = np.ones(shape, bool)
     for spot in spots:
         empty[spot.row, spot.col] &= not spot.included
+    widest_gap_px = 0.7 * float(np.hypot(*shape)) / _WANTED_GRID
     if empty.all():
-        return Coverage(np.full(shape, float(np.hypot(*shape))), (shape[0] // 2, shape[1] // 2))
+        return Coverage(np.full(shape, float(np.hypot(*shape))), widest_gap_px, (shape[0] // 2, shape[1] // 2))
     distance_px = ndimage.distance_transform_edt(empty)
     # A spot on the very border shows only half of its glare.
     top, left = (round(_MARGIN * side) for side in shape)
     inner = distance_px[top : shape[0] - top, left : shape[1] - left]
     row, col = np.unravel_index(inner.argmax(), inner.shape)
-    covered = inner.max() <= 0.7 * np.hypot(*shape) / _WANTED_GRID
-    return Coverage(distance_px, None if covered else (top + int(row), left + int(col)))
+    return Coverage(
+        distance_px, widest_gap_px, None if inner.max() <= widest_gap_px else (top + int(row), left + int(col))
+    )

@@ -56,7 +56,7 @@ def fit_fields(values: Floats, precision: Floats, positions: Integers, bases: li
     return FieldFit(
         np.concatenate(bases),
         np.hstack([fit[0] * part[:, None] for fit, part in zip(fits, share, strict=True)]),
-        sum(fit[1] * part[:, None] for fit, part in zip(fits, share, strict=True)),
+        np.sum([fit[1] * part[:, None] for fit, part in zip(fits, share, strict=True)], axis=0),
         evidence.max(0) + np.log(np.where(weight > 0, weight / spread[:, None], 1)).sum(1) / 2,
     )
 

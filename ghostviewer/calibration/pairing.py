@@ -25,6 +25,7 @@ _WORDS = {
     Role.SUBTRACTED: {"diff", "sub", "subtracted", "darksub"},
     Role.DARK: {"dark", "darks", "bg", "background", "off"},
 }
+_LATER_WORDS = {"after", "post"}
 _LEAST_PEAK_SPREADS = 30
 
 
@@ -100,6 +101,7 @@ def pair_frames(frames: Sequence[SpotFrame]) -> Pairing:
     darks = [frame.name for frame in frames if roles[frame.name] is Role.DARK]
     claimed = {name for frame in frames for name in frame.darks or () if frame.role is not None}
     free = [name for name in darks if name not in claimed] or darks
+    free.sort(key=lambda name: bool(_words(name) & _LATER_WORDS))
     open_lit = [frame.name for frame in frames if roles[frame.name] is Role.LIT and frame.darks is None]
     guessed = _by_number(open_lit, free) or _by_order([frame.name for frame in frames], open_lit, free)
     paired: dict[str, tuple[str, ...]] = {}
@@ -113,8 +115,7 @@ def pair_frames(frames: Sequence[SpotFrame]) -> Pairing:
 
 def _roles(frames: Sequence[SpotFrame]) -> dict[str, Role]:
     def by_name(name: str) -> Role | None:
-        words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
-        return next((role for role, known in _WORDS.items() if words & known), None)
+        return next((role for role, known in _WORDS.items() if _words(name) & known), None)
 
     named = {frame.name: by_name(frame.name) for frame in frames if frame.role is None}
     if set(named.values()) == {Role.DARK} and len(named) > 2:
@@ -133,6 +134,10 @@ def _roles(frames: Sequence[SpotFrame]) -> dict[str, Role]:
         return Role.LIT if (excess > _LEAST_PEAK_SPREADS * spread + 2 * np.abs(floor)).any() else Role.DARK
 
     return {frame.name: roles[frame.name] or by_content(frame) for frame in frames}
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
 def _numbers(name: str) -> tuple[int, ...]:

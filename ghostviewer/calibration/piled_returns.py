@@ -104,7 +104,7 @@ def trials_of(fit: PileupFit, dead_bins: float | None) -> tuple[float, float]:
 
 def dead_bins_of(fit: PileupFit, pulse: Pulse, *, paralysable: bool = False) -> tuple[float, float]:
     """The dead time and its standard error, from when counts resume; infinity if they never do."""
-    fit = fit.take(fit.flux >= min(np.median(fit.flux), 5))
+    fit = fit.take(fit.flux >= min(float(np.median(fit.flux)), 5))
     resumed = _first_resumption(fit, pulse)
     if resumed is None:
         return np.inf, 0.0

@@ -21,7 +21,7 @@ def unsaturated(returns: Returns, most_counts: float | None = None) -> Returns:
 
     With no limit given, those that are dim beside the brightest, and so hardly piled up.
     """
-    most_counts = most_counts or max(0.04 * returns.counts.max(), np.quantile(returns.counts, 0.3))
+    most_counts = most_counts or float(max(0.04 * returns.counts.max(), np.quantile(returns.counts, 0.3)))
     dim = np.flatnonzero(returns.counts <= most_counts)
     if len(dim) < _LEAST_RETURNS:
         raise InputError(f"it holds {len(dim)} dim returns, and {_LEAST_RETURNS} are needed")

@@ -57,7 +57,8 @@ def gsf_from_scenes(
         raise _too_little_glare(0)
     probes, bin_width_s = light.probes, model.sensor.timing.bin_width_s
     delay = _delay_in_bins(start, bin_width_s)
-    state, direct = _first_state(model), light.sources.light * (light.sources.light > 0.1 * _brightest(light))
+    state = _first_state(model)
+    direct: Floats = light.sources.light * (light.sources.light > 0.1 * _brightest(light))
     for round_ in range(_ROUNDS):
         progress("Fitting the glare", (1 + round_) / (_ROUNDS + 2))
         sources = _arriving(light, direct, delay)
@@ -208,7 +209,7 @@ def _settled(model: SceneModel, probes: Pixels, by_part: Floats, state: _State, 
     columns, prior = np.r_[1, state.spill] @ by_part, _amounts_prior(model)
     if first:
         # Errors relative to each probe's own light leave those that hold a surface little say.
-        weight = 1 / (probes.variance + (state.error * probes.light) ** 2)
+        weight: Floats = 1 / (probes.variance + (state.error * probes.light) ** 2)
         state = replace(state, amounts=_solve(columns, probes.light, weight, prior))
     for _ in range(6):
         weight, state = _weights(probes, np.maximum(columns @ state.amounts, 0), state)
@@ -250,8 +251,8 @@ def _stepped(model: SceneModel, probes: Pixels, sources: Sources, by_part: Float
     solution = _solve(columns, probes.light + by_row @ state.spill, weight, prior, signed=len(field))
     amounts, drops, field_step = np.split(solution, np.cumsum([len(state.amounts), model.spill_rows]))
     spill = np.minimum(drops[::-1].cumsum()[::-1], 1)
-    field += np.clip(field_step, -field_spread / 2, field_spread / 2)
-    return replace(state, amounts=amounts, spill=spill, field=Field(*field.tolist()))
+    moved = field + np.clip(field_step, -field_spread / 2, field_spread / 2)
+    return replace(state, amounts=amounts, spill=spill, field=Field(*moved.tolist()))
 
 
 def _fitted_delay(model: SceneModel, light: SceneLight, direct: Floats, state: _State, chance: Floats) -> Floats:

@@ -4,8 +4,10 @@ Scenes show far less than spots do, so the parts are those of a round lens: halo
 centre drifts with the source's place in the field. To refine a GSF, its own rings take the place of the discs.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import interpolate
@@ -64,7 +66,7 @@ class SceneModel:
     @cached_property
     def beam(self) -> Integers:
         """(read row, lit row) 0 within the group, n for the n-th row outside it, and -1 beyond the beam."""
-        brightness = scan_weights(self.sensor, beam_spill=0.5 ** np.arange(1, self.spill_rows + 1))
+        brightness = scan_weights(self.sensor, beam_spill=[0.5**row for row in range(1, self.spill_rows + 1)])
         return np.where(brightness > 0, -np.log2(np.maximum(brightness, 1e-30)).round(), -1).astype(np.int8)
 
     @cached_property
@@ -104,7 +106,7 @@ class SceneModel:
         shared = pixels.col, row_start.reshape(-1, rows), self.beam
         by_distance = self._bin_of_distance, float(_STEPS_PER_PX)
         placings = (np.column_stack(self._placing(pixels.row, pixels.col, each)) for each in (Field(), field))
-        passes = [
+        passes: list[tuple[Callable[..., None], tuple[Any, ...], Floats]] = [
             (sum_by_distance, (light, placing, *by_distance), profiles)
             for placing, profiles in zip(placings, (self.halos, self.discs), strict=True)
             if profiles.size
@@ -127,7 +129,8 @@ class SceneModel:
     def gsf(self, amounts: Floats, field: Field) -> Gsf:
         rings, halos, discs = np.split(amounts, np.cumsum([self.rings.shape[1], self.halos.shape[1]]))
         shape = self.sensor.shape[:2]
-        kernels, weights = (self.halos @ halos)[self._bin_of_offset][None], np.ones((1, *shape))
+        kernels = (self.halos @ halos)[self._bin_of_offset][None]
+        weights: Floats = np.ones((1, *shape))
         if self.start:
             refined = self.start.kernels * (self.rings @ rings)[self._bin_of_offset]
             if (self.start.weights[0] == 1).all():
@@ -138,7 +141,7 @@ class SceneModel:
             disc_kernels, weights = self._drifting(self.discs @ discs, field)
             kernels = np.concatenate([kernels + disc_kernels[:1], disc_kernels[1:]])
         kernels[:, shape[0] - 1, shape[1] - 1] = 0
-        weights = weights * self._brightness(*np.indices(shape), field)
+        weights = weights * self._brightness(np.arange(shape[0])[:, None], np.arange(shape[1]), field)
         blank = self.start or Gsf(kernels, weights)
         return replace(blank, kernels=rounded(kernels), weights=weights.astype(np.float32))
 
@@ -201,7 +204,7 @@ class SceneModel:
 
     @cached_property
     def _bin_of_offset(self) -> Integers:
-        return self._bin_of_distance[(self._offset_px * _STEPS_PER_PX + 0.5).astype(int)]
+        return np.asarray(self._bin_of_distance[(self._offset_px * _STEPS_PER_PX + 0.5).astype(int)])
 
     @cached_property
     def _start_kernels(self) -> Floats:

@@ -190,7 +190,8 @@ def _merge_exposures(found: Sequence[Spot], exposure_s: Floats | None, edits: Ma
 def _merged(short: Spot, long: Spot, ratio: float) -> Spot:
     """Both exposures' counts together; where the long one clips, the short one's scaled to match."""
     signal = np.where(long.valid, short.signal + long.signal, short.signal * np.float32(1 + ratio))
-    flags = {flag: why for flag, why in {**short.flags, **long.flags}.items() if flag is Flag.DRIFTING_DARK}
+    cured = {Flag.SATURATED, Flag.FAINT}
+    flags = {flag: why for flag, why in {**short.flags, **long.flags}.items() if flag not in cured}
     return replace(short, signal=signal, dark_variance=short.dark_variance + long.dark_variance, flags=flags)
 
 

@@ -69,7 +69,7 @@ def fit_spots(
         kernel = mean_kernel(spots)
         if not kernel.any():
             raise InputError("the spots show no light outside their own pixels")
-        spots, scale_errors = _with_smooth_scale(spots, kernel, positions, bases)
+        spots, scale_error = _with_smooth_scale(spots, kernel, positions, bases)
         progress("Comparing the spots", 0.3)
         cells = cells_of(spots, kernel)
         progress("Interpolating over the field", 0.55)
@@ -77,7 +77,7 @@ def fit_spots(
         progress("Validating", 0.85)
         mix, weights = _compressed(field, cells, kernel, components)
         lost = 1 + field.coefficients @ field.basis[:, *positions.T] - mix @ weights[:, *positions.T]
-        errors = np.hypot(_left_out_errors(field.left_out + lost, cells, kernel), scale_errors)
+        errors = np.hypot(_left_out_errors(field.left_out + lost, cells, kernel), scale_error)
     if len(used) < _LEAST_SPOTS_TO_VALIDATE:
         errors = np.full(len(used), np.nan)
     kernels = rounded(mix.T.astype(np.float32)[:, cells.label] * kernel.astype(np.float32))
@@ -93,7 +93,7 @@ def rounded(values: Floats) -> Floats:
 
 def _with_smooth_scale(
     spots: Sequence[CentredSpot], kernel: Floats, positions: Integers, bases: list[Floats]
-) -> tuple[list[CentredSpot], Floats]:
+) -> tuple[list[CentredSpot], float]:
     """Correct each spot's direct light for the gain of the one pixel that measured it, and give the scale's error.
 
     The strength of glare changes smoothly over the field; what is left of it, spot by spot, is that gain.
@@ -112,9 +112,7 @@ def _with_smooth_scale(
     gain = np.clip((1 + strength) / (1 + smooth), 0.5, 2) ** (1 - noise * precision[best])
     # The held-out spot's own gain and noise are no error of the prediction.
     error = np.sqrt(max(np.mean(fit.left_out[best] ** 2 - (strength - smooth) ** 2), 0))
-    return [replace(spot, direct=spot.direct * each) for spot, each in zip(spots, gain, strict=True)], np.full(
-        len(spots), error
-    )
+    return [replace(spot, direct=spot.direct * each) for spot, each in zip(spots, gain, strict=True)], float(error)
 
 
 def _patch_sums(cells: Cells, kernel: Floats, side: int) -> tuple[sparse.csr_array, Floats]:
@@ -135,8 +133,8 @@ def _source_side_px(kernel: Floats) -> int:
 def _compressed(field: FieldFit, cells: Cells, kernel: Floats, most: int) -> tuple[Floats, Floats]:
     """(cells, components) mixes and (components, rows, cols) weights that best keep the glare of extended sources."""
     rows, cols = field.basis.shape[1:]
-    nodes = np.ix_(*(np.linspace(0, side - 1, min(side, 25)).round().astype(int) for side in (rows, cols)))
-    basis = field.basis[:, *nodes].reshape(len(field.basis), -1).astype(float)
+    down, across = (np.linspace(0, side - 1, min(side, 25)).round().astype(int) for side in (rows, cols))
+    basis = field.basis[:, down[:, None], across].reshape(len(field.basis), -1).astype(float)
     mean = field.coefficients @ basis.mean(1)
     # Orthonormal functions over the nodes, without the constant, which is the first component.
     left, strength, _ = np.linalg.svd(basis - basis.mean(1, keepdims=True), full_matrices=False)

@@ -101,7 +101,7 @@ def _unstraddled(spots: Sequence[CentredSpot]) -> list[CentredSpot]:
     near = slice(rows - 1 - reach[0], rows + reach[0]), slice(cols - 1 - reach[1], cols + reach[1])
     signal = np.array([_summed([each], [each.spot.signal * each.spot.valid])[near] for each in spots])
     valid = np.array([_summed([each], [each.spot.valid.astype(float)])[near] for each in spots])
-    shares = [np.outer(*map(_line_of_shares, each.spot.straddle)) for each in spots]
+    shares = [_block_of_shares(*each.spot.straddle) for each in spots]
     core = (slice(None), slice(max(reach[0] - 1, 0), reach[0] + 2), slice(max(reach[1] - 1, 0), reach[1] + 2))
     # A spot that straddles evenly says little of the finest detail.
     trust = np.array([share.max() ** 4 for share in shares])[:, None, None] * valid
@@ -125,5 +125,6 @@ def _unstraddled(spots: Sequence[CentredSpot]) -> list[CentredSpot]:
     return centred
 
 
-def _line_of_shares(straddle: float) -> list[float]:
-    return [max(-straddle, 0), 1 - abs(straddle), max(straddle, 0)]
+def _block_of_shares(down: float, across: float) -> Floats:
+    rows, cols = ([max(-share, 0), 1 - abs(share), max(share, 0)] for share in (down, across))
+    return np.outer(rows, cols)

@@ -1,8 +1,10 @@
 """A calibration in progress. Every edit gives a new value, so it can be undone, saved and resumed."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -19,10 +21,10 @@ from ghostviewer.core.sensor import Sensor
 from ghostviewer.core.transforms import flip_gsf
 
 ORIENTATIONS = {
-    "same": "The frames lie as the sensor's captures do",
-    "upside-down": "The frames are upside down against the captures",
-    "mirrored": "The frames are mirrored against the captures",
-    "turned": "The frames are turned by 180° against the captures",
+    "same": "As the captures lie",
+    "upside-down": "Upside down",
+    "mirrored": "Mirrored",
+    "turned": "Turned by 180°",
 }
 
 
@@ -42,14 +44,18 @@ class Fit:
     def origin(self) -> str:
         return self.gsf.notes.get("origin", "")
 
-    @property
+    @cached_property
     def typical_error(self) -> float:
         return float(np.median(self.gsf.uncertainty))
 
-    @property
+    @cached_property
     def outscatter(self) -> float:
         """At the centre of the field."""
         return self.gsf.outscatter_ratio(self.gsf.shape[0] // 2, self.gsf.shape[1] // 2)
+
+    @property
+    def validated(self) -> bool:
+        return bool(np.isfinite(self.spot_errors).any())
 
     def is_stale(self, survey: "Survey") -> bool:
         return bool(self.spots_key) and self.spots_key != survey.key
@@ -58,10 +64,10 @@ class Fit:
         """Plain sentences."""
         gsf, errors = self.gsf, self.spot_errors
         facts = [f"GSF {self.origin or 'of unknown origin'}: outscatter {self.outscatter:.1%} at the centre."]
-        if np.isfinite(errors).any():
+        if self.validated:
             row, col = self.spot_positions[errors.argmax()]
-            worst = f"the worst is {errors.max():.1%}, at row {row}, column {col}"
-            facts.append(f"Leave-one-out error {np.median(errors):.1%} in the median; {worst}.")
+            worst = f"the worst spot has {errors.max():.1%}, at row {row}, column {col}"
+            facts.append(f"Leave-one-out error {self.typical_error:.1%} over the field; {worst}.")
         else:
             cause = "Too few spots to leave one out, so the" if len(errors) else "The"
             facts.append(f"{cause} error of its glare is put at {self.typical_error:.1%}.")
@@ -86,10 +92,17 @@ class Survey:
     def used(self) -> list[Spot]:
         return [spot for spot in self.spots if spot.included]
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Changes with the spots that are used, and not with the way they are turned."""
         return " ".join(f"{spot.peak:.6g},{spot.signal.sum(dtype=float):.6g}" for spot in self.used)
+
+    def spot_in(self, frame_name: str) -> Spot | None:
+        return self._spot_by_name.get(frame_name)
+
+    @cached_property
+    def _spot_by_name(self) -> dict[str, Spot]:
+        return dict(zip(self.pairing.darks, self.spots, strict=True))
 
     def remarks(self) -> list[str]:
         """Plain sentences."""
@@ -98,7 +111,7 @@ class Survey:
             name for name, darks in self.pairing.darks.items() if self.pairing.roles[name] is Role.LIT and not darks
         ]:
             remarks.append(f"No dark frame was found for {len(undarked)}: they are taken as dark-subtracted.")
-        return remarks + ([self.coverage.advice] if self.coverage else [])
+        return remarks
 
     def state_of(self, spot: Spot) -> str:
         """What became of a spot, and why."""
@@ -130,6 +143,11 @@ class Work:
         if self.frames:
             return self.frames[0].image.shape
         return self.sensor.shape[:2] if self.sensor else self.fit.gsf.shape if self.fit else None
+
+    @property
+    def file_stem(self) -> str:
+        words = re.findall(r"\w+", f"{self.sensor.name if self.sensor else ''} {self.serial}")
+        return "-".join(words) or "sensor"
 
     def with_sensor(self, sensor: Sensor | None) -> Self:
         if sensor:

@@ -17,7 +17,7 @@ from ghostviewer.io.calibration_file import WORK_SUFFIX, load_work, save_work
 from ghostviewer.io.errors import about
 from ghostviewer.io.options import ImportOptions
 from ghostviewer.workflows.calibration import require_as_stored
-from ghostviewer.workflows.calibration_frames import FolderWatch, frame_sources, kind_of_file, load_frames
+from ghostviewer.workflows.calibration_frames import FolderWatch, frame_files_in, kind_of_file, load_frames
 
 _POLL_S = 0.3
 
@@ -30,9 +30,7 @@ def from_spots(args: argparse.Namespace) -> None:
     unfinished = args.output is not None and args.output.name.lower().endswith(WORK_SUFFIX)
     saved = [path for path in args.inputs if not path.is_dir() and kind_of_file(path) == "calibration"]
     sources = [path for path in args.inputs if path not in saved[:1]]
-    # A GSF or a calibration that an earlier run left in the folder is no frame, and may be replaced.
-    listed = [file for file in frame_sources(sources).values() if not file.name.endswith((".gsf.h5", WORK_SUFFIX))]
-    inputs = [*args.inputs, *listed, *map(Path, options.paths)]
+    inputs = [*args.inputs, *([] if args.watch else frame_files_in(sources)), *map(Path, options.paths)]
     if args.output or not args.list:
         require_output(args, inputs, ".h5", ".hdf5")
     if len(saved) > 1:
@@ -43,6 +41,7 @@ def from_spots(args: argparse.Namespace) -> None:
     with about(args.inputs[0]):
         if args.watch:
             work = _watched(work, sources, options, args.watch)
+            inputs += [sources[0] / frame.name for frame in work.frames]
         elif sources:
             work = work.with_frames(load_frames(sources, options))
         work = _edited(work, args)
@@ -67,7 +66,8 @@ def _needs_fit(work: Work, survey: Survey, args: argparse.Namespace) -> bool:
 def _watched(work: Work, sources: list[Path], options: ImportOptions, wanted: int) -> Work:
     if len(sources) != 1 or not sources[0].is_dir():
         raise InputError("--watch takes one folder")
-    watch, told, count = FolderWatch(sources[0], options), set(), -1
+    watch, count = FolderWatch(sources[0], options), -1
+    told: set[str] = set()
     say(f"Watching {sources[0]} for {wanted} spots. Ctrl+C stops.")
     while count < wanted or watch.waiting:
         if frames := watch.poll(work.shape):
@@ -123,4 +123,4 @@ def _describe(survey: Survey, *, everything: bool) -> None:
         rows.append((str(spot.frame + 1), name, darks, str(spot.row), str(spot.col), survey.state_of(spot)))
     if rows:
         say_table([("Spot", "Frame", "Darks", "Row", "Column", "State"), *rows])
-    say(*survey.remarks())
+    say(*survey.remarks(), *([survey.coverage.advice] if survey.coverage else []))

@@ -42,7 +42,7 @@ class _Header(BaseModel):
 
 def save_work(work: Work, path: PathLike, *, overwrite: bool = False, inputs: Iterable[PathLike] = ()) -> None:
     frames = [_FrameHeader.model_validate(frame, from_attributes=True) for frame in work.frames]
-    header = _Header(**vars(work) | {"frames": frames, "spots_keys": [fit.spots_key for fit in work.fits]})
+    header = _Header.model_validate(vars(work) | {"frames": frames, "spots_keys": [fit.spots_key for fit in work.fits]})
     with (
         atomic_write(path, overwrite=overwrite, inputs=inputs) as temporary,
         hdf5.create_hdf5(temporary, "calibration") as file,

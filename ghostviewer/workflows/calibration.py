@@ -35,11 +35,18 @@ class Trial:
 
 
 def require_as_stored(options: ImportOptions, what: str) -> None:
-    if options.flip or options.crop or options.sum_frames > 1:
+    if _transforms(options):
         raise InputError(
             f"a calibration describes the sensor as its files are stored, so {what} cannot be flipped, cropped or "
             "summed; the GSF will follow any capture that is"
         )
+
+
+def stored_sensor(capture: Capture) -> Sensor:
+    """The capture's sensor before any flip, crop or sum."""
+    if isinstance(capture, LoadedCapture) and _transforms(capture.options):
+        return capture.stored_sensor
+    return capture.sensor
 
 
 def carried(gsf: Gsf, capture: Capture) -> Gsf:
@@ -95,6 +102,10 @@ def try_on(capture: Capture, gsf: Gsf, *, frame: int = 0, settings: Settings | N
     if doubt := serial_doubt(gsf, capture.sensor):
         findings.append(f"Note: {doubt}.")
     return Trial(result, (*findings, *(result.fit.warnings if result.fit else ())))
+
+
+def _transforms(options: ImportOptions) -> bool:
+    return bool(options.flip or options.crop or options.sum_frames > 1)
 
 
 def serial_doubt(gsf: Gsf, sensor: Sensor) -> str:

@@ -67,6 +67,11 @@ def frame_sources(paths: Iterable[Path]) -> dict[str, Path]:
     return {}
 
 
+def frame_files_in(paths: Iterable[Path]) -> list[Path]:
+    """The files that no output may replace. A GSF or a calibration that an earlier run left in a folder is none."""
+    return [file for file in frame_sources(paths).values() if kind_of_file(file) not in _OWN_OUTPUTS]
+
+
 def load_frames(
     paths: Iterable[Path], options: ImportOptions | None = None, progress: Progress = unreported
 ) -> list[SpotFrame]:

@@ -1,0 +1,1 @@
+"""The calibration workspace: its state, its window, and one module a step."""

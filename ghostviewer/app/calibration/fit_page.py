@@ -1,0 +1,174 @@
+"""Step 3: fitting, the history of fits, and a GSF seen at any pixel."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtWidgets import QCheckBox, QSpinBox
+
+from ghostviewer.app import theme
+from ghostviewer.app.calibration.page import MARGINS, ListTable, Page, button
+from ghostviewer.app.calibration.state import CalibrationState
+from ghostviewer.app.choosing import GSF_FILES, ask_file, ask_files, capture_filter
+from ghostviewer.app.views.linked_map import TitledMap
+from ghostviewer.app.views.map_view import Marks
+from ghostviewer.app.views.plot import Curve, Plot
+from ghostviewer.app.widgets import STRETCH, Choice, column, label, plain_tip, row
+from ghostviewer.calibration import comparison
+from ghostviewer.calibration.comparison import Spread
+from ghostviewer.calibration.spot_fit import MOST_COMPONENTS
+from ghostviewer.calibration.work import Fit
+from ghostviewer.core.picture import picture_of_values, plain_layer
+from ghostviewer.core.regions import Region
+from ghostviewer.workflows.view_state import Pixel
+
+_HEADINGS = {
+    "Fit": "Select one to choose it.",
+    "Origin": "What it was fitted to.",
+    "Outscatter": "The share of a central spot's light that lands on other pixels.",
+    "Error": "The relative standard error of the glare that it predicts.",
+    "Components": "Fewer are quicker to prepare.",
+}
+_OUTSCATTER = plain_layer("Outscatter", "%", "viridis", "linear")
+_GLARE = plain_layer("Glare of that source", "", "magma", "log")
+_HISTORY_ROWS = 3
+
+
+class FitPage(Page):
+    def __init__(self, state: CalibrationState) -> None:
+        super().__init__(state)
+        self.source: Pixel | None = None
+        """The pixel that was clicked; the one under the cursor stands in for it."""
+        self.fit_spots = button("Fit to the spots", "Fit a GSF to the spots that are used.", self._fit_spots)
+        self.components = QSpinBox(minimum=1, maximum=40, value=MOST_COMPONENTS, suffix=" components")
+        self.components.setToolTip(plain_tip("At most. More follow a moving edge better, and take longer to prepare."))
+        self.fit_open = button("Fit to the open capture", "It needs bright returns.", lambda: self._fit_scenes([]))
+        self.fit_files = button("Fit to scenes…", "Captures that hold bright returns.", self._fit_files)
+        self.refine, self.delay = QCheckBox("Refine the chosen fit"), QCheckBox("Fit a delay")
+        self.refine.setChecked(True)
+        self.refine.setToolTip(plain_tip("When off, a fit to scenes starts from nothing."))
+        self.delay.setToolTip(plain_tip("For optics whose glare arrives late. Only scenes can show it."))
+        self.add_gsf = button("Add a GSF…", "To refine it, or to compare with it.", self._add_gsf)
+        self.history = ListTable(_HEADINGS, numbers=(2, 3, 4))
+        self.history.setFixedHeight((_HISTORY_ROWS + 1) * self.history.verticalHeader().defaultSectionSize() + 4)
+        self.history.itemSelectionChanged.connect(self._choose)
+        self.other = Choice({}, "The ratio image and the profiles show the chosen fit against this.")
+        self.other.chosen.connect(self.redraw)
+        self.sentence = label(role="muted")
+        self.sentence.setMinimumWidth(1)
+        self.field_map, self.glare_map, self.ratio_map = TitledMap(), TitledMap(), TitledMap()
+        self.field_map.view.hovered.connect(self._draw_source)
+        self.field_map.view.clicked.connect(self._hold_source)
+        self.plots = Plot(), Plot(), Plot()
+        self.plots[0].set_axes("Columns from the source", "Glare", log_y=True)
+        self.plots[1].set_axes("Rows from the source", "Glare", log_y=True)
+        self.plots[2].set_axes("Distance (px)", "Mean glare", log_x=True, log_y=True)
+
+        scenes = row(self.fit_open, self.fit_files, self.refine, self.delay)
+        layout = column(
+            row(row(self.fit_spots, self.components), scenes, STRETCH, self.add_gsf, spacing=22),
+            self.history,
+            row(self.sentence, STRETCH, label("Compare with"), self.other),
+            row(self.field_map, self.glare_map, self.ratio_map, spacing=12),
+            row(*self.plots),
+            margins=MARGINS,
+            spacing=8,
+        )
+        layout.setStretch(3, 5)
+        layout.setStretch(4, 4)
+        self.setLayout(layout)
+
+    def draw(self) -> None:
+        work, survey = self.state.work.value, self.state.survey.value
+        self.fit_spots.setEnabled(bool(survey and survey.used))
+        self.fit_open.setEnabled(self.state.app.capture is not None)
+        self.refine.setEnabled(work.fit is not None)
+        self.history.show_rows([_row(index, fit) for index, fit in enumerate(work.fits)], work.chosen_fit)
+        others = {index: f"Fit {index + 1}" for index, fit in enumerate(work.fits) if fit is not work.fit}
+        self.other.offer({-1: "The nearest spot"} | others)
+        if work.fit is None:
+            self.sentence.setText("")
+            self.field_map.show_picture(None, "No GSF has been fitted yet.", _OUTSCATTER.title)
+            self.glare_map.show_picture(None, title=_GLARE.title)
+            self.ratio_map.show_picture(None, title="Ratio")
+            for plot in self.plots:
+                plot.show_curves(())
+            return
+        self.field_map.show_picture(picture_of_values(100 * comparison.outscatter_map(work.fit.gsf), _OUTSCATTER))
+        self._draw_source(None)
+
+    def _draw_source(self, hovered: Pixel | None) -> None:
+        work = self.state.work.value
+        if work.fit is None:
+            return
+        gsf, (rows, cols) = work.fit.gsf, work.fit.gsf.shape
+        held = self.source if self.source and self.source.row < rows and self.source.col < cols else None
+        at = hovered or held or Pixel(rows // 2, cols // 2)
+        spread = comparison.spread_of(gsf, at.row, at.col)
+        lit = comparison.rows_in_band(work.sensor, gsf, at.row)
+        band = (Region(lit[0], 0, lit[1], cols - 1, "Scan band"),) if lit else ()
+        self.sentence.setText(
+            f"Source at row {at.row}, column {at.col}: outscatter {gsf.outscatter_ratio(at.row, at.col):.1%}. "
+            "Point at the left map to move it."
+        )
+        spots = tuple(Region(down, across, down, across) for down, across in work.fit.spot_positions.tolist())
+        self.field_map.view.show_marks(Marks(at, regions=spots))
+        self.glare_map.show_picture(picture_of_values(spread.glare, _GLARE, comparison.glare_levels(spread)))
+        self.glare_map.view.show_marks(Marks(regions=band))
+
+        title, other, beside = self._other(at)
+        if other and beside:
+            ratio = comparison.ratio_image(beside, other)
+            picture = picture_of_values(ratio, comparison.RATIO_LAYER, comparison.ratio_levels(ratio))
+            self.ratio_map.show_picture(picture, title=f"Ratio to {title[0].lower()}{title[1:]}")
+        else:
+            self.ratio_map.show_picture(None, "There is nothing to compare with.", "Ratio")
+        colours = theme.colours.value
+        drawn = [(title, other, colours.muted), (f"Fit {work.chosen_fit + 1}", spread, colours.accent)]
+        for plot, profile in zip(self.plots, (Spread.along_row, Spread.along_column, Spread.by_distance), strict=True):
+            curves = [Curve(name, *profile(each), colour) for name, each, colour in drawn if each]
+            low, high = comparison.glare_levels(spread)
+            plot.show_curves(curves, y_span=(low / 3, high * 2))
+
+    def _other(self, at: Pixel) -> tuple[str, Spread | None, Spread | None]:
+        """What the chosen fit is compared with, and the chosen fit at that same source."""
+        work, survey = self.state.work.value, self.state.survey.value
+        assert work.fit
+        if self.other.value not in (None, -1):
+            title, other = (
+                f"Fit {self.other.value + 1}",
+                comparison.spread_of(work.fits[self.other.value].gsf, at.row, at.col),
+            )
+        elif survey and survey.used and survey.used[0].signal.shape == work.fit.gsf.shape:
+            spot = min(survey.used, key=lambda spot: np.hypot(spot.row - at.row, spot.col - at.col))
+            title, other = f"The spot at {spot.row}, {spot.col}", comparison.measured_spread(spot)
+        else:
+            return "", None, None
+        return title, other, comparison.spread_of(work.fit.gsf, other.row, other.col)
+
+    def _hold_source(self, pixel: Pixel) -> None:
+        self.source = pixel
+        self._draw_source(None)
+
+    def _choose(self) -> None:
+        if (chosen := self.history.currentRow()) not in (-1, self.state.work.value.chosen_fit):
+            self.state.edit("Choosing a fit", lambda work: replace(work, chosen_fit=chosen))
+
+    def _fit_spots(self) -> None:
+        self.state.fit_spots(self.components.value())
+
+    def _fit_files(self) -> None:
+        if paths := ask_files(self, "Captures with bright returns", capture_filter()):
+            self._fit_scenes(paths)
+
+    def _fit_scenes(self, paths: list[Path]) -> None:
+        self.state.fit_scenes(paths, refine=self.refine.isChecked(), fit_delay=self.delay.isChecked())
+
+    def _add_gsf(self) -> None:
+        if path := ask_file(self, "Add a GSF", GSF_FILES):
+            self.state.add_gsf(path)
+
+
+def _row(index: int, fit: Fit) -> list[str]:
+    origin = fit.origin[:1].upper() + fit.origin[1:]
+    return [str(index + 1), origin, f"{fit.outscatter:.1%}", f"{fit.typical_error:.1%}", str(len(fit.gsf.kernels))]

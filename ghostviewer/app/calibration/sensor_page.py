@@ -1,0 +1,218 @@
+"""Step 1: picking or describing the sensor, and estimating what its files do not state."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QLineEdit, QSpinBox
+
+from ghostviewer.app import theme
+from ghostviewer.app.calibration.page import MARGINS, Page, button
+from ghostviewer.app.calibration.spots_page import FRAME_FILES
+from ghostviewer.app.calibration.state import CalibrationState
+from ghostviewer.app.choosing import ask_file, ask_files, capture_filter
+from ghostviewer.app.views.plot import Curve, Plot
+from ghostviewer.app.widgets import STRETCH, column, label, plain_tip, row, set_role
+from ghostviewer.calibration.progress import Progress
+from ghostviewer.calibration.sensor_fit import Estimate, estimate_time_zero, estimate_timing, with_estimates
+from ghostviewer.calibration.work import Work
+from ghostviewer.core.capture import Capture
+from ghostviewer.core.errors import InputError
+from ghostviewer.core.presets import SENSOR_PRESETS
+from ghostviewer.core.sensor import Provenance, Sensor
+from ghostviewer.io.description import SENSOR_FIELDS, SHAPE_FIELDS, build_sensor, describe, parse_field, provenance_key
+from ghostviewer.io.sensor_file import load_sensor
+from ghostviewer.workflows.calibration import bad_pixels_from, require_as_stored, stored_sensor
+from ghostviewer.workflows.view_state import Pixel
+
+_TIMES = ("bin_width_s", "time_zero_s", "dead_time_s", "pulse_width_s")
+_FIELDS = ("name", *SHAPE_FIELDS, *_TIMES, "trials", "rows_per_group", "beam_spill")
+_ESTIMATED = {
+    "pulse": "Pulse",
+    "dead_time_s": "Dead time",
+    "trials": "Trials",
+    "time_zero_s": "Time zero",
+    "bad_pixels": "Bad pixels",
+}
+
+
+class SensorPage(Page):
+    def __init__(self, state: CalibrationState) -> None:
+        super().__init__(state)
+        self.estimates: dict[str, Estimate] = {}
+        self._followed: Pixel | None = None
+        self.presets = {
+            name: button(name.upper(), "Start from this preset.", partial(self._load, name)) for name in SENSOR_PRESETS
+        }
+        self.from_capture = button("The open capture's", "Start from the open capture's description.", self._borrow)
+        self.from_file = button("From a file…", "A sensor's TOML file, or a capture to borrow from.", self._choose_file)
+        self.apply = button("Use for the open capture", "Describe the capture in the main window so.", self._apply)
+        self.fields = {name: QLineEdit() for name in _FIELDS}
+        self.marks = {name: label(role="muted") for name in _FIELDS}
+        form = QGridLayout()
+        for line, (name, field) in enumerate(self.fields.items()):
+            field.setToolTip(plain_tip(SENSOR_FIELDS[name].help))
+            field.editingFinished.connect(partial(self._typed, name))
+            self.marks[name].setMinimumWidth(self.fontMetrics().horizontalAdvance("estimated") + 4)
+            for place, widget in enumerate(
+                (label(SENSOR_FIELDS[name].title + " (ns)" * (name in _TIMES)), field, self.marks[name])
+            ):
+                form.addWidget(widget, line, place)
+
+        self.estimate = button("Estimate from this capture", "It needs dim and saturated returns.", self._estimate)
+        self.subject = label(role="muted")
+        self.subject.setMinimumWidth(1)
+        self.row, self.col = QSpinBox(prefix="row "), QSpinBox(prefix="column ")
+        self.range_m = QDoubleSpinBox(suffix=" m away", decimals=3, maximum=10_000, value=1)
+        self.find_zero = button("Find time zero", "From a pixel whose distance you know.", self._find_time_zero)
+        self.find_bad = button("Find bad pixels…", "From frames taken in the dark.", self._find_bad_pixels)
+        self.found = {name: label(wrap=True) for name in _ESTIMATED}
+        self.plot = Plot(legend=False)
+        self.plot.set_axes("Time from the centroid (ns)", "Pulse, over its peak", log_y=True)
+        finding = QGridLayout()
+        finding.setHorizontalSpacing(14)
+        for line, (name, title) in enumerate(_ESTIMATED.items()):
+            finding.addWidget(label(title), line, 0)
+            finding.addWidget(self.found[name], line, 1)
+        finding.setColumnStretch(1, 1)
+
+        picking = row(*self.presets.values(), self.from_capture, self.from_file, STRETCH)
+        described = column(label("Description", "heading"), picking, form, row(self.apply, STRETCH), STRETCH, spacing=8)
+        estimating = column(
+            label("What the files do not state", "heading"),
+            row(self.estimate, self.subject, STRETCH),
+            row(self.find_zero, self.row, self.col, self.range_m, STRETCH, self.find_bad),
+            finding,
+            self.plot,
+            spacing=8,
+        )
+        estimating.setStretch(4, 1)
+        layout = row(described, estimating, margins=MARGINS, spacing=28)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        state.app.selected.watch(self._follow_selection)
+
+    def draw(self) -> None:
+        sensor, document = self.state.work.value.sensor, self.state.app.document.value
+        for name, field in self.fields.items():
+            field.setText(_shown(sensor, name) if sensor else "")
+            field.setEnabled(sensor is not None or name in SHAPE_FIELDS)
+            mark = sensor.provenance_of(provenance_key(name)) if sensor and name not in _FIELDS[:4] else ""
+            self.marks[name].setText(mark)
+            set_role(self.marks[name], "warning" if mark == Provenance.UNKNOWN else "muted")
+        for widget in (self.from_capture, self.estimate, self.find_zero, self.row, self.col, self.range_m):
+            widget.setEnabled(document is not None)
+        self.apply.setEnabled(document is not None and sensor is not None)
+        self.find_bad.setEnabled(sensor is not None)
+        self.subject.setText(document.title if document else "Open a capture in the main window first.")
+        self._follow_selection()
+        for name, text in self.found.items():
+            found = self.estimates.get(name)
+            text.setText(found.text[0].upper() + found.text[1:] if found else "Not estimated")
+            set_role(text, "muted" if found is None else "warning" if found.value is None else "")
+        if sensor is None or sensor.pulse is None:
+            return self.plot.show_curves((), message="The pulse is unknown.")
+        pulse = sensor.pulse
+        curve = Curve(
+            "", pulse.edges_s * 1e9, pulse.samples / pulse.samples.max(), theme.colours.value.accent, "filled"
+        )
+        self.plot.show_curves([curve], y_span=(1e-4, 1.5))
+
+    def _follow_selection(self) -> None:
+        capture, selected = self.state.app.capture, self.state.app.selected.value
+        for box, side in zip((self.row, self.col), capture.sensor.shape if capture else (1, 1), strict=False):
+            box.setMaximum(side - 1)
+        if selected and selected != self._followed:
+            self._followed = selected
+            self.row.setValue(selected.row)
+            self.col.setValue(selected.col)
+
+    def _start_from(self, sensor: Sensor) -> None:
+        self.estimates = {}
+        self.state.edit("Choosing the sensor", lambda work: work.with_sensor(sensor))
+
+    def _load(self, name: str) -> None:
+        self.state.run("Reading the sensor", lambda _: load_sensor(name), self._start_from)
+
+    def _borrow(self) -> None:
+        if capture := self.state.app.capture:
+            self._start_from(stored_sensor(capture))
+
+    def _choose_file(self) -> None:
+        if path := ask_file(self, "A sensor file or a capture", capture_filter(".toml")):
+            self._load(str(path))
+
+    def _typed(self, name: str) -> None:
+        sensor, text = self.state.work.value.sensor, self.fields[name].text().strip()
+        if sensor is None:
+            sizes = {each: self.fields[each].text() for each in SHAPE_FIELDS}
+            if all(sizes.values()):
+                self._describe(lambda: build_sensor({each: parse_field(each, size) for each, size in sizes.items()}))
+        elif text != _shown(sensor, name):
+            self._describe(lambda: build_sensor(describe(sensor), {name: _parsed(name, text)}))
+
+    def _describe(self, build: Callable[[], Sensor]) -> None:
+        self.state.edit("Describing the sensor", lambda work: work.with_sensor(build()))
+
+    def _apply(self) -> None:
+        try:
+            self.state.app.set_sensor(self._described_capture().sensor)
+        except InputError as error:
+            self.state.failed.emit(error, "Describing the open capture")
+        else:
+            self.state.said.emit("The open capture now has this description.")
+
+    def _described_capture(self) -> Capture:
+        """The open capture, as this calibration describes its sensor."""
+        document, sensor = self.state.app.document.value, self.state.work.value.sensor
+        assert document
+        require_as_stored(document.options, "the open capture")
+        if sensor and sensor.shape != document.capture.sensor.shape:
+            raise InputError(f"{document.title} does not have this sensor's rows, columns and bins")
+        return replace(document.capture, sensor=sensor or document.capture.sensor)
+
+    def _find(self, title: str, find: Callable[[Capture, Progress], dict[str, Estimate]]) -> None:
+        try:
+            capture = self._described_capture()
+        except InputError as error:
+            return self.state.failed.emit(error, title)
+        self.state.run(title, partial(find, capture), partial(self._take, capture.sensor))
+
+    def _estimate(self) -> None:
+        self._find("Estimating the sensor", lambda capture, told: estimate_timing(capture, progress=told))
+
+    def _find_time_zero(self) -> None:
+        known = self.row.value(), self.col.value(), self.range_m.value()
+        self._find("Finding time zero", lambda capture, _: {"time_zero_s": estimate_time_zero(capture, *known)})
+
+    def _find_bad_pixels(self) -> None:
+        sensor, options = self.state.work.value.sensor, self.state.frame_options
+        if sensor and (paths := ask_files(self, "Frames taken in the dark", FRAME_FILES)):
+            self.state.protect(paths)
+            self.state.run(
+                "Finding bad pixels",
+                lambda _: {"bad_pixels": bad_pixels_from(paths, sensor, options)},
+                partial(self._take, sensor),
+            )
+
+    def _take(self, sensor: Sensor, estimates: dict[str, Estimate]) -> None:
+        def estimated(work: Work) -> Work:
+            return work.with_sensor(with_estimates(work.sensor or sensor, estimates))
+
+        self.estimates |= estimates
+        self.state.edit("Taking the estimates", estimated)
+
+
+def _shown(sensor: Sensor, name: str) -> str:
+    value = getattr(sensor.pulse, "width_s", None) if name == "pulse_width_s" else getattr(sensor, name)
+    if value is None or isinstance(value, str | int):
+        return "" if value is None else str(value)
+    return ", ".join(f"{each:.5g}" for each in np.atleast_1d(value) * (1e9 if name in _TIMES else 1))
+
+
+def _parsed(name: str, text: str) -> object:
+    if not text and name in (*_TIMES, "trials"):
+        return None
+    value = parse_field(name, text)
+    return value * 1e-9 if name in _TIMES else value

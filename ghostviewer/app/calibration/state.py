@@ -1,0 +1,286 @@
+"""The calibration being worked on, and the jobs that change it. It knows no widget."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from ghostviewer.app.cell import Cell
+from ghostviewer.app.jobs import Job, JobQueue
+from ghostviewer.app.state import AppState
+from ghostviewer.calibration.pairing import SpotFrame
+from ghostviewer.calibration.progress import Progress
+from ghostviewer.calibration.steps import Step, steps_of
+from ghostviewer.calibration.work import Fit, Survey, Work, fit_survey
+from ghostviewer.core.capture import Capture
+from ghostviewer.core.errors import InputError
+from ghostviewer.io.calibration_file import load_work, save_work
+from ghostviewer.io.errors import about
+from ghostviewer.io.gsf_file import load_gsf, save_gsf
+from ghostviewer.io.options import ImportOptions
+from ghostviewer.io.readers import load_capture
+from ghostviewer.io.sensor_file import save_sensor
+from ghostviewer.workflows.calibration import as_stored, fit_scenes
+from ghostviewer.workflows.calibration_frames import FolderWatch, frame_files_in, load_frames
+
+Outcome = TypeVar("Outcome")
+_POLL_MS = 400
+_MOST_UNDOS = 100
+
+
+class CalibrationState(QObject):
+    failed = Signal(object, str)
+    """An error, and what was being done."""
+    said = Signal(str)
+
+    def __init__(self, app: AppState, work: Work, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.app = app
+        self.work = Cell(work, self)
+        self.survey: Cell[Survey | None] = Cell(None, self)
+        """Of the frames as they were a moment ago, while `surveying` is true."""
+        self.surveying = Cell(False, self)
+        self.kept = Cell(work, self)
+        """The work as it was when it, or its GSF, was last saved."""
+        self.gsf_file: Cell[tuple[Work, Path] | None] = Cell(None, self)
+        self.watch: Cell[FolderWatch | None] = Cell(None, self)
+        self.unreadable: Cell[tuple[str, ...]] = Cell((), self)
+        self._inputs: list[Path] = []
+        self._undo: list[Work] = []
+        self._redo: list[Work] = []
+        self._jobs: set[Job] = set()
+        self._surveyed: tuple[object, ...] | None = None
+        self._poll_timer = QTimer(self, singleShot=True, interval=_POLL_MS)
+        self._poll_timer.timeout.connect(self._poll)
+        self.work.watch(self._look_at_frames)
+
+    @property
+    def unsaved(self) -> bool:
+        return self.work.value is not self.kept.value
+
+    @property
+    def gsf_path(self) -> Path | None:
+        """Where the GSF, as it now is, has been saved."""
+        if self.gsf_file.value is None:
+            return None
+        now, (then, path) = self.work.value, self.gsf_file.value
+        return path if (now.fit, now.serial, now.date) == (then.fit, then.serial, then.date) else None
+
+    @property
+    def steps(self) -> list[Step]:
+        survey = None if self.surveying.value else self.survey.value
+        return steps_of(self.work.value, survey, saved=self.gsf_path is not None)
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._undo)
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._redo)
+
+    def edit(self, doing: str, change: Callable[[Work], Work]) -> None:
+        """Make one change that can be undone. One that is refused is reported, and changes nothing."""
+        try:
+            changed = change(self.work.value)
+        except InputError as error:
+            self.failed.emit(error, doing)
+            return self.work.changed.emit()
+        self._redo.clear()
+        self._move([changed], self._undo)
+
+    def undo(self) -> None:
+        self._move(self._undo, self._redo)
+
+    def redo(self) -> None:
+        self._move(self._redo, self._undo)
+
+    def run(
+        self,
+        title: str,
+        work: Callable[[Progress], Outcome],
+        on_done: Callable[[Outcome], object],
+        *,
+        queue: JobQueue | None = None,
+        key: str = "",
+        on_error: Callable[[Exception], object] | None = None,
+    ) -> None:
+        """Run `work` beside the window, by default among the app's long jobs."""
+
+        def ending(then: Callable[..., object]) -> Callable[..., None]:
+            def end(*outcome: object) -> None:
+                self._jobs.discard(job)
+                then(*outcome)
+
+            return end
+
+        job = (queue or self.app.jobs).submit(
+            title,
+            lambda job: work(lambda stage, done: job.progress(done, stage)),
+            ending(on_done),
+            on_error=ending(on_error or (lambda error: self.failed.emit(error, title))),
+            on_cancel=ending(lambda: None),
+            key=key and f"calibration.{key}",
+        )
+        self._jobs.add(job)
+
+    def stop(self) -> None:
+        self.watch_folder(None)
+        for job in self._jobs:
+            job.cancel()
+
+    def protect(self, paths: Sequence[Path]) -> None:
+        """No output of this calibration may replace these files."""
+        self._inputs += paths
+
+    def add_frames(self, paths: Sequence[Path]) -> None:
+        options = self.frame_options
+
+        def added(loaded: tuple[list[SpotFrame], list[Path]]) -> None:
+            self.protect(loaded[1])
+            self.edit("Adding the frames", lambda work: work.with_frames(loaded[0]))
+
+        self.run("Reading the frames", lambda told: (load_frames(paths, options, told), frame_files_in(paths)), added)
+
+    @property
+    def frame_options(self) -> ImportOptions:
+        """Frames are read as the open capture was, if it is of this sensor; else by the sensor's size alone."""
+        sensor, document = self.work.value.sensor, self.app.document.value
+        if sensor is None:
+            return ImportOptions()
+        like = document.options if document and document.capture.sensor.shape == sensor.shape else ImportOptions()
+        shape = f"{sensor.rows}x{sensor.cols}x{sensor.bins}"
+        return ImportOptions(shape=shape, dtype=like.dtype, header_bytes=like.header_bytes, axes=like.axes)
+
+    def watch_folder(self, folder: Path | None) -> None:
+        self.watch.set(FolderWatch(folder, self.frame_options) if folder else None)
+        self.unreadable.set(())
+        self._poll()
+
+    def fit_spots(self, components: int) -> None:
+        work = self.work.value
+
+        def fitted(fit: Fit) -> None:
+            turned = replace(work, frames=(), fits=(fit,)).with_orientation(self.work.value.orientation)
+            self._add_fit(turned.fits[0])
+
+        self.run(
+            "Fitting the spots", lambda told: fit_survey(work.survey(), components=components, progress=told), fitted
+        )
+
+    def fit_scenes(self, paths: Sequence[Path], *, refine: bool, fit_delay: bool) -> None:
+        """Fit to these captures, or else to the open one."""
+        work, document = self.work.value, self.app.document.value
+        start = work.fit.gsf if refine and work.fit else None
+        self.protect(paths)
+
+        def described(capture: Capture) -> Capture:
+            lacking = capture.sensor.missing and work.sensor and work.sensor.shape == capture.sensor.shape
+            return replace(capture, sensor=work.sensor) if lacking and work.sensor else capture
+
+        def fit(told: Progress) -> Fit:
+            captures: list[Capture] = [load_capture(path) for path in paths]
+            captures += [document.capture] if document and not paths else []
+            return fit_scenes(list(map(described, captures)), start, fit_delay=fit_delay, progress=told)
+
+        self.run("Fitting the scenes", fit, self._add_fit)
+
+    def add_gsf(self, path: Path) -> None:
+        work = self.work.value
+
+        def load(_: Progress) -> Fit:
+            gsf = as_stored(load_gsf(path))
+            with about(path):
+                work.require_shape(gsf.shape, "the GSF")
+            return Fit(replace(gsf, notes={"origin": f"from {path.name}", **gsf.notes}))
+
+        self.run(f"Opening {path.name}", load, self._add_fit)
+
+    def resume(self, path: Path) -> None:
+        self.run(f"Opening {path.name}", lambda _: load_work(path), self.begin)
+
+    def begin(self, work: Work) -> None:
+        self.stop()
+        self._surveyed = None
+        self.edit("Starting", lambda _: work)
+        self.kept.set(work)
+
+    def save_work(self, path: Path) -> None:
+        self._save(path, lambda work, inputs: save_work(work, path, overwrite=True, inputs=inputs), self.kept.set)
+
+    def save_gsf(self, path: Path) -> None:
+        def saved(work: Work) -> None:
+            self.gsf_file.set((work, path))
+            if work.sensor is self.kept.value.sensor:
+                self.kept.set(work)
+
+        self._save(path, lambda work, inputs: save_gsf(work.finished_gsf(), path, overwrite=True, inputs=inputs), saved)
+
+    def save_sensor(self, path: Path) -> None:
+        def write(work: Work, inputs: list[Path]) -> None:
+            save_sensor(work.finished_sensor(), path, overwrite=True, inputs=inputs)
+
+        def saved(work: Work) -> None:
+            rest_is_kept = self.gsf_path or (work.frames, work.fits) == (self.kept.value.frames, self.kept.value.fits)
+            self.kept.set(work if rest_is_kept else replace(self.kept.value, sensor=work.sensor))
+
+        self._save(path, write, saved)
+
+    def _save(self, path: Path, write: Callable[[Work, list[Path]], None], then: Callable[[Work], None]) -> None:
+        work, document = self.work.value, self.app.document.value
+        inputs = [*self._inputs, *(document.files if document else ())]
+
+        def saved(_: None) -> None:
+            then(work)
+            self.said.emit(f"Saved {path.name}.")
+
+        self.run(f"Saving {path.name}", lambda _: write(work, inputs), saved)
+
+    def _add_fit(self, fit: Fit) -> None:
+        self.edit("Adding the fit", lambda work: work.with_fit(fit))
+
+    def _move(self, source: list[Work], trail: list[Work]) -> None:
+        if source:
+            trail.append(self.work.value)
+            del trail[:-_MOST_UNDOS]
+            self.work.set(source.pop())
+
+    def _look_at_frames(self) -> None:
+        work = self.work.value
+        if self._surveyed == (work.frames, work.shape):
+            return
+        self._surveyed = work.frames, work.shape
+
+        def done(survey: Survey | None) -> None:
+            self.survey.set(survey)
+            self.surveying.set(False)
+
+        def refused(error: Exception) -> None:
+            done(None)
+            self.failed.emit(error, "Finding the spots")
+
+        self.surveying.set(True)
+        self.run(
+            "Finding the spots", lambda _: work.survey(), done, queue=self.app.analysis, key="survey", on_error=refused
+        )
+
+    def _poll(self) -> None:
+        watch, shape = self.watch.value, self.work.value.shape
+        if watch is None:
+            return self._poll_timer.stop()
+
+        def polled(frames: list[SpotFrame]) -> None:
+            if watch is self.watch.value:
+                self.unreadable.set(tuple(watch.unreadable.values()))
+                if frames:
+                    self.protect([watch.folder / frame.name for frame in frames])
+                    self.edit("Adding the frames", lambda work: work.with_frames(frames))
+                self._poll_timer.start()
+
+        def lost(error: Exception) -> None:
+            self.watch_folder(None)
+            self.failed.emit(error, "Watching the folder")
+
+        self.run("Watching the folder", lambda _: watch.poll(shape), polled, queue=self.app.analysis, on_error=lost)

@@ -1,0 +1,181 @@
+"""The calibration window: the steps, what each still needs, undo, and the work's own file."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget, QWidget
+
+from ghostviewer.app import theme
+from ghostviewer.app.calibration.fit_page import FitPage
+from ghostviewer.app.calibration.page import button
+from ghostviewer.app.calibration.save_page import SavePage
+from ghostviewer.app.calibration.sensor_page import SensorPage
+from ghostviewer.app.calibration.spots_page import SpotsPage
+from ghostviewer.app.calibration.state import CalibrationState
+from ghostviewer.app.calibration.step_list import StepList
+from ghostviewer.app.calibration.validate_page import ValidatePage
+from ghostviewer.app.choosing import ask_file, ask_save_file, confirm
+from ghostviewer.app.errors import show_error
+from ghostviewer.app.state import AppState
+from ghostviewer.app.status_bar import Activity
+from ghostviewer.app.widgets import column, label, plain_tip, row, set_role
+from ghostviewer.calibration.work import Fit, Work
+from ghostviewer.io.calibration_file import WORK_SUFFIX
+from ghostviewer.workflows.calibration import as_stored, stored_sensor
+
+if TYPE_CHECKING:
+    from ghostviewer.app.main_window import MainWindow
+
+_WORK_FILES = f"Calibrations (*{WORK_SUFFIX});;All files (*)"
+_LARGEST_AT_FIRST = QSize(1366, 860)
+
+
+def calibrate(main: "MainWindow") -> "CalibrationWindow":
+    """Open the workspace, or bring it to the front."""
+    window = next((each for each in main.findChildren(CalibrationWindow) if each.isVisible()), None)
+    window = window or CalibrationWindow(main)
+    window.show()
+    window.raise_()
+    window.activateWindow()
+    return window
+
+
+def from_scenes(main: "MainWindow") -> None:
+    """Refine the GSF in use on the open capture, or fit one from nothing."""
+    window = calibrate(main)
+    window.go_to(window.fit_page)
+    window.state.fit_scenes([], refine=True, fit_delay=False)
+
+
+class CalibrationWindow(QMainWindow):
+    def __init__(self, main: "MainWindow") -> None:
+        super().__init__(main)
+        self._main = main
+        self.state = state = CalibrationState(main.state, _work_from(main.state), self)
+        self.error_box: QMessageBox | None = None
+        self.setWindowTitle("Calibration[*] - ghostviewer")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setAcceptDrops(True)
+        self.resize(self.screen().availableSize().boundedTo(_LARGEST_AT_FIRST))
+
+        self.sensor_page, self.spots_page, self.fit_page = SensorPage(state), SpotsPage(state), FitPage(state)
+        self.validate_page, self.save_page = ValidatePage(state), SavePage(state)
+        self.pages, self.step_list = QStackedWidget(), StepList()
+        for page in (self.sensor_page, self.spots_page, self.fit_page, self.validate_page, self.save_page):
+            self.pages.addWidget(page)
+        self.step_list.chosen.connect(self.pages.setCurrentIndex)
+        self.pages.currentChanged.connect(self._draw)
+        self.need = label(wrap=True)
+        self.back = button("Back", "", lambda: self.pages.setCurrentIndex(self.pages.currentIndex() - 1))
+        self.next = button("Next", "", lambda: self.pages.setCurrentIndex(self.pages.currentIndex() + 1))
+        self.activity = Activity(main.state.jobs, main.state.jobs.cancel_current)
+        footer = row(self.need, self.activity, self.back, self.next)
+        footer.setStretch(0, 1)
+        body = QWidget()
+        body.setLayout(row(self.step_list, column(self.pages, footer, spacing=8), margins=(8, 0, 8, 8), spacing=8))
+        self.setCentralWidget(body)
+        self.commands = self._commands()
+
+        state.failed.connect(self._show_error)
+        state.said.connect(self._say)
+        for cell in (state.work, state.survey, state.surveying, state.kept, state.gsf_file, theme.colours):
+            cell.changed.connect(self._draw)
+        main.close_guards.append(self.close)
+        self._draw()
+
+    def go_to(self, page: QWidget) -> None:
+        self.pages.setCurrentWidget(page)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._may_discard():
+            return event.ignore()
+        self.state.stop()
+        # The main window may be going through this very list.
+        self._main.close_guards = [guard for guard in self._main.close_guards if guard != self.close]
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        if paths[0].name.lower().endswith(WORK_SUFFIX):
+            if self._may_discard():
+                self.state.resume(paths[0])
+        elif paths[0].name.lower().endswith(".gsf.h5"):
+            self.go_to(self.fit_page)
+            self.state.add_gsf(paths[0])
+        else:
+            self.go_to(self.spots_page)
+            self.state.add_frames(paths)
+
+    def _commands(self) -> dict[str, QAction]:
+        bar = self.addToolBar("Calibration")
+        bar.setMovable(False)
+        bar.toggleViewAction().setVisible(False)
+        commands = {}
+        for title, key, tip, slot in (
+            ("New", "Ctrl+N", "Start from nothing", self._new),
+            ("Resume…", "Ctrl+O", "Open unfinished work", self._resume),
+            ("Save the work…", "Ctrl+S", "Keep the frames, edits and fits, to go on later", self._save_work),
+            ("Undo", "Ctrl+Z", "Undo the last edit", self.state.undo),
+            ("Redo", "Ctrl+Shift+Z", "Redo it", self.state.redo),
+        ):
+            if title == "Undo":
+                bar.addSeparator()
+            commands[title] = bar.addAction(title)
+            commands[title].setShortcut(QKeySequence(key))
+            commands[title].setToolTip(plain_tip(f"{tip} ({key})."))
+            commands[title].triggered.connect(slot)
+        return commands
+
+    def _draw(self) -> None:
+        steps, index = self.state.steps, self.pages.currentIndex()
+        self.step_list.show_steps(steps, index)
+        self.need.setText(steps[index].need)
+        set_role(self.need, "warning" if steps[index].blocks else "")
+        self.back.setEnabled(index > 0)
+        self.next.setEnabled(index + 1 < len(steps) and not steps[index].blocks)
+        self.commands["Undo"].setEnabled(self.state.can_undo)
+        self.commands["Redo"].setEnabled(self.state.can_redo)
+        self.setWindowModified(self.state.unsaved)
+
+    def _say(self, text: str) -> None:
+        self.need.setText(text)
+        set_role(self.need, "good")
+
+    def _show_error(self, error: BaseException, doing: str) -> None:
+        if self.error_box:
+            self.error_box.close()
+        self.error_box = show_error(self, error, doing)
+        self.error_box.finished.connect(self._forget_error)
+
+    def _forget_error(self) -> None:
+        self.error_box = None
+
+    def _may_discard(self) -> bool:
+        return not self.state.unsaved or confirm(self, "This calibration has work that is not saved.", "Discard it")
+
+    def _new(self) -> None:
+        if self._may_discard():
+            self.state.begin(Work())
+
+    def _resume(self) -> None:
+        if self._may_discard() and (path := ask_file(self, "Resume a calibration", _WORK_FILES)):
+            self.state.resume(path)
+
+    def _save_work(self) -> None:
+        if path := ask_save_file(self, "Save the work", self.state.work.value.file_stem + WORK_SUFFIX, _WORK_FILES):
+            self.state.save_work(path)
+
+
+def _work_from(app: AppState) -> Work:
+    """Begin with the open capture's sensor, and with the GSF in use as the first fit."""
+    work = Work().with_sensor(stored_sensor(app.capture) if app.capture else None)
+    if (chosen := app.gsf.value) and work.shape in (None, chosen.gsf.shape):
+        gsf = as_stored(chosen.gsf)
+        work = work.with_fit(Fit(replace(gsf, notes={"origin": chosen.title, **gsf.notes})))
+    return work
