@@ -1,14 +1,13 @@
 """The glare operator: g(u, t) = sum over u' of scan(u, u') * a(u, u') * x(u', t), on the pages that hold light."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from ghostviewer.core.arrays import Floats, Integers
 from ghostviewer.core.glare_sum import Strips, delay_light, sum_glare
-from ghostviewer.core.glare_tables import Level, glare_levels, level_distance_px
+from ghostviewer.core.glare_tables import HALO_WIDTHS_PX, Level, glare_levels, halo_profiles
 from ghostviewer.core.gsf import Gsf
 from ghostviewer.core.jit import in_parallel
 from ghostviewer.core.pages import Pages, empty_values, page_count
@@ -22,12 +21,6 @@ SPARE_SPILL_ROWS = 1
 _EXACT_PRODUCTS_PER_PIXEL = 150
 """The work that one application may spend on summing its brightest sources pixel by pixel."""
 
-RadialGain = Callable[[Floats], Floats]
-
-
-def _no_gain(distance_px: Floats) -> Floats:
-    return np.ones_like(distance_px)
-
 
 @dataclass(frozen=True, eq=False)
 class GlareOperator:
@@ -38,8 +31,9 @@ class GlareOperator:
     delay: Floats
     """The share of glare that arrives 0, 1, 2, ... bins late."""
     gain: float = 1.0
-    radial_gain: RadialGain = _no_gain
-    """What the tables hold beyond the GSF, by distance from the source."""
+    growth_per_px: float = 0.0
+    halos: Floats = field(default_factory=lambda: np.zeros(len(HALO_WIDTHS_PX), np.float32))
+    """How much of each of `halo_profiles` has been added to the GSF, before the gain."""
 
     @cached_property
     def strips(self) -> Strips:
@@ -66,8 +60,11 @@ class GlareOperator:
         kernels = self.gsf.kernels[:, row : row + rows, col : col + cols][:, ::-1, ::-1]
         distance_px = np.hypot(*np.ogrid[lit.start - row : lit.stop - row, -col : cols - col])
         spread = np.zeros((rows, cols), np.float32)
-        spread[lit] = np.einsum("kij,kij->ij", self.gsf.weights[:, lit], kernels[:, lit]) * self.scan[row, lit, None]
-        spread[lit] *= self.radial_gain(distance_px)
+        spread[lit] = np.einsum("kij,kij->ij", self.gsf.weights[:, lit], kernels[:, lit])
+        spread[lit] *= np.exp(self.growth_per_px * distance_px)
+        if self.halos.any():
+            spread[lit] += np.einsum("k,kij->ij", self.halos, halo_profiles(distance_px))
+        spread[lit] *= self.scan[row, lit, None]
         return spread
 
     def times(self, gain: float) -> "GlareOperator":
@@ -75,14 +72,13 @@ class GlareOperator:
         vars(scaled).update(strips=self.strips, veil=self.veil * gain)
         return scaled
 
-    def rescaled(self, radial_gain: RadialGain, scan: Floats) -> "GlareOperator":
-        """This operator times a smooth function of distance, under another scan."""
+    def drifted(self, gain: float, halos: Floats, scan: Floats) -> "GlareOperator":
+        """`gain` times this operator with these haloes added, under another scan."""
+        halos = halos.astype(np.float32)
         levels = tuple(
-            level._replace(table=level.table * radial_gain(level_distance_px(level)).astype(np.float32))
-            for level in self.levels
+            level._replace(table=level.table + np.einsum("k,kij->ij", halos, level.halos)) for level in self.levels
         )
-        earlier = self.radial_gain
-        return replace(self, levels=levels, scan=scan, radial_gain=lambda px: earlier(px) * radial_gain(px))
+        return replace(self, levels=levels, scan=scan, gain=self.gain * gain, halos=self.halos + halos)
 
     def apply(
         self, pages: Pages, light: Floats, *, faintest: float = 0.0, exact_above: float = np.inf, rough: bool = False
@@ -129,7 +125,7 @@ def glare_operator(
     reach_rows = int(abs(read - lit).max()) + SPARE_SPILL_ROWS
     levels = glare_levels(gsf, reach_rows=reach_rows, growth_per_px=growth_per_px)
     delay = _delay_by_bin(gsf, bin_width_s)
-    return GlareOperator(gsf, levels, scan, delay, radial_gain=lambda px: np.exp(growth_per_px * px))
+    return GlareOperator(gsf, levels, scan, delay, growth_per_px=growth_per_px)
 
 
 def _delay_by_bin(gsf: Gsf, bin_width_s: float) -> Floats:

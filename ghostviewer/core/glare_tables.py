@@ -16,6 +16,7 @@ from ghostviewer.core.lanes import LANES
 DIM, BRIGHT, ALL = 1, 2, 3
 PAD = LANES - 1
 """Zeros on each side of a table's rows, so that a block of LANES targets needs no bounds check."""
+HALO_WIDTHS_PX = np.array([2, 6, 16, 40, 100, 300], np.float32)
 _TILES_ACROSS = 32
 _FINE_RADIUS_PX = 2
 _MIDDLE_SHIFT = 2
@@ -24,6 +25,8 @@ _FAR_TOLERANCE = 0.03
 
 
 class Level(NamedTuple):
+    halos: Floats
+    """Like one tile of `table`, for each of `halo_profiles`."""
     table: Floats
     """(tiles down, tiles across, 2 * reach_rows + 1, 2 * reach_cols + 1 + 2 * PAD) glare by offset, in cells."""
     tile_of_row: Integers
@@ -35,6 +38,13 @@ class Level(NamedTuple):
     reach_cols: int
     sources: int
     """DIM, BRIGHT or ALL."""
+
+
+def halo_profiles(distance_px: Floats) -> Floats:
+    """(halos, ...) soft haloes of several widths, each 1 at its centre. Dirt on a lens adds a mix of them."""
+    widths_px = HALO_WIDTHS_PX.reshape(-1, *[1] * distance_px.ndim)
+    spread = 1 + np.square(distance_px / widths_px, dtype=np.float32)
+    return np.asarray((distance_px > 0) / (spread * np.sqrt(spread)), np.float32)
 
 
 def glare_levels(gsf: Gsf, *, reach_rows: int, growth_per_px: float = 0.0) -> tuple[Level, ...]:
@@ -49,6 +59,7 @@ def glare_levels(gsf: Gsf, *, reach_rows: int, growth_per_px: float = 0.0) -> tu
 
     mean_weights = gsf.weights.mean((1, 2))
     near_px = _near_radius_px(np.tensordot(mean_weights, kernels, 1), far_shift)
+    kernels = np.concatenate([kernels, halo_profiles(_distance_px(half))])
     far, far_spread = _spline_fit(_flattened(kernels, near_px - (1 << far_shift)), far_shift)
     near_half = (min(near_px, half[0]), min(near_px, half[1]))
     near = _resized(kernels, near_half) - _resized(far_spread, near_half)
@@ -64,11 +75,6 @@ def glare_levels(gsf: Gsf, *, reach_rows: int, growth_per_px: float = 0.0) -> tu
         return _level(gsf.weights, table, shift, sources, min(reach_rows, rows - 1))
 
     return level(far, far_shift, ALL), level(middle, _MIDDLE_SHIFT, DIM), level(fine, 0, DIM), level(near, 0, BRIGHT)
-
-
-def level_distance_px(level: Level) -> Floats:
-    """The distance from source to target for each element of one tile's table."""
-    return _distance_px((level.reach_rows, level.reach_cols + PAD)) * (1 << level.shift)
 
 
 def _level(weights: Floats, table: Floats, shift: int, sources: int, reach_rows: int) -> Level:
@@ -88,8 +94,10 @@ def _level(weights: Floats, table: Floats, shift: int, sources: int, reach_rows:
         starts = np.arange(0, weights.shape[axis], tile_px)
         sizes = np.diff(starts, append=weights.shape[axis])
         weights = np.add.reduceat(weights, starts, axis) / (sizes[:, None] if axis == 1 else sizes)
-    mixed = np.tensordot(weights.astype(np.float32), table, (0, 0))
-    return Level(np.ascontiguousarray(mixed), tile_of_row, tile_of_col, shift, *reach, sources)
+    mixed = np.tensordot(weights.astype(np.float32), table[: len(weights)], (0, 0))
+    return Level(
+        table[len(weights) :].copy(), np.ascontiguousarray(mixed), tile_of_row, tile_of_col, shift, *reach, sources
+    )
 
 
 def _distance_px(half: tuple[int, int]) -> Floats:

@@ -1,8 +1,8 @@
 """Eight float32 values in one CPU register, for use inside kernels.
 
 Histograms are handled eight bins at a time. numba vectorises long loops only, and ours are a few registers
-long, so these operations map straight onto LLVM's portable vector type. `load` and `store` index an array's flat
-memory and check no bounds.
+long, so these operations map straight onto LLVM's portable vector type. `load` and `store`, and `get` and `put` for
+single elements, index an array's flat memory and check no bounds.
 """
 
 import operator
@@ -81,9 +81,13 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
     _define_operator(getattr(operator, f"i{_name}"), _instruction)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _element(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    element = builder.gep(data, [context.cast(builder, values[1], signature.args[1], types.intp)])
+    return builder.gep(data, [context.cast(builder, values[1], signature.args[1], types.intp)])
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    element = _element(context, builder, signature, values)
     return builder.bitcast(element, ir.VectorType(context.get_data_type(signature.args[0].dtype), LANES).as_pointer())
 
 
@@ -95,9 +99,17 @@ def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.sitofp(vector, _VECTOR) if kind.bitwidth == 32 else builder.uitofp(vector, _VECTOR)
 
 
+def _get(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.load(_element(context, builder, signature, values))
+
+
+def _put(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    value = context.cast(builder, values[2], signature.args[2], signature.args[0].dtype)
+    builder.store(value, _element(context, builder, signature, values))
+
+
 def _load_one(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    first = builder.bitcast(_address(context, builder, signature, values), ir.FloatType().as_pointer())
-    return _vector(context, builder, builder.load(first), types.float32)
+    return _vector(context, builder, _get(context, builder, signature, values), types.float32)
 
 
 def _store(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -147,6 +159,8 @@ load: Callable[[Array, int], Lanes] = _binary(_LANES, _load)
 load_one: Callable[[Array, int], Lanes] = _binary(_LANES, _load_one)
 """One float32 element in every lane."""
 store: Callable[[Array, int, Operand], None] = intrinsic(lambda typing, a, i, v: (types.void(a, i, v), _store))
+get: Callable[[Array, int], Any] = intrinsic(lambda typing, a, i: (a.dtype(a, i), _get))
+put: Callable[[Array, int, float], None] = intrinsic(lambda typing, a, i, v: (types.void(a, i, v), _put))
 splat: Callable[[float], Lanes] = _unary(_LANES, lambda builder, vector: vector)
 larger: Callable[[Operand, Operand], Lanes] = _binary(_LANES, _on_vectors(_larger))
 smaller: Callable[[Operand, Operand], Lanes] = _binary(_LANES, _on_vectors(_smaller))

@@ -33,6 +33,8 @@ class Template(NamedTuple):
     """How far a real return may differ from `share`, at any phase: surfaces slant, and tails are poorly known."""
     taps: Floats
     """The LANES strongest bins of the pulse, averaged over phase: the matched filter."""
+    square_taps: Floats
+    taps_energy: float
     lead: int
     """Bins from a row's start to the bin of the centroid."""
     core_lead: int
@@ -68,11 +70,14 @@ def pulse_template(pulse: Pulse, bin_width_s: float, stretch: float = 1.0) -> Te
     core = int(np.clip(min(strongest_start(mean, CORE_BINS), first_tap - 3), 0, len(mean) - CORE_BINS))
     envelope = np.max([np.roll(share.max(0), shift) for shift in (-1, 0, 1, 2)], 0)
     doubt = envelope * np.interp(envelope / envelope.max(), (0.02, 0.3), (_TAIL_DOUBT, _CORE_DOUBT))
+    taps = mean[first_tap : first_tap + LANES].astype(np.float32)
     return Template(
         share.astype(np.float32),
         ((table(nudge) - table(-nudge)) / (2 * nudge)).astype(np.float32),
         doubt.astype(np.float32),
-        mean[first_tap : first_tap + LANES].astype(np.float32),
+        taps,
+        taps**2,
+        float(taps @ taps),
         lead + LANES,
         lead + LANES - core,
         lead + LANES - first_tap,

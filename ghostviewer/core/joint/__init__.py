@@ -1,0 +1,1 @@
+"""The stages of the `joint` method, which `methods/joint.py` strings together."""

@@ -1,0 +1,79 @@
+"""The table in which the joint method files each pixel's echoes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ghostviewer.core.arrays import Floats, Integers
+from ghostviewer.core.findings import is_kept
+from ghostviewer.core.jit import helper
+from ghostviewer.core.result import Verdict
+
+TIME, MEASURED, COUNTS, SURENESS, SIGMA, FLUX, GLARE, SOURCE, VERDICT = range(9)
+FIELDS = 9
+"""An echo is first a row of notes with these fields, in counts and bins."""
+
+
+class EchoTable(NamedTuple):
+    values: Floats
+    """(fields before VERDICT, pixels, echoes), nearest first, with FLUX, GLARE and SOURCE in photons a trial."""
+    verdict: Integers
+    surface: Floats
+    """(pixels, 3) time and counts of the surest kept echo, and counts of the brightest ghost; 0 for none."""
+
+
+def empty_table(pixels: int, echoes: int) -> EchoTable:
+    values = np.empty((VERDICT, pixels, echoes), np.float32)
+    return EchoTable(values, np.empty((pixels, echoes), np.uint8), np.empty((pixels, 3), np.float32))
+
+
+@helper
+def _worth(notes: Floats, index: int) -> float:
+    """Which echoes get the slots when there are too many: the surest kept ones, then the brightest."""
+    if is_kept(int(notes[index, VERDICT])):
+        return 1e12 + float(notes[index, SURENESS])
+    return float(notes[index, FLUX]) * (notes[index, VERDICT] != Verdict.AFTERPULSE.value)
+
+
+@helper
+def file_echoes(table: EchoTable, pixel: int, notes: Floats, count: int, trials: float) -> None:
+    """Write a pixel's notes to its slots, using them up."""
+    slots = table.verdict.shape[1]
+    surest = 0.0
+    table.surface[pixel, 0] = table.surface[pixel, 1] = table.surface[pixel, 2] = 0
+    for index in range(count):
+        if notes[index, VERDICT] == Verdict.GHOST.value:
+            table.surface[pixel, 2] = max(table.surface[pixel, 2], notes[index, FLUX])
+        elif notes[index, VERDICT] <= Verdict.RECOVERED.value and notes[index, SURENESS] > surest:
+            surest = notes[index, SURENESS]
+            table.surface[pixel, 0], table.surface[pixel, 1] = notes[index, TIME], notes[index, SOURCE]
+    while count > slots:
+        least = 0
+        for index in range(count):
+            least = index if _worth(notes, index) < _worth(notes, least) else least
+        count -= 1
+        for field in range(FIELDS):
+            notes[least, field] = notes[count, field]
+    for slot in range(slots):
+        nearest = 0
+        for index in range(count):
+            nearest = index if notes[index, TIME] < notes[nearest, TIME] else nearest
+        used = slot < count
+        table.verdict[pixel, slot] = notes[nearest, VERDICT] if used else Verdict.NONE.value
+        for field in range(VERDICT):
+            table.values[field, pixel, slot] = (
+                notes[nearest, field] * (1 / trials if field >= FLUX else 1) if used else 0
+            )
+        notes[nearest, TIME] = np.inf
+
+
+@helper
+def read_echoes(table: EchoTable, pixel: int, notes: Floats, trials: float) -> int:
+    """The inverse of `file_echoes`. Returns the number of notes."""
+    count = 0
+    while count < table.verdict.shape[1] and table.verdict[pixel, count] != Verdict.NONE.value:
+        notes[count, VERDICT] = table.verdict[pixel, count]
+        for field in range(VERDICT):
+            notes[count, field] = table.values[field, pixel, count] * (trials if field >= FLUX else 1)
+        count += 1
+    return count

@@ -1,0 +1,242 @@
+"""What a frame says about its own GSF, read from the echoes that are glare and nothing else.
+
+The model is gain * GSF + haloes, under a beam spill that may also have changed. Real light can only add to an
+echo, so the fit leans on those that lie at or below it.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ghostviewer.core.arrays import Floats, Integers
+from ghostviewer.core.glare import GlareOperator
+from ghostviewer.core.glare_tables import HALO_WIDTHS_PX, halo_profiles
+from ghostviewer.core.jit import helper, in_parallel, kernel
+from ghostviewer.core.joint.linear import Linear
+from ghostviewer.core.joint.solver import Solution
+from ghostviewer.core.lanes import LANES, above, load, store, total
+from ghostviewer.core.pages import Pages
+
+_FEWEST_WITNESSES = 30
+_SAMPLED_PIXELS = 2000
+_SOURCE_CONTRAST = 5.0
+"""A witness's sources outshine it this many times, so that it cannot be part of the same surface."""
+_LEAST_ERROR = 0.008
+
+
+class Spread(NamedTuple):
+    """A GSF as the fit sees it: the same at every pixel, and cut up by the row that the light comes from."""
+
+    terms: Floats
+    """(2 * reach + 1, 2 * cols - 1, LANES) the field's mean GSF and each halo, by offset."""
+    ring: Integers
+    """(read row, lit row) 0 for rows lit in full, 1, 2, ... for those of the spill, -1 for the rest."""
+    spill: Floats
+    """The brightness of each ring."""
+    halo_scale: Floats
+    """How much of each halo would double the GSF at that halo's width."""
+
+
+@dataclass(frozen=True)
+class GlareFit:
+    gain: float
+    halos: Floats
+    spill: Floats
+    witnesses: int = 0
+    error: float = 0.0
+    """Relative scatter of the witnesses about the fit."""
+    change: float = 0.0
+    """How far the fit moves most witnesses' predicted glare, besides one common factor."""
+    factor: float = 1.0
+    """That factor."""
+
+
+def spread_of(operator: GlareOperator, ring: Integers) -> Spread:
+    rows, cols = operator.gsf.shape
+    read, lit = np.nonzero(ring >= 0)
+    reach = int(abs(read - lit).max())
+    distance_px = np.hypot(*np.ogrid[-reach : reach + 1, 1 - cols : cols])
+    mean = np.einsum(
+        "k,kij->ij", operator.gsf.weights.mean((1, 2)), operator.gsf.kernels[:, rows - 1 - reach : rows + reach]
+    )
+    mean *= np.exp(operator.growth_per_px * distance_px)
+    halos = halo_profiles(distance_px)
+    terms = np.zeros((*mean.shape, LANES), np.float32)
+    terms[..., 0], terms[..., 1 : 1 + len(halos)] = mean, np.moveaxis(halos, 0, -1)
+    rims = [abs(np.log(np.maximum(distance_px, 0.1) / min(width, cols / 2 + 1))) < 0.4 for width in HALO_WIDTHS_PX]
+    scale = np.array([abs(mean[rim]).sum() / max(halo[rim].sum(), 1e-9) for halo, rim in zip(halos, rims, strict=True)])
+    spill = np.array([operator.scan[ring == index].max(initial=0) for index in range(ring.max() + 1)])
+    return Spread(terms, ring.astype(np.int32), spill, scale)
+
+
+def unfitted(spread: Spread) -> GlareFit:
+    return GlareFit(1.0, np.zeros(len(HALO_WIDTHS_PX)), spread.spill)
+
+
+def fit_glare(linear: Linear, solution: Solution, spread: Spread, used: GlareFit, base_gain: float) -> GlareFit:
+    """Improve `used`, the fit under which `solution` was found. It comes back unchanged without enough witnesses."""
+    light, glare, variance, parts = _witnesses(linear, solution, spread, used, base_gain)
+    if len(light) < _FEWEST_WITNESSES:
+        return used
+    factor = float(np.exp(_densest(np.log(light / np.maximum(glare, 0.01 * light)), variance / light**2)))
+    error = _scatter(light, glare * factor, variance)
+    outliers = np.mean(abs(light - glare * factor) > 3 * np.sqrt(variance + (0.03 * glare) ** 2))
+    plain = GlareFit(used.gain * factor, used.halos * factor, used.spill, len(light), error, 0.0, factor)
+    if error < 0.02 and outliers < 0.05:
+        return plain
+
+    scale = np.r_[1, spread.halo_scale]
+    parts = parts * scale
+    mix, spill = np.r_[plain.gain, plain.halos] / scale, plain.spill.copy()
+    spill_doubt = 0.03 + 0.5 * spread.spill[1:]
+    doubts = np.r_[0.3, np.full(len(scale) - 1, 2.0), spill_doubt]
+    for tolerance in np.geomspace(max(2 * error, 0.3), max(0.1 * error, 0.02), 10):
+        by_term, by_ring = np.einsum("nrt,r->nt", parts, spill), np.einsum("nrt,t->nr", parts, mix)
+        model = by_term @ mix
+        noise = variance + (tolerance * np.clip(model, 0.3 * light, light)) ** 2
+        misfit = (light - model) ** 2 / noise
+        weight = 1 / (noise * (1 + misfit / np.where(light > model, 2, 6)) ** 2)
+        slopes = np.c_[by_term, by_ring[:, 1:]]
+        # Neighbouring witnesses share their errors, so together they count for fewer than they are.
+        weighted = slopes.T * (weight * min(1, 60 / len(light)))
+        pull = np.r_[np.eye(len(mix))[0] - mix, spread.spill[1:] - spill[1:]] / doubts**2
+        step = np.linalg.solve(weighted @ slopes + np.diag(doubts**-2.0), weighted @ (light - model) + pull)
+        mix += step[: len(mix)]
+        mix[0], spill[1:] = max(mix[0], 0.2), np.clip(spill[1:] + step[len(mix) :], 0, 1)
+    model = np.maximum(np.einsum("nrt,r,t->n", parts, spill, mix), 0.01 * light)
+    fitted_error = _scatter(light, model, variance)
+    still = np.mean(abs(light - model) > 3 * np.sqrt(variance + (0.03 * model) ** 2))
+    if fitted_error > 0.8 * error and still > 0.7 * outliers:
+        return plain
+    moved = model / np.maximum(glare, 0.01 * light)
+    change = float(np.percentile(abs(moved / factor - 1), 90))
+    return GlareFit(mix[0], (mix * scale)[1:], spill, len(light), fitted_error, change, float(np.median(moved)))
+
+
+def _densest(values: Floats, variance: Floats) -> float:
+    """The middle of the tightest half of the values that are least noisy."""
+    values = np.sort(values[variance <= np.sort(variance)[len(values) // 2]])
+    half = len(values) // 2
+    start = int((values[half:] - values[: len(values) - half]).argmin())
+    return float(values[start + half // 2])
+
+
+def _scatter(light: Floats, model: Floats, variance: Floats) -> float:
+    """The relative error that, with shot noise, covers the witnesses as a standard deviation would."""
+    relative = np.sqrt(np.maximum((light - model) ** 2 / 1.28**2 - variance, 0)) / np.maximum(model, 0.01 * light)
+    precise = variance / light**2
+    relative = np.sort(relative[precise <= np.sort(precise)[len(light) * 2 // 3]])
+    return float(np.clip(relative[int(0.8 * len(relative))], _LEAST_ERROR, 1))
+
+
+def _witnesses(
+    linear: Linear, solution: Solution, spread: Spread, used: GlareFit, base_gain: float
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Light, predicted glare, variance, and the (witnesses, rings, terms) glare that each term would give."""
+    pages, brightness = linear.pages, solution.brightness
+    pixels = np.arange(0, pages.rows * pages.cols, pages.rows * pages.cols // _SAMPLED_PIXELS | 1)
+    lit_pixels = pixels[pages.first_entry[pixels + 1] > pages.first_entry[pixels]]
+    terms = 1 + len(HALO_WIDTHS_PX)
+    readings, parts = (
+        np.zeros((len(pixels), 5), np.float32),
+        np.zeros((len(pixels), len(spread.spill), LANES), np.float32),
+    )
+    if len(lit_pixels):
+        sources = np.empty((len(brightness), 3), np.int32)
+        faintest = max(0.02 * float(brightness.max()), 1.0)
+        sources = sources[: _list_sources(pages, brightness, faintest, sources)]
+        lit_share = min(1.0, spread.terms.shape[0] / pages.rows * 2)
+        thinning = int(len(sources) * lit_share) // 1200 | 1
+        sources = np.ascontiguousarray(sources[::thinning])
+        in_parallel(_witness, len(pixels), pixels, linear, solution.glare, brightness, sources, spread, readings, parts)
+        parts *= thinning * base_gain
+    light, glare, variance, elsewhere, source = readings.T.astype(float)
+    ordinary = np.median((elsewhere + light)[light + elsewhere > 0]) if (light + elsewhere > 0).any() else 0.0
+    parts = parts[..., :terms].astype(float)
+    from_gsf, from_halos = parts[..., 0] @ used.spill * used.gain, parts[..., 1:] @ used.halos @ used.spill
+    good = (
+        (light > 8 * np.sqrt(variance))
+        & (source > _SOURCE_CONTRAST * light)
+        & (glare < 2 * (from_gsf + from_halos) + 0.2 * light)
+    )
+    good &= parts[..., 0].sum(1) > 0.05 * light
+    # The operator knows the GSF at each source's own place, and the dim sources too.
+    parts[..., 0] *= np.where(
+        from_gsf > 0.05 * light, np.clip((glare - from_halos) / np.maximum(from_gsf, 1e-9), 0.3, 3), 1
+    )[:, None]
+    # A pixel that shows no surface elsewhere may show one right here, under the glare.
+    variance = variance + (elsewhere < 0.2 * ordinary) * ordinary**2
+    good &= light > 3 * np.sqrt(variance)
+    return light[good], glare[good], variance[good], parts[good]
+
+
+@kernel
+def _list_sources(pages: Pages, brightness: Floats, faintest: float, sources: Integers) -> int:
+    """Each bright entry's place in the pages' rows (page * rows + row), its column and its number, in that order."""
+    count = 0
+    for line in range(len(pages.first_in_row) - 1):
+        for place in range(pages.first_in_row[line], pages.first_in_row[line + 1]):
+            entry = pages.by_page[place, 0]
+            if brightness[entry] > faintest:
+                sources[count, 0], sources[count, 1], sources[count, 2] = line, pages.by_page[place, 1], entry
+                count += 1
+    return count
+
+
+@helper
+def _first_source(sources: Integers, line: int) -> int:
+    low, high = 0, len(sources)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if sources[middle, 0] < line else (low, middle)
+    return low
+
+
+@kernel
+def _witness(
+    first: int,
+    end: int,
+    pixels: Integers,
+    linear: Linear,
+    glare: Floats,
+    brightness: Floats,
+    sources: Integers,
+    spread: Spread,
+    readings: Floats,
+    parts: Floats,
+) -> None:
+    """For each pixel, read the page in which the most bright light lies near it."""
+    pages, reach = linear.pages, spread.terms.shape[0] // 2
+    for index in range(first, end):
+        pixel = pixels[index]
+        row, col = pixel // pages.cols, pixel % pages.cols
+        chosen, most, low, high = -1, 0.0, 0, 0
+        for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
+            line = pages.page[entry] * pages.rows
+            start = _first_source(sources, line + max(row - reach, 0))
+            stop = _first_source(sources, line + min(row + reach + 1, pages.rows))
+            amount = total(load(linear.light, entry * LANES))
+            if stop > start and amount > most:
+                chosen, most, low, high = entry, amount, start, stop
+        for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
+            if chosen < 0 or abs(pages.page[entry] - pages.page[chosen]) > 1:
+                readings[index, 3] += max(brightness[entry], 0.0)
+        if chosen < 0 or above(load(linear.noise_gain, chosen * LANES), 8.0):
+            continue
+        at, weighted, plain = chosen * LANES, 0.0, 1e-30
+        noise = load(linear.noise_gain, at) * load(linear.light, at) + load(linear.noise_floor, at)
+        readings[index, 0], readings[index, 1], readings[index, 2] = (
+            most,
+            total(load(glare, at)),
+            max(total(noise), 1.0),
+        )
+        for source in range(low, high):
+            source_row = sources[source, 0] - pages.page[chosen] * pages.rows
+            ring, amount = spread.ring[row, source_row], brightness[sources[source, 2]]
+            if ring >= 0:
+                offset = (row - source_row + reach) * spread.terms.shape[1] + col - sources[source, 1] + pages.cols - 1
+                part = (index * parts.shape[1] + ring) * LANES
+                store(parts, part, load(parts, part) + load(spread.terms, offset * LANES) * amount)
+                weighted, plain = weighted + amount * amount, plain + amount
+        readings[index, 4] = weighted / plain

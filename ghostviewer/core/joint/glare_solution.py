@@ -1,0 +1,89 @@
+"""A frame's glare, solved for under a GSF that is refitted until it agrees with the frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ghostviewer.core.arrays import Floats
+from ghostviewer.core.glare import GlareOperator
+from ghostviewer.core.jit import kernel
+from ghostviewer.core.joint.glare_fit import GlareFit, Spread, fit_glare, unfitted
+from ghostviewer.core.joint.linear import Linear
+from ghostviewer.core.joint.solver import solve
+from ghostviewer.core.lanes import LANES, load, splat, total
+from ghostviewer.core.pages import Pages
+
+_MOST_ROUNDS = 4
+_SETTLED = 0.04
+_SOLVER_ERROR = 0.015
+"""What the operator, the solver and the pixels' own gains add to a calibration's error."""
+_MISPLACED_PX = 0.2
+"""How far an edge in the glare may lie from where it is predicted."""
+
+
+@dataclass(frozen=True, eq=False)
+class GlareSolution:
+    glare: Floats
+    """(entries, LANES), to be multiplied by `scale`."""
+    error: Floats
+    """(pixels,) its relative standard error."""
+    scale: float = 1.0
+    operator: GlareOperator | None = None
+    """With the drift that was found."""
+    fit: GlareFit | None = None
+    gain: float = 1.0
+    """Glare in the frame over the glare of the GSF as calibrated."""
+    stated_error: float = 0.0
+
+
+def solve_glare(
+    linear: Linear, calibrated: GlareOperator | None, spread: Spread | None, trials: float
+) -> GlareSolution:
+    """Without a `spread` the GSF is taken as it is."""
+    pages = linear.pages
+    if calibrated is None:
+        return GlareSolution(np.zeros_like(linear.light), np.full(pages.rows * pages.cols, _SOLVER_ERROR, np.float32))
+    operator, scale, gain, fit = calibrated, 1.0, 1.0, None
+    solution = solve(linear, operator, trials)
+    if spread is not None:
+        fit = unfitted(spread)
+        for rounds_left in range(_MOST_ROUNDS - 1, -1, -1):
+            fit = fit_glare(linear, solution, spread, fit, calibrated.gain)
+            if not fit.witnesses:
+                break
+            gain *= fit.factor
+            if not rounds_left or max(fit.change, abs(fit.factor - 1)) < _SETTLED:
+                operator, scale = operator.times(fit.factor), fit.factor
+                break
+            scan = np.where(spread.ring >= 0, fit.spill[spread.ring], 0).astype(np.float32)
+            operator = calibrated.drifted(fit.gain, fit.halos / fit.gain, scan)
+            solution = solve(linear, operator, trials)
+
+    stated = np.broadcast_to(calibrated.gsf.uncertainty, (pages.rows, pages.cols))
+    usual = float(np.median(stated[::4, ::4]))
+    error = np.hypot(stated, _SOLVER_ERROR)
+    if fit and fit.witnesses:
+        error = np.hypot(fit.error * np.clip(stated / (usual or 1), 1, 2), max(fit.change, 0) / 3 + 0.5 * _SOLVER_ERROR)
+    error = np.array(error, np.float32).ravel()
+    _allow_for_edges(pages, solution.glare, operator.strips.bounds, error)
+    return GlareSolution(solution.glare, error, scale, operator, fit, gain, usual)
+
+
+@kernel
+def _allow_for_edges(pages: Pages, glare: Floats, strips: Floats, error: Floats) -> None:
+    """Widen the error where the glare changes fast from pixel to pixel."""
+    cols, image = pages.cols, np.zeros(len(error), np.float32)
+    for pixel in range(len(error)):
+        sums = splat(0.0)
+        for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
+            sums += load(glare, entry * LANES)
+        image[pixel] = total(sums)
+    for strip in range(len(strips) * (min(pages.rows, cols) >= 8)):
+        for row in range(strips[strip, 0], strips[strip, 1]):
+            above, below = max(row - 1, strips[strip, 0]), min(row + 1, strips[strip, 1] - 1)
+            for col in range(cols):
+                pixel, left, right = row * cols + col, max(col - 1, 0), min(col + 1, cols - 1)
+                across = (image[row * cols + right] - image[row * cols + left]) / 2
+                down = (image[below * cols + col] - image[above * cols + col]) / 2
+                steepness = min((across * across + down * down) / (image[pixel] ** 2 + 1), 0.25)
+                error[pixel] = np.sqrt(error[pixel] ** 2 + _MISPLACED_PX**2 * steepness)

@@ -1,0 +1,200 @@
+"""Pixels that show ghosts and nothing else: is something hidden in the glare, or is the view just empty?
+
+Each surface seen around such a pixel is carried over to it and tested against its histogram. If the background on
+both sides is plainly missing here, something covers it, and that can only be where the glare would hide it.
+"""
+
+import math
+
+import numpy as np
+
+from ghostviewer.core.arrays import Floats, Integers
+from ghostviewer.core.findings import in_gate
+from ghostviewer.core.jit import helper, in_parallel, kernel
+from ghostviewer.core.joint.echo_table import (
+    COUNTS,
+    FIELDS,
+    FLUX,
+    GLARE,
+    MEASURED,
+    SIGMA,
+    SOURCE,
+    SURENESS,
+    TIME,
+    VERDICT,
+    EchoTable,
+    file_echoes,
+    read_echoes,
+)
+from ghostviewer.core.joint.judge import Rules
+from ghostviewer.core.joint.linear import Linear
+from ghostviewer.core.joint.pulse_fit import Lines, amount_at, load_run, new_lines, significance
+from ghostviewer.core.joint.saturation import STARVED_SHARE
+from ghostviewer.core.lanes import LANES, get
+from ghostviewer.core.pages import line_start, run_end
+from ghostviewer.core.result import Verdict
+from ghostviewer.core.template import MARGIN_BINS, Template
+
+# Opposite directions are neighbours in these lists.
+_DOWN = (0, 0, 1, -1, 1, -1, 1, -1)
+_ACROSS = (1, -1, 0, 0, 1, -1, -1, 1)
+_DIRECTIONS = len(_DOWN)
+_FARTHEST_PX = 48
+_SLOPE_BASE_PX = 3
+
+
+def infer_hidden(
+    linear: Linear, glare: Floats, template: Template, rules: Rules, table: EchoTable, *, place: bool
+) -> Integers:
+    """Add inferred echoes to the table, if `place`. Returns (pixels,) 1 where a surface could not have been seen."""
+    surface = table.surface.copy()
+    blinded = np.zeros(len(surface), np.uint8)
+    pixels = np.flatnonzero((surface[:, 1] == 0) & (surface[:, 2] > 0))
+    seen = surface[:: len(surface) // 2048 | 1, 1]
+    usual = float(np.median(seen[seen > 0])) if seen.any() else 0.0
+    if len(pixels):
+        in_parallel(_infer, len(pixels), pixels, linear, glare, template, rules, surface, usual, place, table, blinded)
+    return blinded
+
+
+@kernel
+def _infer(
+    first: int,
+    end: int,
+    pixels: Integers,
+    linear: Linear,
+    glare: Floats,
+    template: Template,
+    rules: Rules,
+    surface: Floats,
+    usual: float,
+    place: bool,
+    table: EchoTable,
+    blinded: Integers,
+) -> None:
+    lines, slots = new_lines(linear.pages), table.verdict.shape[1]
+    notes = np.zeros((slots + 1) * FIELDS, np.float32).reshape(slots + 1, FIELDS)
+    times, support = np.zeros(_DIRECTIONS, np.float32), np.zeros(_DIRECTIONS, np.float32)
+    gap_bins = 0.5 * template.width_bins + 0.5
+    for pixel in pixels[first:end]:
+        count, ghost = read_echoes(table, pixel, notes, rules.trials), 0
+        for index in range(count):
+            if notes[index, VERDICT] == Verdict.GHOST.value and _hiding(notes, index, rules, pixel) > _hiding(
+                notes, ghost, rules, pixel
+            ):
+                ghost = index
+        hides = _hiding(notes, ghost, rules, pixel)
+        open_view, missing = 0.0, 0
+        for direction in range(_DIRECTIONS):
+            distance, time_bins, amount = _look(surface, linear.pages.rows, linear.pages.cols, pixel, direction)
+            times[direction], support[direction] = time_bins, 0
+            if amount > 0:
+                excess, weight, _ = _evidence(lines, linear, glare, template, rules, pixel, time_bins)
+                # A reflector's neighbour is seldom a reflector, but may well be the thing that bears it.
+                if 0.4 * amount < (excess + 3 * math.sqrt(weight)) / weight:
+                    likely = min(max(excess / weight, 0.4 * amount), 2 * amount)
+                    support[direction] = math.exp(min(0.5 * likely * (excess - 0.5 * likely * weight), 3.0)) / distance
+                elif time_bins > notes[ghost, TIME] + gap_bins:
+                    missing |= 1 << direction
+            elif distance > 0:
+                open_view += 1 / distance
+
+        best, most, rival = -1, 0.0, 0.0
+        for direction in range(_DIRECTIONS):
+            agreeing = _agreeing(times, support, times[direction], gap_bins)
+            if support[direction] > 0 and agreeing + 0.1 * support[direction] > most:
+                best, most = direction, agreeing + 0.1 * support[direction]
+        for direction in range(_DIRECTIONS):
+            if best >= 0 and abs(times[direction] - times[best]) > gap_bins:
+                rival = max(rival, _agreeing(times, support, times[direction], gap_bins))
+        covered = missing & (missing >> 1) & 0b01010101 and open_view == 0
+        time_bins = times[best] if best >= 0 else notes[ghost, TIME]
+        if best >= 0 and open_view > 0:
+            found = most > 3 * open_view and most > 1.5 * rival
+        else:
+            found = most > 1.5 * rival if best >= 0 else covered
+        if best >= 0 and not found and covered:
+            found = True
+        excess, weight, starved = _evidence(lines, linear, glare, template, rules, pixel, time_bins)
+        if (
+            found
+            and place
+            and not (starved and abs(time_bins - notes[ghost, TIME]) > gap_bins)
+            and in_gate(rules.gate, pixel, time_bins)
+        ):
+            if abs(time_bins - notes[ghost, TIME]) > gap_bins:
+                ghost, count = count, count + 1
+                notes[ghost, GLARE] = max(amount_at(lines.glare, template, time_bins), 0.0)
+                notes[ghost, FLUX] = notes[ghost, GLARE] + max(excess / weight, 0.0)
+                notes[ghost, MEASURED], notes[ghost, COUNTS], notes[ghost, SOURCE] = time_bins, 0, 0
+            notes[ghost, VERDICT], notes[ghost, TIME], notes[ghost, SIGMA] = (
+                Verdict.INFERRED.value,
+                time_bins,
+                gap_bins / 2,
+            )
+            notes[ghost, SURENESS] = max(excess / math.sqrt(weight), 0.0)
+            file_echoes(table, pixel, notes, count, rules.trials)
+        else:
+            blinded[pixel] = found or best >= 0 or hides > 0.25 * usual
+
+
+@helper
+def _hiding(notes: Floats, index: int, rules: Rules, pixel: int) -> float:
+    """The counts of the brightest surface that could lie unseen in an echo."""
+    if notes[index, VERDICT] != Verdict.GHOST.value:
+        return 0.0
+    glare = notes[index, GLARE]
+    return float(notes[index, FLUX] - glare + rules.sigma * math.sqrt(glare + (rules.glare_error[pixel] * glare) ** 2))
+
+
+@helper
+def _agreeing(times: Floats, support: Floats, time_bins: float, gap_bins: float) -> float:
+    agreeing = 0.0
+    for direction in range(_DIRECTIONS):
+        agreeing += support[direction] * (abs(times[direction] - time_bins) <= gap_bins)
+    return agreeing
+
+
+@helper
+def _look(surface: Floats, rows: int, cols: int, pixel: int, direction: int) -> tuple[float, float, float]:
+    """Distance to the first pixel this way that is not all ghosts, its surface's time if carried here, and its counts.
+
+    The counts are 0 for an empty view. The distance is 0 if the frame ends first.
+    """
+    down, across = _DOWN[direction], _ACROSS[direction]
+    row, col, stride = pixel // cols, pixel % cols, down * cols + across
+    length = math.sqrt(down * down + across * across)
+    for steps in range(1, _FARTHEST_PX):
+        if not (0 <= row + steps * down < rows and 0 <= col + steps * across < cols):
+            break
+        other = pixel + steps * stride
+        if surface[other, 1] > 0:
+            time_bins, amount, beyond = surface[other, 0], surface[other, 1], steps + _SLOPE_BASE_PX
+            if 0 <= row + beyond * down < rows and 0 <= col + beyond * across < cols:
+                far, near = pixel + beyond * stride, other + stride
+                slope = (time_bins - surface[far, 0]) / _SLOPE_BASE_PX
+                if surface[far, 1] > 0 and abs(time_bins - surface[near, 0] - slope) < 0.3 + 0.3 * abs(slope):
+                    # The pixel at the rim may be only partly covered, or barely told from the glare.
+                    time_bins, amount = time_bins + slope * min(steps, 8), min(amount, surface[far, 1])
+            return steps * length, time_bins, amount
+        if surface[other, 2] == 0:
+            return steps * length, 0.0, 0.0
+    return 0.0, 0.0, 0.0
+
+
+@helper
+def _evidence(
+    lines: Lines, linear: Linear, glare: Floats, template: Template, rules: Rules, pixel: int, time_bins: float
+) -> tuple[float, float, bool]:
+    """`significance` of a pulse at this time, and whether the SPADs had run out by then."""
+    pages, at = linear.pages, int(time_bins + MARGIN_BINS)
+    entry, error = pages.first_entry[pixel], rules.glare_error[pixel]
+    while entry < pages.first_entry[pixel + 1]:
+        stop = run_end(pages, entry, pixel)
+        low, high = line_start(pages, entry), line_start(pages, stop - 1) + LANES
+        if low <= at < high:
+            load_run(lines, linear, glare, rules.glare_scale, error, pixel, entry, low, high)
+            excess, weight = significance(lines, template, time_bins, error)
+            return excess, weight, get(lines.gain, at) >= 0.99 / STARVED_SHARE
+        entry = stop
+    return 0.0, template.taps_energy / max(linear.background[pixel], 0.5), False

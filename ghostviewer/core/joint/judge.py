@@ -1,0 +1,312 @@
+"""Finding the real echoes in what is left once glare is subtracted, and naming the ghosts.
+
+Each pixel's residual is searched, brightest first, for pulses that stand out against shot noise and against what
+an error in the predicted glare could leave: an error of its size, shared by neighbouring bins, and a smaller one of
+its shape.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ghostviewer.core.arrays import Floats
+from ghostviewer.core.echoes import correlate
+from ghostviewer.core.findings import Gate, in_gate
+from ghostviewer.core.jit import helper, in_parallel, kernel
+from ghostviewer.core.joint.echo_table import (
+    COUNTS,
+    FIELDS,
+    FLUX,
+    GLARE,
+    MEASURED,
+    SIGMA,
+    SOURCE,
+    SURENESS,
+    TIME,
+    VERDICT,
+    EchoTable,
+    empty_table,
+    file_echoes,
+)
+from ghostviewer.core.joint.linear import Linear
+from ghostviewer.core.joint.pulse_fit import Lines, amount_at, fit_pulse, load_run, new_lines, significance
+from ghostviewer.core.lanes import (
+    LANES,
+    above,
+    get,
+    larger,
+    load,
+    lowest_bit,
+    root,
+    smaller,
+    splat,
+    store,
+    total,
+)
+from ghostviewer.core.pages import line_start, run_end
+from ghostviewer.core.result import Verdict
+from ghostviewer.core.template import MARGIN_BINS, Template, locate, pages_under
+
+_MOST_NOTES = 24
+_SEARCH_LENIENCE = 0.75
+"""The search tries whole bins only, so it passes on what the exact test may still accept."""
+
+
+class Rules(NamedTuple):
+    sigma: float
+    glare_error: Floats
+    """(pixels,) relative standard error of the predicted glare."""
+    glare_scale: float
+    """Multiplies the predicted glare."""
+    trials: float
+    revival: int
+    """Bins from an echo to its afterpulses; 0 if there are none."""
+    window: Floats
+    """1 for the bins of an echo's window, then 0, to a multiple of LANES."""
+    reach: int
+    gate: Gate
+
+
+def judge(linear: Linear, glare: Floats, template: Template, rules: Rules, echoes: int) -> EchoTable:
+    table = empty_table(len(linear.background), echoes)
+    in_parallel(_judge, len(linear.background), linear, glare, template, rules, table, blocks_per_thread=8)
+    return table
+
+
+@kernel
+def _judge(
+    first: int, end: int, linear: Linear, glare: Floats, template: Template, rules: Rules, table: EchoTable
+) -> None:
+    pages, lines = linear.pages, new_lines(linear.pages)
+    notes = np.zeros(_MOST_NOTES * FIELDS, np.float32).reshape(_MOST_NOTES, FIELDS)
+    for pixel in range(first, end):
+        count, entry, error = 0, pages.first_entry[pixel], rules.glare_error[pixel]
+        while entry < pages.first_entry[pixel + 1]:
+            stop = run_end(pages, entry, pixel)
+            low, high = line_start(pages, entry), line_start(pages, stop - 1) + LANES
+            load_run(lines, linear, glare, rules.glare_scale, error, pixel, entry, low, high)
+            run_first = count
+            count = _note_real(lines, low, high, template, rules, error, notes, count, table.verdict.shape[1])
+            count = _note_ghosts(
+                lines, low, high, template, rules, linear.background[pixel], error, notes, run_first, count
+            )
+            if rules.revival and linear.peak_counts[pixel] > 0.1 * rules.trials:
+                count = _note_afterpulse(
+                    lines, low, high, template, rules, linear.background[pixel], notes, run_first, count
+                )
+            for index in range(run_first, count):
+                _measure(lines, rules, notes, index)
+                if notes[index, VERDICT] <= Verdict.RECOVERED.value and not in_gate(
+                    rules.gate, pixel, notes[index, TIME]
+                ):
+                    notes[index, VERDICT] = Verdict.GATED.value
+            entry = stop
+        file_echoes(table, pixel, notes, count, rules.trials)
+
+
+@helper
+def _note(
+    notes: Floats, index: int, verdict: int, time_bins: float, real: float, glare: float, sureness: float, sigma: float
+) -> int:
+    notes[index, VERDICT], notes[index, TIME], notes[index, SURENESS] = verdict, time_bins, sureness
+    notes[index, FLUX], notes[index, GLARE], notes[index, SIGMA] = real + glare, glare, sigma
+    notes[index, SOURCE] = real if verdict <= Verdict.RECOVERED.value else 0
+    return min(index + 1, _MOST_NOTES - 1)
+
+
+@helper
+def _is_new(notes: Floats, first: int, end: int, time_bins: float, gap_bins: float) -> bool:
+    for index in range(first, end):  # noqa: SIM110 - numba cannot compile all() of a generator
+        if abs(notes[index, TIME] - time_bins) < gap_bins:
+            return False
+    return True
+
+
+@helper
+def _note_real(
+    lines: Lines,
+    low: int,
+    high: int,
+    template: Template,
+    rules: Rules,
+    error: float,
+    notes: Floats,
+    count: int,
+    most: int,
+) -> int:
+    run_first = count
+    for _ in range(most + 2):
+        time_bins, amount, sureness = _search(lines, low, high, template, _SEARCH_LENIENCE * rules.sigma, error)
+        if amount <= 0:
+            break
+        fitted_bins, fitted, sigma = fit_pulse(lines, template, time_bins, amount, error)
+        if fitted > 0:
+            time_bins, amount = fitted_bins, fitted
+            if sureness < 4 * rules.sigma:
+                excess, weight = significance(lines, template, time_bins, error)
+                sureness = excess / math.sqrt(weight)
+        if (
+            fitted > 0
+            and sureness >= rules.sigma
+            and _is_new(notes, run_first, count, time_bins, 0.7 * template.width_bins)
+        ):
+            glare = max(amount_at(lines.glare, template, time_bins), 0.0)
+            verdict = Verdict.RECOVERED.value if glare > amount else Verdict.REAL.value
+            count = _note(notes, count, verdict, time_bins, amount, glare, sureness, sigma)
+            _subtract(lines, low, high, template, time_bins, amount, 1.0)
+        else:
+            _subtract(lines, low, high, template, time_bins, amount, 0.0)
+    return count
+
+
+@helper
+def _search(
+    lines: Lines, low: int, high: int, template: Template, sigma: float, error: float
+) -> tuple[float, float, float]:
+    """Time, amount and significance of the brightest pulse that stands out by `sigma`; the amount is 0 for none."""
+    any_excess = 0
+    for at in range(low, high, LANES):
+        weight = 1.0 / load(lines.variance, at)
+        residual, glare = load(lines.residual, at), load(lines.glare, at)
+        store(lines.weight, at, weight)
+        store(lines.weighted_residual, at, weight * residual)
+        store(lines.weighted_glare, at, weight * glare)
+        any_excess |= above(larger(residual, 0.0) * residual * weight, 0.2 * sigma * sigma)
+    if not any_excess:
+        return 0.0, 0.0, 0.0
+    best, best_at, best_sureness = 0.0, 0, 0.0
+    for at in range(low, high, LANES):
+        # Each lane tries a pulse whose first tap lies there, a little before this page.
+        start = at - 2
+        excess = correlate(lines.weighted_residual, start, template.taps)
+        weight = correlate(lines.weight, start, template.square_taps)
+        if not above(larger(excess, 0.0) * excess, 0.25 * sigma * sigma * weight):
+            continue
+        pull, stiffness = splat(0.0), splat(1 / (LANES * error * error))
+        for near in range(at - LANES, at + 2 * LANES, LANES):
+            weighted = load(lines.weighted_glare, near)
+            pull, stiffness = (
+                pull + weighted * load(lines.residual, near),
+                stiffness + weighted * load(lines.glare, near),
+            )
+        give = 1 / total(stiffness)
+        slip, shared = total(pull) * give, correlate(lines.weighted_glare, start, template.taps)
+        sureness = (excess - shared * slip) / root(larger(weight - shared * shared * give, 1e-4 * weight + 1e-30))
+        passing = above(sureness, sigma)
+        if passing:
+            store(lines.scratch, 0, correlate(lines.residual, start, template.taps))
+            store(lines.scratch, LANES, sureness)
+            while passing:
+                lane = lowest_bit(passing)
+                passing &= passing - 1
+                if get(lines.scratch, lane) > best:
+                    best, best_at, best_sureness = (
+                        get(lines.scratch, lane),
+                        start + lane,
+                        get(lines.scratch, LANES + lane),
+                    )
+    if best <= 0:
+        return 0.0, 0.0, 0.0
+    store(lines.scratch, 0, correlate(lines.residual, best_at - 1, template.taps))
+    return _peak_time(lines.scratch, 1, best_at, template), best / template.taps_energy, best_sureness
+
+
+@helper
+def _peak_time(filtered: Floats, index: int, first_tap: int, template: Template) -> float:
+    """The centroid's time, from a parabola through a matched filter's peak."""
+    before, peak, after = get(filtered, index - 1), get(filtered, index), get(filtered, index + 1)
+    offset = 0.5 * (after - before) / max(2 * peak - before - after, 1e-6 * abs(peak) + 1e-30)
+    return float(first_tap - MARGIN_BINS + template.taps_lead + 0.5 + min(max(offset, -0.6), 0.6))
+
+
+@helper
+def _subtract(
+    lines: Lines, low: int, high: int, template: Template, time_bins: float, amount: float, share: float
+) -> None:
+    """Take `share` of a pulse out of the residual, and allow for what it may leave behind."""
+    whole, row = locate(template, time_bins)
+    low, high = pages_under(template, whole, low, high)
+    for at in range(low, high, LANES):
+        offset = at - (whole - template.lead)
+        pulse = load(template.share, row + offset) * amount
+        doubt = load(template.doubt, offset) * amount + (1 - share) * pulse
+        store(lines.residual, at, load(lines.residual, at) - share * pulse)
+        store(lines.variance, at, load(lines.variance, at) + load(lines.gain, at) * pulse + doubt * doubt)
+
+
+@helper
+def _note_ghosts(
+    lines: Lines,
+    low: int,
+    high: int,
+    template: Template,
+    rules: Rules,
+    background: float,
+    error: float,
+    notes: Floats,
+    run_first: int,
+    count: int,
+) -> int:
+    """Peaks of the predicted glare that the counts show, and that hold no real echo."""
+    least, filtered = rules.sigma * math.sqrt(max(background, 0.5) * template.taps_energy), lines.weighted_glare
+    for at in range(low - LANES, high, LANES):
+        store(filtered, at, correlate(lines.glare, at, template.taps))
+    for at in range(low - LANES, high, LANES):
+        middle = load(filtered, at)
+        peaks = above(middle, larger(larger(load(filtered, at - 1), load(filtered, at + 1) * 0.99999), 0.5 * least))
+        while peaks:
+            first_tap = at + lowest_bit(peaks)
+            peaks &= peaks - 1
+            time_bins = _peak_time(filtered, first_tap, first_tap, template)
+            if _is_new(notes, run_first, count, time_bins, 0.7 * template.width_bins + 0.5):
+                glare, rest = (
+                    amount_at(lines.glare, template, time_bins),
+                    amount_at(lines.residual, template, time_bins),
+                )
+                if (glare + rest) * template.taps_energy > least:
+                    excess, weight = significance(lines, template, time_bins, error)
+                    sureness = max(excess / math.sqrt(weight), 0.0)
+                    count = _note(notes, count, Verdict.GHOST.value, time_bins, rest, glare, sureness, 0.0)
+    return count
+
+
+@helper
+def _note_afterpulse(
+    lines: Lines,
+    low: int,
+    high: int,
+    template: Template,
+    rules: Rules,
+    background: float,
+    notes: Floats,
+    run_first: int,
+    count: int,
+) -> int:
+    """The hump that follows a bright echo once its SPADs wake, which no light of its own explains."""
+    fullest = low
+    for at in range(low, high):
+        fullest = at if get(lines.counts, at) > get(lines.counts, fullest) else fullest
+    start = fullest + rules.revival
+    if get(lines.counts, fullest) < 0.1 * rules.trials or start + LANES > high:
+        return count
+    hump, time_bins = total(load(lines.counts, start)), start - MARGIN_BINS + 3.0
+    before = total(smaller(load(lines.counts, start - LANES - 1), get(lines.counts, start - 2)))
+    if hump - before > rules.sigma * math.sqrt(LANES * background + abs(hump) + 4) and _is_new(
+        notes, run_first, count, time_bins, rules.reach + 1
+    ):
+        count = _note(notes, count, Verdict.AFTERPULSE.value, time_bins, hump, 0.0, 0.0, 0.0)
+    return count
+
+
+@helper
+def _measure(lines: Lines, rules: Rules, notes: Floats, index: int) -> None:
+    """The counts in an echo's window and their mean time, as the sensor saw them."""
+    start = int(notes[index, TIME] + MARGIN_BINS) - rules.reach
+    counts, moment = splat(0.0), splat(0.0)
+    for offset in range(0, 2 * rules.reach + 1, LANES):
+        inside = load(lines.counts, start + offset) * load(rules.window, offset)
+        counts, moment = counts + inside, moment + inside * load(lines.ramp, offset)
+    notes[index, COUNTS] = max(total(counts), 0.0)
+    mean = min(max(total(moment) / max(total(counts), 1.0), 0.0), 2.0 * rules.reach)
+    notes[index, MEASURED] = start - MARGIN_BINS + 0.5 + mean

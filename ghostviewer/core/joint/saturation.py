@@ -1,0 +1,137 @@
+"""Echoes that use up the SPADs: the pulse is fitted to the leading edge, and stands in where the counts say nothing."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ghostviewer.core.arrays import Floats
+from ghostviewer.core.jit import helper
+from ghostviewer.core.lanes import LANES, above, get, load, lowest_bit, put, splat, total
+from ghostviewer.core.pages import line_start, run_end
+from ghostviewer.core.template import MARGIN_BINS, Template, locate, pages_under
+
+if TYPE_CHECKING:
+    from ghostviewer.core.joint.linear import Linear
+
+STARVED_SHARE = 0.03
+"""With a smaller share of its SPADs armed, a pixel's counts no longer give its light well."""
+_EDGE_DOUBT, _TRAIL_DOUBT, _FILL_DOUBT = 0.02, 0.3, 0.03
+
+
+class Armed(NamedTuple):
+    """Scratch lines: the SPADs that are armed as each bin begins, and the standard error of that."""
+
+    count: Floats
+    doubt: Floats
+
+
+@helper
+def fill_starved(
+    linear: "Linear", pixel: int, armed: Armed, template: Template, trials: float, revival: int, paralysable: bool
+) -> None:
+    pages, resume = linear.pages, 0
+    run_first = run_stop = pages.first_entry[pixel]
+    for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
+        if entry == run_stop:
+            run_first, run_stop = entry, run_end(pages, entry, pixel)
+        start = line_start(pages, entry)
+        ready, counts = load(armed.count, start), load(linear.counts, entry * LANES)
+        # The starving bin is one that began with SPADs to spare and fired a fair share of them.
+        starving = above(STARVED_SHARE * trials, ready - counts) & above(ready, STARVED_SHARE * trials)
+        starving &= above(counts, 0.02 * ready) & (255 << min(max(resume - start, 0), LANES))
+        if starving:
+            edge = start + lowest_bit(starving)
+            first, end = line_start(pages, run_first), line_start(pages, run_stop - 1) + LANES
+            _refill(linear, run_first * LANES - first, first, end, edge, armed, template, trials, revival, paralysable)
+            resume = edge + revival
+
+
+@helper
+def _refill(
+    linear: "Linear",
+    shift: int,
+    first: int,
+    end: int,
+    edge: int,
+    armed: Armed,
+    template: Template,
+    trials: float,
+    revival: int,
+    paralysable: bool,
+) -> None:
+    """Fit and fill one echo. A bin at `at` in the scratch lines lies at `at + shift` in the entries."""
+    light, gain, floor, counts = linear.light, linear.noise_gain, linear.noise_floor, linear.counts
+    first = max(first, (edge - template.lead) & -LANES)
+    end = min(end, (edge + template.share.shape[1] - template.lead) & -LANES)
+    # `armed.doubt` is not needed again, so it holds the fit's weights.
+    weights, bound, least = armed.doubt, -1, 0.0
+    for at in range(first, end):
+        ready, value = armed.count[at], get(light, at + shift)
+        left, woken = ready - get(counts, at + shift), at >= edge + revival - 3
+        variance = trials**2 * max(1 / max(left, 0.5) - 1 / ready, 1 / ready**2) + get(floor, at + shift)
+        variance += ((_TRAIL_DOUBT if woken else _EDGE_DOUBT) * value) ** 2 + (1e-4 * trials) ** 2 * (at <= edge)
+        exhausted = left < 1.5 + 2 * armed.doubt[at]
+        if exhausted and bound < 0 and at >= edge:
+            bound, least = at, trials * np.log(max(ready / (1.5 + 2 * armed.doubt[at]), 1.0))
+        weights[at] = 0 if exhausted or (woken and paralysable and at > edge) else 1 / variance
+    time_bins, best, amount = edge - MARGIN_BINS + 0.5, np.inf, 0.0
+    middle, step, tries = time_bins + 0.4 * template.width_bins, 0.125 * template.width_bins + 0.1, 8
+    while step > 0.005:
+        for index in range(-tries, tries + 1):
+            if index or tries > 1:
+                trial = middle + index * step
+                misfit, scale = _misfit(light, shift, first, end, weights, template, trial, bound, least)
+                misfit += 0.02 * scale / trials
+                if misfit < best:
+                    time_bins, best, amount = trial, misfit, scale
+        middle, step, tries = time_bins, step / 2, 1
+
+    whole, row = locate(template, time_bins)
+    vague = (_FILL_DOUBT * amount * template.peak) ** 2
+    for at in range(first, end):
+        offset = at - (whole - template.lead)
+        model = amount * get(template.share, row + offset) if 0 <= offset < template.share.shape[1] else 0.0
+        starved = armed.count[at] - get(counts, at + shift) < STARVED_SHARE * trials
+        if starved or get(floor, at + shift) > (0.3 * model) ** 2 > 100 * get(gain, at + shift) * model:
+            variance = get(floor, at + shift) + get(gain, at + shift) * model if weights[at] else vague
+            trust = (_FILL_DOUBT * model) ** 2 / (variance + (_FILL_DOUBT * model) ** 2) if weights[at] else 0.0
+            put(light, at + shift, model + trust * (get(light, at + shift) - model))
+            put(gain, at + shift, 1 / STARVED_SHARE)
+            put(floor, at + shift, min(variance, vague))
+
+
+@helper
+def _misfit(
+    light: Floats,
+    shift: int,
+    first: int,
+    end: int,
+    weights: Floats,
+    template: Template,
+    time_bins: float,
+    bound: int,
+    least: float,
+) -> tuple[float, float]:
+    """Chi-square and amount of the best pulse at this time that puts at least `least` in the bin `bound`."""
+    whole, row = locate(template, time_bins)
+    origin = row - (whole - template.lead)
+    low, high = pages_under(template, whole, first, end)
+    square, product = splat(1e-30), splat(0.0)
+    for at in range(low, high, LANES):
+        weighted = load(template.share, origin + at) * load(weights, at)
+        square, product = (
+            square + weighted * load(template.share, origin + at),
+            product + weighted * load(light, at + shift),
+        )
+    amount = max(total(product) / total(square), 0.0)
+    if low <= bound < high:
+        amount = max(amount, least / max(get(template.share, origin + bound), 1e-4))
+    elif bound >= 0:
+        return np.inf, 0.0
+    misfit = splat(0.0)
+    for at in range(first, end, LANES):
+        residual = load(light, at + shift)
+        if low <= at < high:
+            residual -= load(template.share, origin + at) * amount
+        misfit += residual * residual * load(weights, at)
+    return total(misfit), amount

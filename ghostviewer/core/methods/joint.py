@@ -1,0 +1,130 @@
+"""The glare-free light of all pixels, solved for together. docs/method.md explains each stage."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ghostviewer.core.capture import EchoList
+from ghostviewer.core.errors import InputError
+from ghostviewer.core.findings import Findings
+from ghostviewer.core.glare import SPARE_SPILL_ROWS
+from ghostviewer.core.job import Job, Setup
+from ghostviewer.core.joint import echo_table as field
+from ghostviewer.core.joint.clipping import unclipped
+from ghostviewer.core.joint.detector_fit import DetectorFit, fit_detector
+from ghostviewer.core.joint.glare_fit import Spread, spread_of
+from ghostviewer.core.joint.glare_solution import solve_glare
+from ghostviewer.core.joint.inference import infer_hidden
+from ghostviewer.core.joint.judge import Rules, judge
+from ghostviewer.core.joint.linear import Linear, linearise
+from ghostviewer.core.joint.listed import linear_from_moments
+from ghostviewer.core.joint.model_fit import model_fit
+from ghostviewer.core.lanes import LANES
+from ghostviewer.core.pulse import Pulse
+from ghostviewer.core.scan import scan_rings
+from ghostviewer.core.settings import Settings
+from ghostviewer.core.template import pulse_template
+
+_BALANCE_REACH = 3.0
+"""The balance's ends multiply and divide the allowed glare error by this."""
+
+
+def prepare(setup: Setup, settings: Settings) -> None:
+    _spread(setup, settings)
+
+
+def find(job: Job) -> Findings:
+    settings, operator, reach = job.settings, job.setup.operator(job.settings), job.setup.reach()
+    detector, linear = _light_of(job, late_bins=len(operator.delay) - 1 if operator else 0)
+    timing = detector.timing
+    template = pulse_template(timing.pulse, timing.bin_width_s, detector.stretch)
+    spread = _spread(job.setup, settings) if settings.follow_drift else None
+    solved = job.stages.run(
+        "Solving for glare",
+        0.4,
+        (operator, settings.follow_drift),
+        lambda: solve_glare(linear, operator, spread, timing.trials),
+    )
+
+    def decide() -> Findings:
+        rules = Rules(
+            settings.detection_sigma,
+            solved.error * np.float32(_BALANCE_REACH ** (1 - 2 * settings.balance)),
+            solved.scale,
+            float(timing.trials),
+            0 if timing.first_photon or isinstance(job.frame, EchoList) else int(timing.dead_bins + 0.5),
+            (np.arange(2 * reach + 1 + LANES) <= 2 * reach).astype(np.float32),
+            reach,
+            job.gate(),
+        )
+        table = judge(linear, solved.glare, template, rules, settings.echoes)
+        blinded = infer_hidden(linear, solved.glare, template, rules, table, place=settings.infer_hidden)
+        values = table.values
+        return Findings(
+            replace(timing, pulse=_stretched(timing.pulse, detector.stretch), trials=timing.trials),
+            linear.background,
+            reach,
+            table.verdict,
+            counts=values[field.COUNTS],
+            middle_bin=values[field.TIME].astype(np.int32),
+            measured_time_bins=values[field.MEASURED],
+            time_bins=values[field.TIME],
+            confidence=values[field.SURENESS],
+            rank=values[field.SURENESS],
+            flux=values[field.FLUX],
+            glare=values[field.GLARE] if operator else None,
+            source_flux=values[field.SOURCE],
+            time_sigma_bins=values[field.SIGMA],
+            blinded=blinded,
+            operator=solved.operator,
+            fit=model_fit(job.timing, detector, solved, job.setup.merged_bins),
+        )
+
+    return job.stages.run("Judging echoes", 0.75, settings, decide)
+
+
+def _light_of(job: Job, late_bins: int) -> tuple[DetectorFit, Linear]:
+    """The frame with pile-up undone, and the detector that it shows."""
+    settings = job.settings
+    if isinstance(job.frame, EchoList):
+        moments, table = job.moments(window_bins=0), job.setup.pileup_table()
+        listed = (moments, table, job.shape, settings.pileup, job.least_variance, late_bins)
+        key = (settings.pileup, job.least_variance, late_bins)
+        return DetectorFit(job.timing), job.stages.run(
+            "Undoing pile-up", 0.2, key, lambda: linear_from_moments(*listed)
+        )
+    light = job.light(late_bins=late_bins)
+
+    def undo_pileup() -> tuple[DetectorFit, Linear]:
+        detector = fit_detector(light, job.timing, trust_description=not settings.follow_drift)
+        timing = detector.timing if settings.pileup else replace(detector.timing, dead_time_s=0.0)
+        fullest = float(light.peak_counts.max())
+        if timing.dead_bins >= 1 and fullest > 1.02 * timing.trials:
+            raise InputError(
+                f"a bin holds {fullest:.0f} counts, more than the sensor's {job.timing.trials} trials can give; "
+                "trials are laser pulses times SPADs a pixel, over all summed exposures"
+            )
+        template = pulse_template(timing.pulse, timing.bin_width_s, detector.stretch)
+        whole, guessed = unclipped(light, timing, template)
+        noise = {"afterpulse": detector.afterpulse * settings.pileup, "least_variance": job.least_variance}
+        return detector, linearise(whole, timing, template, guessed=guessed, **noise)._replace(counts=light.counts)  # type: ignore[arg-type]
+
+    return job.stages.run("Undoing pile-up", 0.2, (settings.pileup, settings.follow_drift), undo_pileup)
+
+
+def _spread(setup: Setup, settings: Settings) -> Spread | None:
+    operator = setup.operator(settings)
+    if operator is None:
+        return None
+
+    def make() -> Spread:
+        if settings.band_rows:
+            return spread_of(operator, np.where(operator.scan > 0, 0, -1))
+        rings = scan_rings(setup.sensor)
+        return spread_of(operator, np.where(rings <= rings[operator.scan > 0].max() + SPARE_SPILL_ROWS, rings, -1))
+
+    return setup.table("spread", (settings.band_rows, settings.glare_growth), make)
+
+
+def _stretched(pulse: Pulse, stretch: float) -> Pulse:
+    return pulse if stretch == 1 else Pulse(pulse.samples, pulse.step_s * stretch)
