@@ -8,7 +8,7 @@ from ghostviewer.core.sensor import Timing
 
 def dead_weights(timing: Timing) -> Floats:
     """The share of a bin for which a SPAD that fired 1, 2, ... bins before is still dead."""
-    lags = np.arange(1, min(timing.bins, int(timing.dead_bins + 1.5)) + 1)
+    lags = np.arange(1, int(min(timing.bins, timing.dead_bins + 1.5)) + 1)
     return np.asarray(np.clip(timing.dead_bins + 0.5 - lags, 0, 1))
 
 

@@ -42,7 +42,7 @@ class PileupTable:
         pulses = timing.pulse.binned(centroids, bins, timing.bin_width_s)
         # One of the fluxes is zero: it gives the background that is subtracted.
         rate = np.r_[0, _FLUX][:, None, None] * pulses + _BACKGROUND[:, None, None, None]
-        endless = replace(timing, dead_time_s=np.inf) if timing.first_photon else replace(timing, bins=10**9)
+        endless = replace(timing, bins=bins, dead_time_s=np.inf) if timing.first_photon else replace(timing, bins=10**9)
         detected = detected_share(rate, endless)
         excess = detected[:, 1:] - detected[:, :1]
         windows = np.lib.stride_tricks.sliding_window_view(excess, 2 * reach + 1, -1)
