@@ -1,0 +1,163 @@
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ghostviewer as gv
+from ghostviewer.cli import arguments
+from ghostviewer.cli.main import COMMANDS, command_parser, main
+from ghostviewer.core.settings import SETTING_INFO
+from ghostviewer.simulation import Rig, simulate, simulated_sensor
+from ghostviewer.workflows.command_line import correct_command
+from tests.io.saving import FORMATS
+
+RIG = Rig(simulated_sensor(12, 16, 120, trials=20_000))
+
+
+@pytest.fixture(autouse=True)
+def capture(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    gv.save_capture(capture := simulate("child", RIG), "a.h5")
+    gv.save_gsf(RIG.gsf, "g.h5")
+    return capture
+
+
+def ranges_in(path):
+    with np.load(path) as out:
+        return out["range_m"]
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_every_input_format_gives_identical_ranges(name, capture):
+    save, choices = FORMATS[name]
+    save(Path(name), capture.frame(0))
+    words = gv.ImportOptions(sensor="a.h5", **choices).arguments()
+    assert main(["correct", name, *words, "--gsf", "g.h5", "-o", "out.npz"]) == 0
+    expected = gv.Corrector(capture.sensor, RIG.gsf).correct(capture.frame(0)).range_m
+    assert np.isfinite(expected).mean() > 0.5
+    np.testing.assert_array_equal(ranges_in("out.npz"), [expected])
+
+
+def test_an_echo_list_is_corrected_like_its_histograms(capture):
+    cube, bins = capture.frame(0).astype(float), np.arange(120) + 0.5
+    near_peak = np.where(abs(bins - 0.5 - cube.argmax(-1)[..., None]) < 8, cube, 0)
+    count = near_peak.sum(-1).clip(1)
+    time = near_peak @ bins / count
+    np.savez("e.npz", counts=count, time_bins=time, width_bins=np.sqrt((near_peak @ bins**2 / count - time**2).clip(0)))
+    assert main(["correct", "e.npz", "--sensor", "a.h5", "--gsf", "g.h5", "-o", "out.npz"]) == 0
+    assert np.nanmedian(abs(ranges_in("out.npz")[0] - capture.truth(0).range_m)) < 0.05
+
+
+def test_a_copied_command_holds_every_setting_and_choice():
+    def other(info):
+        if info.limits:
+            return type(info.default)(info.limits[1] / (7 if info.name.startswith("min") else 3))
+        return next(value for value in info.choices or (True, False) if value != info.default)
+
+    settings = gv.Settings(**{info.name: other(info) for info in SETTING_INFO}).changed(glare_growth=-1e-5)
+    options = gv.ImportOptions(
+        variable="-x", fields={"name": "a=b c"}, marks={"trials": "assumed"}, flip="both", sum_frames=2
+    )
+    args = command_parser("correct").parse_args(correct_command("a.h5", settings, options=options, frame=3)[2:])
+    assert (arguments.settings_from(args), arguments.options_from(args), args.frames) == (
+        settings,
+        options,
+        slice(3, 4),
+    )
+
+
+def test_a_flipped_capture_gives_flipped_ranges():
+    for name, more in {"plain": [], "flipped": ["--flip", "rows"]}.items():
+        assert main(["correct", "a.h5", "--gsf", "g.h5", *more, "-o", f"{name}.npz"]) == 0
+    assert (
+        np.isclose(ranges_in("flipped.npz")[:, ::-1], ranges_in("plain.npz"), atol=0.005, equal_nan=True).mean() > 0.98
+    )
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("correct nothing.h5 -o out.npz", ["nothing.h5", "no such file"]),
+        ("correct g.h5 -o out.npz", ["g.h5", "not a capture"]),
+        ("correct a.h5 --gsf a.h5 -o out.npz", ["a.h5", "not a gsf"]),
+        ("correct a.h5 --gsf small.h5 -o out.npz", ["a.h5", "3 x 3", "12 x 16"]),
+        ("correct a.h5 --gsf parametric:x -o out.npz", ["OUTSCATTER"]),
+        ("correct bare.npy -o out.npz", ["bare.npy", "bin_width_s", "trials", "--sensor"]),
+        ("correct a.h5 --sensor tmf8820 -o out.npz", ["a.h5", "3 x 3 x 128"]),
+        ("correct a.h5 --sensor ads -o out.npz", ["ads6311"]),
+        ("correct a.h5 --set trials -o out.npz", ["FIELD=VALUE"]),
+        ("correct a.h5 --crop 5 -o out.npz", ["--crop", "0:96"]),
+        ("correct a.h5 --balance 2 -o out.npz", ["balance"]),
+        ("correct a.h5 --frames 1 -o out.npz", ["a.h5", "frames"]),
+        ("correct a.h5 -o out.xyz", ["out.xyz", ".ply"]),
+        ("correct a.h5 -o g.h5", ["g.h5", "--overwrite"]),
+        ("correct a.h5 --gsf g.h5 -o g.h5 --overwrite", ["g.h5", "input"]),
+        ("convert a.h5 -o a.h5 --overwrite", ["a.h5", "input"]),
+        ("convert a.h5 -o out.ply", ["out.ply", "correct"]),
+        ("info nothing.mat", ["nothing.mat"]),
+        ("corect a.h5", ["did you mean correct"]),
+    ],
+)
+def test_a_refusal_is_one_line_and_no_file(command, words, capture, capsys):
+    np.save("bare.npy", capture.frame(0))
+    gv.save_gsf(gv.parametric_gsf(3, 3), "small.h5")
+    before = {file: file.read_bytes() for file in Path().iterdir()}
+    assert main(command.split()) == 1
+    out, error = capsys.readouterr()
+    assert (out, error.count("\n")) == ("", 1)
+    assert all(word in error for word in words)
+    assert {file: file.read_bytes() for file in Path().iterdir()} == before
+
+
+def test_a_batch_with_a_bad_file_says_so(capsys):
+    assert main(["correct", "a.h5", "gone.h5", "-o", "out.npz"]) == 3
+    error = capsys.readouterr().err
+    assert "gone.h5" in error
+    assert "NOT removed" in error
+    assert len(ranges_in("out.npz")) == 1
+
+
+def test_convert_keeps_the_choices(capture):
+    np.save("b.npy", np.array([capture.frame(0)] * 4))
+    assert main(["convert", "a.h5", "-o", "s.toml", "--set", "bin_width_s=596ps", "--mark", "trials=assumed"]) == 0
+    assert main(["convert", "b.npy", "--sensor", "s.toml", "--sum-frames", "2", "--gsf", "g.h5", "-o", "b.h5"]) == 0
+    converted = gv.load_capture("b.h5")
+    sensor = converted.sensor
+    assert (len(converted), sensor.trials, sensor.bin_width_s, sensor.provenance) == (
+        2,
+        40_000,
+        596e-12,
+        {"trials": "assumed"},
+    )
+    np.testing.assert_array_equal(converted.frame(1), 2 * capture.frame(0))
+    np.testing.assert_array_equal(converted.gsf.kernels, RIG.gsf.kernels)
+
+
+def test_info_says_what_is_there_and_what_is_needed(capture, capsys):
+    np.savez("two.npz", lit=capture.frame(0), dark=capture.frame(0))
+    gv.save_capture(replace(capture, sensor=replace(capture.sensor, name="\x1b[2Jx")), "named.h5")
+    main(["correct", "a.h5", "-o", "out.npz"])
+    for command, words in {
+        "a.h5": ["1 of 12 x 16 x 120", "simulated", "20000 (measured)", "truth"],
+        "named.h5": ["\\x1b[2Jx"],
+        "two.npz": ["lit (12 x 16 x 120 uint32)", "--variable"],
+        "two.npz --variable lit --axes rows,cols,bins": ["unknown", "--set bin_width_s="],
+        "g.h5": ["12 x 16 pixels", "outscatter"],
+        "out.npz": ["result of ghostviewer", "joint"],
+        "ads6311": ["672", "17 (assumed)"],
+    }.items():
+        capsys.readouterr()
+        assert main(["info", *command.split()]) == 0
+        shown = capsys.readouterr().out
+        assert [word for word in words if word not in shown] == []
+
+
+def test_help_names_every_command_and_imports_nothing_heavy():
+    run = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "ghostviewer", "--help"], capture_output=True, text=True
+    )
+    assert all(name in run.stdout for name in COMMANDS)
+    assert [name for name in ("numpy", "pydantic", "PySide6") if name in run.stderr] == []

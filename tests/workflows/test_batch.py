@@ -1,0 +1,184 @@
+import csv
+import json
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import ghostviewer as gv
+from ghostviewer.core.errors import Cancelled
+from ghostviewer.simulation import Rig, moving_scene, simulate, simulated_sensor
+from ghostviewer.workflows.batch import run_batch
+from ghostviewer.workflows.batch_frame import FrameWorker
+from ghostviewer.workflows.batch_plan import Batch
+from ghostviewer.workflows.batch_sources import find_sources
+
+FRAMES = 6
+
+
+@pytest.fixture(scope="module")
+def capture():
+    rig = Rig(simulated_sensor(12, 16, 120))
+    moving = simulate(moving_scene("child", FRAMES), rig)
+    return replace(
+        moving, read_frame=[moving.frame(i) for i in range(FRAMES)].__getitem__, read_truth=None, gsf=rig.gsf
+    )
+
+
+@pytest.fixture(scope="module")
+def ranges_m(capture):
+    corrector = gv.Corrector(capture.sensor, capture.gsf)
+    return np.array([corrector.correct(capture.frame(i)).range_m for i in range(FRAMES)])
+
+
+@pytest.fixture
+def drive(capture, tmp_path):
+    (folder := tmp_path / "drive").mkdir()
+    for name in ("run10", "run2"):
+        gv.save_capture(capture, folder / f"{name}.h5")
+    return folder
+
+
+@pytest.fixture
+def corrected(monkeypatch):
+    frames, run = [], FrameWorker.run
+    monkeypatch.setattr(FrameWorker, "run", lambda self, task: frames.append(task.frame) or run(self, task))
+    return frames
+
+
+def batch_of(paths, output, **how):
+    return Batch(find_sources(paths, gv.ImportOptions()), output, **how)
+
+
+def interrupt(batch, after):
+    def stop(done, total, text):
+        if done == after:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        run_batch(batch, stop)
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir() if "summary" not in file.name}
+
+
+def test_a_folder_goes_into_one_file_in_natural_order_past_a_bad_file(drive, capture, ranges_m, tmp_path):
+    (drive / "=run5.h5").write_bytes(b"broken")
+    gv.save_gsf(capture.gsf, drive / "lens.gsf.h5")
+    report = run_batch(batch_of([drive], tmp_path / "all.npz"))
+    with np.load(tmp_path / "all.npz") as out:
+        np.testing.assert_array_equal(out["range_m"], np.r_[ranges_m, ranges_m])
+        assert out["source"].tolist() == ["run2"] * FRAMES + ["run10"] * FRAMES
+    assert ["=run5.h5" in error for error in report.errors] == [True]
+    assert any("lens.gsf.h5" in note for note in report.notes)
+    lines = list(csv.DictReader(report.summary.read_text().splitlines()))
+    assert [int(line["points"]) for line in lines[:FRAMES]] == np.isfinite(ranges_m).sum((1, 2)).tolist()
+    assert "not an HDF5 file" in lines[-1]["error"]
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["all.npz", "all.npz.summary.csv", "drive"]
+
+
+def test_names_in_the_summary_do_not_run_as_formulas(drive, monkeypatch):
+    monkeypatch.chdir(drive)
+    (drive / "run2.h5").rename("=1+1.h5")
+    report = run_batch(batch_of(["=1+1.h5"], drive / "a.npz"))
+    assert report.summary.read_text().splitlines()[1].startswith("'=1+1.h5,")
+
+
+def test_a_bad_frame_is_left_out_and_listed(capture, ranges_m, tmp_path):
+    frames = np.array([capture.frame(i) for i in range(3)], float)
+    frames[1, 0, 0, 0] = np.nan
+    np.save(tmp_path / "a.npy", frames)
+    gv.save_capture(capture, tmp_path / "like.h5")
+    sources = find_sources(
+        [tmp_path / "a.npy"], gv.ImportOptions(sensor=str(tmp_path / "like.h5")), str(tmp_path / "like.h5")
+    )
+    report = run_batch(Batch(sources, tmp_path / "out.npz"))
+    assert "frame 1" in report.errors[0]
+    with np.load(tmp_path / "out.npz") as out:
+        np.testing.assert_array_equal(out["range_m"], ranges_m[[0, 2]])
+        assert out["source_frame"].tolist() == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("output", "names"),
+    [
+        ("a.ply", ["a_run2_000001.ply", "a_run2_000002.ply", "a_run10_000001.ply", "a_run10_000002.ply"]),
+        ("{name}.h5", ["run2.h5", "run10.h5"]),
+        ("{name}/{frame}.npz", ["run2/000001.npz", "run2/000002.npz", "run10/000001.npz", "run10/000002.npz"]),
+    ],
+)
+def test_output_names(output, names, drive, tmp_path):
+    report = run_batch(batch_of([drive], tmp_path / "out" / output, frames=slice(1, 3)))
+    assert report.outputs == [tmp_path / "out" / name for name in names]
+    assert all(path.is_file() for path in report.outputs)
+
+
+@pytest.mark.parametrize("output", ["a.npz", "{name}.h5", "a.png", "a.mcap", "a.csv"])
+def test_an_interrupted_batch_resumes_to_the_same_files(output, drive, corrected, tmp_path):
+    run_batch(batch_of([drive], tmp_path / "whole" / output))
+    interrupt(batch := batch_of([drive], tmp_path / "resumed" / output), after=8)
+    corrected.clear()
+    assert run_batch(batch).resumed == 8
+    assert corrected == [2, 3, 4, 5]
+    assert contents(tmp_path / "resumed") == contents(tmp_path / "whole")
+
+
+def test_nothing_stale_is_resumed(drive, capture, corrected, tmp_path):
+    interrupt(batch := batch_of([drive], tmp_path / "a.npz"), after=8)
+    gv.save_capture(replace(capture, frame_count=5), drive / "run2.h5", overwrite=True)
+    assert run_batch(batch).resumed == 2
+    interrupt(batch := batch_of([drive], tmp_path / "b.npz"), after=8)
+    assert run_batch(replace(batch, settings=gv.Settings(balance=0.1))).resumed == 0
+
+
+def test_files_in_the_way_stop_a_batch_before_any_work(drive, corrected, tmp_path):
+    before = contents(drive)
+    with pytest.raises(gv.InputError, match="is an input"):
+        run_batch(batch_of([drive], drive / "{name}.h5", overwrite=True))
+    (tmp_path / "a_000003.status.png").write_text("mine")
+    with pytest.raises(gv.InputError, match="exists already"):
+        run_batch(batch_of([drive / "run2.h5"], tmp_path / "a.png"))
+    with pytest.raises(gv.InputError, match="would be written there"):
+        run_batch(batch_of([drive / "run2.h5"] * 2, tmp_path / "{name}.npz"))
+    assert (corrected, contents(drive)) == ([], before)
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """The scheduler's address and two worker processes, on loopback."""
+    pytest.importorskip("distributed")
+    where = ["--scheduler-file", tmp_path / "scheduler.json", "--host", "127.0.0.1", "--no-dashboard"]
+    where += ["--dashboard-address", "127.0.0.1:0"]
+    commands = [["scheduler", "--port", "0"], *[["worker", "--no-nanny", "--nthreads", "1"]] * 2]
+    processes = [
+        subprocess.Popen([sys.executable, "-m", "dask", *c, *where], stderr=subprocess.DEVNULL) for c in commands
+    ]
+    try:
+        for _ in range(600):
+            time.sleep(0.1)
+            if (tmp_path / "scheduler.json").is_file() and (text := (tmp_path / "scheduler.json").read_text()):
+                break
+        yield json.loads(text)["address"], processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_that_loses_a_worker_writes_the_same_file(cluster, drive, corrected, tmp_path):
+    import distributed
+
+    address, workers = cluster
+    with distributed.Client(address) as client:
+        client.wait_for_workers(2, timeout=60)
+    report = run_batch(
+        batch_of([drive], tmp_path / "cluster/a.npz", scheduler=address),
+        lambda done, total, text: done == 2 and workers[0].kill(),
+    )
+    assert (workers[0].wait(10) != 0, workers[1].poll(), report.errors, corrected) == (True, None, [], [])
+    run_batch(batch_of([drive], tmp_path / "local/a.npz"))
+    assert contents(tmp_path / "cluster") == contents(tmp_path / "local")
