@@ -83,6 +83,7 @@ def run_window(app: QApplication, start: Start, prepare: Callable[[MainWindow], 
 def save_screenshot(start: Start, path: Path, *, overwrite: bool = False) -> None:
     """Correct, draw and save the window. Raises InputError for whatever the window would have complained of."""
     window, loop = open_window(start), QEventLoop()
+    window.may_ask = False
     errors: list[BaseException] = []
     window.state.failed.disconnect(window.show_error)
     window.state.failed.connect(lambda error, _: errors.append(error))

@@ -39,6 +39,8 @@ class MainWindow(QMainWindow):
         self.close_guards: list[Callable[[], bool]] = []
         """Each is asked before the window closes, and may refuse."""
         self.error_box: QMessageBox | None = None
+        self.may_ask = True
+        """Whether there is a user to answer a dialog."""
         state.theme.set(theme_name or str(preferences().value("theme", "system")))
         state.theme.watch(self._apply_theme)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)

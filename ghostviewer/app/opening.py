@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 from ghostviewer.app.choosing import GSF_FILES, ask_file, ask_folder, capture_filter
 from ghostviewer.app.folders import remember_file
+from ghostviewer.app.importing import memory
 from ghostviewer.app.shown import Opened, read_opened
+from ghostviewer.io.errors import ChoiceNeeded
 from ghostviewer.io.options import ImportOptions
 from ghostviewer.workflows.documents import OpenGsf, read_gsf
 from ghostviewer.workflows.samples import SAMPLE_CAPTURE
@@ -71,16 +73,33 @@ def open_capture(
     *,
     gsf_path: Path | None = None,
     read: Callable[[], Opened] | None = None,
+    ask: bool = True,
 ) -> None:
-    """`read` stands in for reading the files, where that has begun already."""
+    """`read` stands in for reading the files, where that has begun already.
+
+    With `ask`, the import dialog opens if the file is ambiguous or lacks the sensor's timing.
+    """
+    if options is None and read is None:
+        options = memory.recall(memory.file_key(path))
 
     def show(opened: Opened) -> None:
         window.state.open(opened.document, opened.gsf, frame=opened.frame)
         if path != SAMPLE_CAPTURE:
             remember_file(path)
+        if ask and window.may_ask and opened.document.capture.sensor.missing:
+            window.request("sensor.edit")
 
+    def fail(error: Exception) -> None:
+        if ask and window.may_ask and isinstance(error, ChoiceNeeded) and (error.choices or error.option != "variable"):
+            from ghostviewer.app.importing.commands import import_file
+
+            import_file(window, path, options, gsf_path)
+        else:
+            window.state.failed.emit(error, title)
+
+    title = f"Opening {path.name}"
     work = read or partial(read_opened, path, options, gsf_path)
-    window.state.loading.submit(f"Opening {path.name}", lambda _: work(), show, key="capture")
+    window.state.loading.submit(title, lambda _: work(), show, on_error=fail, key="capture")
 
 
 def open_gsf(window: "MainWindow", path: Path) -> None:

@@ -56,10 +56,13 @@ class Shown:
         return replace(sensor, time_zero_s=sensor.time_zero_s + shift_s)
 
 
+def total_counts(data: Frame) -> Floats:
+    return np.asarray(np.nansum(data.counts, -1) if isinstance(data, EchoList) else data.sum(-1), np.float32)
+
+
 def load_frame(capture: Capture, index: int) -> LoadedFrame:
     data = capture.frame(index)
-    total = np.nansum(data.counts, -1) if isinstance(data, EchoList) else data.sum(-1)
-    return LoadedFrame(index, data, total.astype(np.float32), capture.truth(index))
+    return LoadedFrame(index, data, total_counts(data), capture.truth(index))
 
 
 @dataclass(frozen=True, eq=False)

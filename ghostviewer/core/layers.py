@@ -195,6 +195,7 @@ _ALL = (
         "How far the echo stands above all else that could explain it.",
         attrgetter("echo_confidence"),
         "best",
+        scale="log",
     ),
     Layer(
         "range_sigma",

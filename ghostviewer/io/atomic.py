@@ -18,6 +18,10 @@ class OutputError(FileError):
         self.path = str(path)
 
 
+class AlreadyThere(OutputError):
+    """The file could be written, if replacing it were allowed."""
+
+
 def require_writable(path: PathLike, *, overwrite: bool = False, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse now, before any long work, what `atomic_write` would refuse."""
     target = Path(path)
@@ -30,7 +34,7 @@ def require_writable(path: PathLike, *, overwrite: bool = False, inputs: Iterabl
     if not target.is_file():
         raise OutputError(path, "it is not a regular file")
     if not overwrite:
-        raise OutputError(path, "it exists already; choose another name, or allow it with --overwrite")
+        raise AlreadyThere(path, "it exists already; choose another name, or allow it with --overwrite")
 
 
 @contextmanager

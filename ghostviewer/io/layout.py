@@ -144,7 +144,7 @@ def choose_array(arrays: Sequence[StoredArray], variable: str, known: Mapping[st
         message = f"more than one variable could be the histograms: {listing(cubes)}; choose with --variable"
     else:
         message = f"it holds no cube of histograms{_wanted(known)}, only {listing(arrays)}"
-    raise ChoiceNeeded(message, "variable", [array.name for array in cubes or arrays])
+    raise ChoiceNeeded(message, "variable", [array.name for array in cubes])
 
 
 def choose_layout(array: StoredArray, order: str, known: Mapping[str, int]) -> Layout:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.presets import SENSOR_PRESETS
+from ghostviewer.io.description import provenance_key
 
 TimeUnit = Literal["bins", "bins-from-1", "s", "ns", "ps"]
 
@@ -47,6 +48,21 @@ class ImportOptions(BaseModel):
             known = ImportOptions.model_fields.get(name)
             wanted = f"{flag_of(name)} {metavar_of(name)}: {known.description}" if known else "there is no such option"
             raise InputError(f"{first['input']!r} will not do for {wanted}") from None
+
+    def with_fields(self, texts: dict[str, str], *, mark: str = "") -> "ImportOptions":
+        """A copy with these sensor fields, in place of any other way of giving the same things."""
+        given = set(map(provenance_key, texts))
+        fields = {name: text for name, text in self.fields.items() if provenance_key(name) not in given}
+        marks = {name: text for name, text in self.marks.items() if provenance_key(name) not in given}
+        return self.changed(fields=fields | texts, marks=marks | dict.fromkeys(sorted(given) if mark else (), mark))
+
+    def with_mark(self, name: str, mark: str) -> "ImportOptions":
+        """A copy in which this attribute of the sensor is known in this way. To mark it unknown erases it."""
+        fields = {
+            field: text for field, text in self.fields.items() if mark != "unknown" or provenance_key(field) != name
+        }
+        marks = {field: text for field, text in self.marks.items() if provenance_key(field) != name}
+        return self.changed(fields=fields, marks=marks | {name: mark})
 
     @property
     def paths(self) -> list[str]:

@@ -12,7 +12,7 @@ from ghostviewer.core.arrays import Floats
 from ghostviewer.core.capture import Capture, Frame
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.gsf import Gsf
-from ghostviewer.core.sensor import Sensor
+from ghostviewer.core.sensor import Provenance, Sensor
 from ghostviewer.io.checks import as_counts, require_frame_fits, require_numbers, shape_text
 from ghostviewer.io.description import (
     SHAPE_FIELDS,
@@ -30,6 +30,12 @@ from ghostviewer.io.layout import choose_array, choose_layout, named
 from ghostviewer.io.options import ImportOptions
 from ghostviewer.io.sensor_file import load_description, parse_description
 from ghostviewer.io.stored import Contents
+
+_FLASH_AND_NOT_PARALYSABLE = {"rows_per_group": 0, "paralysable": False}
+_UNLESS_TOLD = {
+    **_FLASH_AND_NOT_PARALYSABLE,
+    "provenance": dict.fromkeys(_FLASH_AND_NOT_PARALYSABLE, Provenance.ASSUMED),
+}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -123,8 +129,8 @@ def _naming(path: Path, read_frame: Callable[[int], Frame], frame_count: int) ->
 
 def _interpret(contents: Contents, given: list[Description], options: ImportOptions) -> tuple[Capture, str]:
     if capture := contents.capture:
-        return replace(capture, sensor=_redescribed(capture.sensor, given)), ""
-    description = overlaid(contents.description, *given)
+        return replace(capture, sensor=redescribed(capture.sensor, given)), ""
+    description = overlaid(_UNLESS_TOLD, contents.description, *given)
     if not options.variable and (columns := echo_columns([array.name for array in contents.arrays])):
         arrays = [named(contents.arrays, name) for name in columns]
         return echo_capture(arrays, description, options), f"{', '.join(columns)} as echoes"
@@ -144,7 +150,7 @@ def _interpret(contents: Contents, given: list[Description], options: ImportOpti
     return capture, f"{array} as {layout.order}"
 
 
-def _redescribed(sensor: Sensor, given: list[Description]) -> Sensor:
+def redescribed(sensor: Sensor, given: list[Description]) -> Sensor:
     described = overlaid(describe(sensor), *given)
     if (shape := tuple(described.get(name, 0) for name in SHAPE_FIELDS)) != sensor.shape:
         raise InputError(f"its frames are {shape_text(sensor.shape)}, and the given sensor's are {shape_text(shape)}")

@@ -39,6 +39,10 @@ class Writer:
     def holds_points(self) -> bool:
         return self.arrays is records.table_of_points
 
+    @property
+    def summary(self) -> str:
+        return _SUMMARIES[self.arrays] + f" A file NAME{self.side_suffix} goes with it." * bool(self.side_suffix)
+
     def paths(self, path: Path) -> list[Path]:
         return [path, path.with_suffix(self.side_suffix)] if self.side_suffix else [path]
 
@@ -89,6 +93,12 @@ class Writer:
 
 
 _POINTS = records.table_of_points
+_SUMMARIES: dict[object, str] = {
+    records.every_array: "Every echo of every pixel, with its range, confidence, glare and verdict.",
+    _POINTS: "Points with confidence, glare and verdict. A blinded pixel gets a marked point where its sight ends.",
+    records.whole_range_map: "The best range of each pixel. 0 is no return, and 1 is blinded.",
+    records.range_maps: "Metres, then status, confidence, glare and verdict. NaN is no return, and -inf is blinded.",
+}
 WRITERS = (
     Writer("NumPy archive", (".npz",), "npz", records.every_array, holds_sequence=True),
     Writer("HDF5 result", (".h5", ".hdf5"), "result_hdf5", records.every_array, holds_sequence=True),

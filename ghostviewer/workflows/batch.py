@@ -1,6 +1,6 @@
 """Correcting many frames: streamed, past bad files, and resumed after an interruption."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -73,6 +73,23 @@ class _Run:
     def _key(target: Target) -> str:
         return digest([task.key for task in target.tasks])
 
+    def finish(self, worker: FrameWorker) -> None:
+        self.say("")
+        for path, unfinished in self._unfinished.items():
+            if not unfinished and path not in self.written:
+                self.write(path)
+        tasks = [task for task in self.plan.tasks if task not in self.figures]
+        if self.batch.scheduler:
+            from ghostviewer.workflows.batch_cluster import outcomes_from_cluster
+
+            worker.opened = None
+            outcomes = outcomes_from_cluster(self.batch.scheduler, tasks, self.say)
+        else:
+            outcomes = ((task, worker.run(task)) for task in tasks)
+        with closing(outcomes):
+            for task, outcome in outcomes:
+                self.take(task, outcome)
+
     def take(self, task: Task, outcome: Outcome) -> None:
         self.figures[task] = outcome.figures
         self._unfinished[task.output] -= 1
@@ -123,17 +140,6 @@ def _require_free(batch: Batch, plan: Plan, paths: list[Path]) -> None:
         require_writable(path, overwrite=batch.overwrite, inputs=[same] if same else [])
 
 
-def _outcomes(run: _Run, worker: FrameWorker) -> Generator[tuple[Task, Outcome], None, None]:
-    tasks = [task for task in run.plan.tasks if task not in run.figures]
-    if run.batch.scheduler:
-        from ghostviewer.workflows.batch_cluster import outcomes_from_cluster
-
-        worker.opened = None
-        yield from outcomes_from_cluster(run.batch.scheduler, tasks, run.say)
-    else:
-        yield from ((task, worker.run(task)) for task in tasks)
-
-
 def _refusal(errors: list[str]) -> InputError:
     others = len(set(errors)) - 1
     return InputError(errors[0] + f" (nor could {others} more be corrected)" * bool(others))
@@ -158,13 +164,12 @@ def run_batch(batch: Batch, on_progress: OnProgress = lambda done, total, text: 
         _require_free(batch, plan, still_to_write + ([summary] if summary else []))
         for folder in {batch.fixed_folder, (summary or batch.fixed_folder / "_").parent}:
             folder.mkdir(parents=True, exist_ok=True)
-    run.say("")
-    for path, target in plan.targets.items():
-        if path not in run.written and all(task in run.figures for task in target.tasks):
-            run.write(path)
-    with closing(_outcomes(run, worker)) as outcomes:
-        for task, outcome in outcomes:
-            run.take(task, outcome)
+    try:
+        run.finish(worker)
+    except BaseException:
+        if not batch.resumable:
+            run.journal.discard()
+        raise
     lines = run.lines()
     if not run.written:
         raise _refusal([line["error"] for line in lines])

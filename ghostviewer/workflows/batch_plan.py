@@ -32,6 +32,8 @@ class Batch:
     summary: Path | None = None
     """By default, one is written beside the output if there is more than one frame."""
     scheduler: str = ""
+    resumable: bool = True
+    """Whether what has been done is kept for a later run, if this one is interrupted."""
 
     @property
     def fixed_folder(self) -> Path:

@@ -34,5 +34,5 @@ def read(path: Path, options: ImportOptions) -> Contents:
     length, left_over = divmod(size_bytes, dtype.itemsize)
     if left_over or length < 1:
         raise InputError(f"its {max(size_bytes, 0)} bytes of data are not a whole number of {dtype.name} values")
-    array = StoredArray("data", (length,), dtype, partial(_read, path, dtype, options.header_bytes, length))
+    array = StoredArray("headerless", (length,), dtype, partial(_read, path, dtype, options.header_bytes, length))
     return Contents("headerless binary", arrays=(array,))

@@ -1,0 +1,60 @@
+"""The import dialog, for a file that cannot be opened without answers and for the capture that is open."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ghostviewer.app.choosing import ask_file, capture_filter
+from ghostviewer.app.importing.dialog import ImportDialog
+from ghostviewer.app.main_window import MainWindow
+from ghostviewer.app.opening import open_capture
+from ghostviewer.io.options import ImportOptions
+from ghostviewer.workflows.import_trial import Attempt, ImportTrial, frame_choices
+
+
+def choose_and_import(window: MainWindow) -> None:
+    if path := ask_file(window, "Import a capture", capture_filter()):
+        import_file(window, path)
+
+
+def import_file(
+    window: MainWindow, path: Path, options: ImportOptions | None = None, gsf_path: Path | None = None
+) -> None:
+    """What is open stays open until the dialog is accepted."""
+    options = (options or ImportOptions()).with_paths(lambda name: str(Path(name).absolute()))
+    dialog = ImportDialog(window, f"Import {path.name}", ImportTrial(path), options, recall=options == ImportOptions())
+    dialog.accepted.connect(lambda: open_capture(window, path, dialog.options, gsf_path=gsf_path, ask=False))
+    dialog.open()
+
+
+def edit_sensor(window: MainWindow) -> None:
+    """The window follows each change of the sensor at once. Cancel puts the old one back."""
+    state, before = window.state, window.state.document.value
+    assert before
+    trial = ImportTrial(before.path, before)
+    options = before.options if trial.path else ImportOptions()
+    recall = bool(before.capture.sensor.missing) and options == ImportOptions()
+    dialog = ImportDialog(window, f"Sensor and import: {before.title}", trial, options, recall=recall)
+
+    def has_same_frames(attempt: Attempt | None) -> bool:
+        return bool(attempt and attempt.document and frame_choices(attempt.document) == frame_choices(before))
+
+    def follow(attempt: Attempt) -> None:
+        if attempt.options == options:
+            state.document.set(before)
+        elif attempt.document and has_same_frames(attempt):
+            # With the same reader, the frame on show need not be read again.
+            capture = replace(attempt.document.capture, read_frame=before.capture.read_frame)
+            state.document.set(replace(attempt.document, capture=capture))
+
+    def reopen() -> None:
+        if trial.path and not has_same_frames(dialog.attempt):
+            gsf = state.gsf.value
+            turned = dialog.attempt and dialog.attempt.document and dialog.attempt.document.capture.sensor.shape[:2]
+            same_sensor = turned == before.capture.sensor.shape[:2] or dialog.options.crop != options.crop
+            gsf_path = (gsf.path or (Path(gsf.recipe) if gsf.recipe else None)) if gsf and same_sensor else None
+            open_capture(window, trial.path, dialog.options, gsf_path=gsf_path, ask=False)
+
+    dialog.tried.connect(follow)
+    dialog.accepted.connect(reopen)
+    dialog.rejected.connect(lambda: state.document.set(before))
+    dialog.open()
