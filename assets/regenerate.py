@@ -15,13 +15,14 @@ from ghostviewer.app.demo.presentation import Presentation
 from ghostviewer.app.demo.sandbox import Sandbox
 from ghostviewer.app.launch import Start, open_window
 from ghostviewer.app.system import start_qt
-from ghostviewer.core.settings import Settings
+from ghostviewer.core.corrector import Corrector
 from ghostviewer.simulation import SCENES
 from ghostviewer.workflows.samples import SAMPLE_CAPTURE, thumbnail_path
-from ghostviewer.workflows.sandbox import Knobs, play
-from ghostviewer.workflows.story import BACKDROP
+from ghostviewer.workflows.sandbox import FULL_SIZE, Knobs, sandbox_capture
+from ghostviewer.workflows.story import BACKDROP, Story
 from ghostviewer.workflows.tour import STEPS
 from ghostviewer.workflows.video import before_and_after
+from ghostviewer.workflows.view_state import Pixel
 
 ELSEWHERE = Path(sys.argv[1]) if sys.argv[1:] else None
 FOLDER = ELSEWHERE or Path(__file__).parent
@@ -31,28 +32,35 @@ def save(picture, path):
     """With a palette, since the project keeps every version of these files."""
     path.parent.mkdir(exist_ok=True)
     picture = picture.convert("RGB")
-    (picture if ELSEWHERE else picture.quantize(256, Image.Quantize.FASTOCTREE)).save(path, optimize=True)
+    (picture if ELSEWHERE else picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3)).save(path, optimize=True)
 
 
-def photograph(widget, name, ready):
+def wait(ready):
     for _ in range(2):
         app.processEvents()
         while not ready():
             time.sleep(0.005)
             app.processEvents()
+
+
+def photograph(widget, name, ready):
+    wait(ready)
     save(Image.fromqpixmap(widget.grab()), FOLDER / f"{name}.png")
 
 
 def save_thumbnails():
     for name in SCENES:
-        story, size = play(Knobs(name), Settings()), (480, 300)
-        cloud = Image.fromarray(story.before.picture(story.camera.zoomed(1.15), *size))
+        capture, size = sandbox_capture(Knobs(name), FULL_SIZE), (480, 300)
+        story = Story(Corrector(capture.sensor, capture.gsf).correct(capture.frame(0)))
+        cloud = Image.fromarray(story.before.picture(story.camera.zoomed(1.05), *size))
         picture = Image.alpha_composite(Image.new("RGBA", size, BACKDROP), cloud)
         save(picture, ELSEWHERE / f"{name}.png" if ELSEWHERE else thumbnail_path(name))
 
 
 def save_screenshots():
     window = open_window(Start(SAMPLE_CAPTURE, size=(1440, 860), theme="dark"))
+    wait(lambda: window.settled)
+    window.state.selected.set(Pixel(*Story(window.state.result).telling_pixel))
     photograph(window, "window", lambda: window.settled)
 
     window.run("present")
@@ -68,6 +76,7 @@ def save_screenshots():
 
     window.run("sandbox")
     sandbox = window.findChild(Sandbox)
+    sandbox.resize(1280, 660)
     photograph(sandbox, "sandbox", lambda: sandbox.settled)
     window.close()
 

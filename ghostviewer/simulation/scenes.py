@@ -47,8 +47,8 @@ def _stop_sign(sign_m: float, time_s: float) -> props.Shapes:
 
 
 def _child(sign_m: float, time_s: float) -> props.Shapes:
-    reflectors = *props.sign(-0.8, sign_m, height=0.9, radius=0.5, gain=240), *props.drum(1.15, 4.3, gain=400)
-    return (*props.room(), *reflectors, *_walker(0.3, 4.1, time_s, 0.03))
+    reflectors = *props.sign(-0.95, sign_m, height=0.9, radius=0.5, gain=320), *props.drum(1.35, 4.3, gain=500)
+    return (*props.room(), *reflectors, *_walker(0.3, 4.1, time_s, 0.045))
 
 
 def _roadworks(sign_m: float, time_s: float) -> props.Shapes:

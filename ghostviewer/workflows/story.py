@@ -29,7 +29,8 @@ RECOVERED = STATUS_CATEGORIES[Status.RECOVERED]._replace(colour=DARK_OBJECT.colo
 
 _NEAR_TO_FAR = np.array([rgb("#a5d2f5"), rgb(SURFACE.colour), rgb("#27406b")])
 _FEWEST_PIXELS_FOR_A_CLOUD = 256
-_VIEWPOINT_DEG = (10.0, 11.0)
+_WIDEST_SCENE = 1.4  # Width over height; in a narrower picture the camera backs off.
+_VIEWPOINT_DEG = (8.0, 11.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,7 @@ class View:
     def picture(self, camera: Camera, width: int, height: int) -> Array:
         """(height, width, 4) cloud, with points as large as a pixel is at the camera's target."""
         assert self.rays is not None
+        camera = camera.zoomed(min(max(width / height, 1) / _WIDEST_SCENE, 1))
         row, col = (side // 2 for side in self.range_m.shape)
         pitch = np.linalg.norm(self.rays[row, col] - self.rays[max(row - 1, 0), col - (not row)])
         step = np.array([[0, 0, 0], camera.axes[0] * pitch * np.linalg.norm(camera.target_m)]) + camera.target_m
@@ -133,7 +135,7 @@ class Story:
         ghosts_m = points_from_ranges(self.result.measured_range_m, self.before.rays)[self.phantom]
         target_m = np.nanmedian(ghosts_m, axis=0) * [0, 0, 1.2]
         return (
-            Camera(distance_m=1.8 * float(np.linalg.norm(target_m)), azimuth_deg=0, elevation_deg=0)
+            Camera(distance_m=1.85 * float(np.linalg.norm(target_m)), azimuth_deg=0, elevation_deg=0)
             .turned(*_VIEWPOINT_DEG)
             .aimed_at(target_m)
         )

@@ -66,9 +66,9 @@ class Tour:
         return weak is not None and bool(weak.any()) and self.story.phantom[weak].mean() > 0.3
 
     def _scene(self) -> Slide:
-        text = "A laser scanner measures distance by timing light."
+        text = "A laser scanner measures distance by timing light. It cannot see into the shadows behind things."
         if REFLECTOR in self.story.scene.legend:
-            text += " Signs and other reflectors send back far more of it than anything else."
+            text += " Reflectors, such as signs, send back far more light than the rest."
         if self._has_dark_object:
             text += " Keep your eye on the dark object, shown in green."
         if self.story.truth is None:
@@ -78,7 +78,12 @@ class Tour:
     def _reported(self) -> Slide:
         phantom = self.story.phantom
         if not phantom.any():
-            return Slide("What the sensor reports", "No ghosts were found in this frame.", "cloud", self.story.before)
+            text = "No ghosts were found in this frame."
+            if self.story.result.echo_glare is None:
+                text = (
+                    "Ghosts were not looked for: that needs the lens's calibration (a GSF), and a method that uses it."
+                )
+            return Slide("What the sensor reports", text, "cloud", self.story.before)
         text = (
             "Bright light scatters inside the lens, as the sun does on a windscreen. "
             f"The sensor takes that glare for a surface: {phantom.sum():,} of its {phantom.size:,} points are ghosts."
@@ -143,8 +148,6 @@ def _reading(pixel: PixelExplanation) -> str:
     tallest = max(pixel.echoes, key=lambda echo: echo.counts, default=None)
     real = next((echo for echo in pixel.echoes if echo.reported), None)
     if tallest and real and tallest.verdict == Verdict.GHOST:
-        return (
-            f"The sensor trusts the tallest peak, but that one is glare. "
-            f"The real surface is the smaller one, at {real.range_m:.{1 if real.range_m >= 1 else 2}f}\N{NO-BREAK SPACE}m."
-        )
+        where = f"{real.range_m:.2f}\N{NO-BREAK SPACE}m"
+        return f"The sensor trusts the tallest peak, but that is glare. The real surface is the smaller, at {where}."
     return pixel.summary

@@ -31,7 +31,7 @@ from ghostviewer.workflows.tour import STEPS, Slide, Tour
 _HINT = "← →  step      H  presenter's keys      Esc  leave"
 _KEYS = "Drag: turn  ·  Small map: click a pixel, drag a region  ·  B bookmark  ·  R reset  ·  P photo  ·  X no photo"
 _FRAME_MS = 33
-_SWAY_DEG, _SWAY_S = 14.0, 16.0
+_SWAY_DEG, _SWAY_S = 11.0, 16.0
 _FADE_STARTS_S, _FADE_S, _WIPE_S = 0.7, 2.5, 9.0
 _PHOTO_SIDE_PX = 2400
 

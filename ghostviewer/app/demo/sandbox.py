@@ -67,16 +67,14 @@ class BeforeAndAfter(QWidget):
         self.camera: Camera | None = None
         self.figures = "", ""
         self._grabbed_at = QPointF()
-        self.setMinimumSize(640, 420)
+        self.setMinimumSize(700, 420)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
-    def sizeHint(self) -> QSize:
-        return QSize(1060, 640)
-
-    def show_story(self, story: Story) -> None:
-        self.story, self.camera = story, self.camera or story.camera
-        first = story.headlines()[0]
-        self.figures = first.before, first.value
+    def show_story(self, story: Story | None) -> None:
+        self.story = story
+        if story:
+            first = story.headlines()[0]
+            self.camera, self.figures = self.camera or story.camera, (first.before, first.value)
         self.update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -146,6 +144,7 @@ class Sandbox(QDialog):
         self.views = BeforeAndAfter()
         self.open_button, self.save_button = QPushButton("Open in the window"), QPushButton("Save as a capture…")
         self._lay_out()
+        self.resize(QSize(1340, 680).boundedTo(self.screen().availableSize()))
         self.open_button.clicked.connect(self._open)
         self.save_button.clicked.connect(self._save)
         self.scene.chosen.connect(self._change_scene)
@@ -211,8 +210,7 @@ class Sandbox(QDialog):
         if self._played is None or wanted[0].scene != self._played[0].scene:
             self.views.camera = None
         self._played = wanted
-        if isinstance(outcome, Story):
-            self.views.show_story(outcome)
+        self.views.show_story(outcome if isinstance(outcome, Story) else None)
         self._problem = "" if isinstance(outcome, Story) else describe(outcome)
         self._show_status()
         self._play()

@@ -11,6 +11,9 @@ from PySide6.QtWidgets import QApplication, QGraphicsView, QWidget
 
 from ghostviewer.app import theme
 
+# Qt leaves an item's clip on whatever is drawn next, which hides axes and legends. Only curves and washes need one.
+_NEEDLESS_CLIP = re.compile(rb' clip-path="[^"]*"(?=>(?:(?!<path|fill-opacity="0|</g>).)*</g>)', re.DOTALL)
+
 
 def picture_of_widget(widget: QWidget, size: QSize, *, simulated: bool) -> QImage:
     """Drawn afresh at this size: type and lines grow with it, and the layout takes its proportions."""
@@ -33,8 +36,9 @@ def svg_of_plot(plot: QGraphicsView, size: QSize, *, simulated: bool) -> bytes:
     drawing.setTitle("ghostviewer plot")
     with QPainter(drawing) as painter, _laid_out(plot, painter, page.size(), simulated):
         plot.render(painter, QRectF(plot.rect()), plot.rect(), Qt.AspectRatioMode.IgnoreAspectRatio)
+    svg = _NEEDLESS_CLIP.sub(b"", bytes(buffer.data().data()))
     # Qt names a font that only this system may know, and a reader that lacks it falls back on a serif.
-    return re.sub(rb'(font-family="[^"]*)', rb"\1, sans-serif", bytes(buffer.data().data()))
+    return re.sub(rb'(font-family="[^"]*)', rb"\1, sans-serif", svg)
 
 
 def png_of(image: QImage) -> bytes:

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QAbstractButton, QGridLayout, QScrollArea, QSizePo
 from ghostviewer.app import theme
 from ghostviewer.app.demo.about import logo, title_label
 from ghostviewer.app.demo.sandbox import open_simulated
+from ghostviewer.app.demo.welcome import Welcome
 from ghostviewer.app.folders import recent_files
 from ghostviewer.app.widgets import STRETCH, column, label, plain_tip, row, tool_button
 from ghostviewer.simulation import SCENES
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from ghostviewer.app.main_window import MainWindow
 
 _RECENT_SHOWN = 4
-_ACTIONS = (
+ACTIONS = (
     ("present", "Take the tour", "The problem and the fix, in a minute"),
     ("open", "Open a capture…", "Or drop a file on this window"),
     ("calibrate", "Calibrate…", "Measure your sensor's glare"),
@@ -45,7 +46,7 @@ class Card(QAbstractButton):
 
     def sizeHint(self) -> QSize:
         line = self.fontMetrics().height()
-        return QSize(19 * line, round((15.6 if self.picture else 3.6) * line))
+        return QSize(19 * line, round((16.5 if self.picture else 3.6) * line))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         colours, line = theme.colours.value, self.fontMetrics().height()
@@ -83,7 +84,7 @@ class StartScreen(QScrollArea):
         self._window = window
         self._recent = column(spacing=8)
         self._no_recent = label("Files that you open appear here.", "muted")
-        actions = [Card(title, remark, partial(self._run, name)) for name, title, remark in _ACTIONS]
+        actions = [Card(title, remark, partial(self._run, name)) for name, title, remark in ACTIONS]
         samples = QGridLayout()
         samples.setSpacing(14)
         for index, (name, recipe) in enumerate(SCENES.items()):
@@ -146,4 +147,6 @@ class StartScreen(QScrollArea):
 
 
 def show_start_screen(window: "MainWindow") -> None:
+    for strip in window.findChildren(Welcome):
+        strip.hide()
     window.show_page(window.findChild(StartScreen) or StartScreen(window))

@@ -14,7 +14,7 @@ _OFFERS = {"present": "Take the tour", "start": "Start screen", "open": "Open yo
 
 
 class Welcome(QToolBar):
-    """It goes when it is closed or used, or when another capture replaces the sample."""
+    """It goes when it is closed, or when the start screen or another capture replaces the sample."""
 
     def __init__(self, window: "MainWindow") -> None:
         super().__init__("Welcome", movable=False)
@@ -22,7 +22,7 @@ class Welcome(QToolBar):
         self._documents_seen = 0
         self.buttons = {name: QPushButton(title) for name, title in _OFFERS.items()}
         for name, button in self.buttons.items():
-            button.clicked.connect(partial(self._follow, window, name))
+            button.clicked.connect(partial(window.request, name))
         remark = ElidedLabel("In this simulated sample, glare from a sign builds a phantom wall that hides a child.")
         close = tool_button("Close", "Close this strip. The start screen is under File.", self.hide, icon="close")
         plate = QWidget()
@@ -34,10 +34,6 @@ class Welcome(QToolBar):
         window.addToolBarBreak()
         window.addToolBar(self)
         window.state.document.changed.connect(self._note_document)
-
-    def _follow(self, window: "MainWindow", command: str) -> None:
-        self.setVisible(command != "start")
-        window.request(command)
 
     def _note_document(self) -> None:
         self._documents_seen += 1

@@ -1,0 +1,25 @@
+"""Starting the tour, and seeing what it draws."""
+
+import numpy as np
+from PIL import Image
+
+from ghostviewer.app.demo.presentation import Presentation
+from ghostviewer.core.colours import rgb
+from tests.app.driving import settle
+
+
+def shown_tour(window):
+    settle(window)
+    (tour,) = (each for each in window.findChildren(Presentation) if each.isVisible())
+    return tour
+
+
+def presented(window):
+    window.run("present")
+    return shown_tour(window)
+
+
+def pixels_of_colour(tour, colour, area):
+    """How many of the screen's pixels have this colour, in an area of the page."""
+    picture = Image.fromqpixmap(tour.grab(tour.page_transform.mapRect(area).toRect()))
+    return int((np.asarray(picture.convert("RGB")) == rgb(colour)).all(-1).sum())

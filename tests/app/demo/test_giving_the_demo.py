@@ -1,0 +1,85 @@
+"""The walk-through of docs/demos.md, on the sample that comes with the package."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from numba.core import event
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from ghostviewer.app import launch
+from ghostviewer.app.demo.slide_painter import STAGE
+from ghostviewer.cli.main import main
+from ghostviewer.core.capture import Label
+from ghostviewer.core.metrics import score
+from ghostviewer.workflows.story import GHOST, RECOVERED
+from ghostviewer.workflows.tour import STEPS
+from tests.app.demo.looking import pixels_of_colour, shown_tour
+from tests.app.driving import settle
+
+PROJECT = Path(__file__).parents[3]
+
+
+@pytest.fixture
+def launched(monkeypatch):
+    """The windows that commands open. The test's own event loop stands in for the program's."""
+    windows = []
+
+    def run_window(_, start, prepare):
+        windows.append(launch.open_window(start))
+        prepare(windows[-1])
+
+    monkeypatch.setattr(launch, "run_window", run_window)
+    monkeypatch.setattr("ghostviewer.cli.window.start_qt", lambda headless: None)
+    yield windows
+    for window in windows:
+        window.shut_down()
+        window.deleteLater()
+
+
+def test_giving_the_demo(launched, tmp_path, pick_file):
+    assert main(["demo"]) == 0
+    (window,) = launched
+    tour, seen = shown_tour(window), {}
+    with event.install_recorder("numba:compiler_lock") as compiled:
+        for step in STEPS:
+            tour.started_at -= 16
+            colours = [pixels_of_colour(tour, category.colour, STAGE) for category in (GHOST, RECOVERED)]
+            seen[step] = (tour.accessibleDescription(), *colours)
+            QTest.keyClick(tour, Qt.Key.Key_Right)
+    assert not compiled.buffer
+
+    assert "Keep your eye on the dark object" in seen["scene"][0]
+    assert seen["reported"][1] > 10_000
+    assert seen["reported"][2] == seen["reveal"][1] == 0
+    assert seen["reveal"][2] > 0.6 * seen["scene"][2] > 1000
+    assert "that is glare" in seen["pixel"][0]
+    story = tour.tour.story
+    before, after = (score(ranges, story.truth) for ranges in (story.result.measured_range_m, story.result.range_m))
+    assert story.phantom[story.truth.label == Label.WEAK_OBJECT].mean() > 0.85
+    assert before.false_points > 50 * after.false_points
+    assert after.weak_kept > 0.9
+
+    QTest.keyClick(tour, Qt.Key.Key_Escape)
+    path = pick_file(tmp_path / "handout.html")
+    window.run("share.report")
+    settle(window)
+    assert f"{before.false_points:,} without correction" in path.read_text()
+
+
+def test_the_documented_commands_run(launched, tmp_path, monkeypatch):
+    shutil.copytree(PROJECT / "sample_captures", tmp_path / "sample_captures")
+    monkeypatch.chdir(tmp_path)
+    pages = [(PROJECT / "docs" / name).read_text() for name in ("demos.md", "simulating.md")]
+    commands = re.findall(r"^ghostviewer (.*?)(?: +#.*)?$", "\n".join(pages), re.MULTILINE)
+    assert len(commands) > 6
+    for command in commands:
+        assert main(shlex.split(command)) == 0, command
+        if command.startswith("demo"):
+            assert shown_tour(launched[-1]).close()
+    (example,) = re.findall(r"```python\n(.*?)```", pages[1], re.DOTALL)
+    exec(example, names := {})
+    assert score(names["result"].range_m, names["capture"].truth(0)).delta1 > 0.9

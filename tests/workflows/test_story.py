@@ -1,0 +1,102 @@
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from ghostviewer.core.capture import Label
+from ghostviewer.core.corrector import Corrector
+from ghostviewer.core.errors import InputError
+from ghostviewer.core.metrics import score
+from ghostviewer.core.regions import Region
+from ghostviewer.core.result import Status
+from ghostviewer.core.settings import METHOD_NAMES
+from ghostviewer.simulation import Optics, Rig, Scene, simulate, simulated_sensor
+from ghostviewer.workflows.bookmarks import Bookmark, Bookmarks, load_bookmarks, save_bookmarks
+from ghostviewer.workflows.story import GHOST, Story
+from ghostviewer.workflows.tour import STEPS, Tour
+
+
+def tour_of(scene="child", rig=None, *, gsf=True, truth=True, method=None):
+    rig = rig or Rig()
+    capture = simulate(scene, rig)
+    result = Corrector(rig.sensor, rig.gsf if gsf else None, method=method).correct(capture.frame(0))
+    return Tour(Story(result, capture.truth(0) if truth else None), capture.frame(0), "name", True)
+
+
+def test_the_phantom_wall_covers_the_child_and_is_gone_afterwards():
+    story = tour_of().story
+    assert story.phantom[story.truth.label == Label.WEAK_OBJECT].mean() > 0.8
+    assert GHOST in story.before.legend
+    assert GHOST not in story.after.legend
+    assert story.reflectors[story.truth.label == Label.RETROREFLECTOR].mean() > 0.6
+    assert not story.reflectors[story.truth.label == Label.WEAK_OBJECT].any()
+
+
+def test_the_numbers_are_the_scores_and_follow_the_region():
+    tour = tour_of()
+    result, truth = tour.story.result, tour.story.truth
+    first = tour.slide("numbers").headlines[0]
+    assert first.before == f"{score(result.measured_range_m, truth).false_points:,}"
+    assert first.value == f"{score(result.range_m, truth).false_points:,}"
+    assert tour.slide("numbers", Bookmark(region=Region(0, 0, 5, 63))).headlines[0].before == "0"
+
+
+def test_without_truth_the_numbers_are_what_was_done():
+    slide = tour_of(truth=False).slide("numbers")
+    assert [each.title for each in slide.headlines] == ["ghosts removed", "points recovered", "pixels blinded"]
+    assert int(slide.headlines[0].value.replace(",", "")) > 300
+    assert "no truth" in slide.text
+
+
+def test_blinded_pixels_are_never_empty_space():
+    story = tour_of(rig=Rig(optics=Optics(disc=2), laser=4)).story
+    blinded = story.result.status == Status.BLINDED
+    assert blinded.any()
+    assert np.isfinite(story.after.range_m[blinded]).all()
+    assert "Blinded" in [category.title for category in story.after.legend]
+
+
+def test_the_histogram_names_the_ghost_and_the_surface():
+    tour = tour_of()
+    slide = tour.slide("pixel")
+    words = [text.text for text in ElementTree.fromstring(slide.svg).iter("{http://www.w3.org/2000/svg}text")]
+    assert {"Ghost", "Real", f"{tour.story.result.range_m[slide.pixel]:.2f} m"} <= set(words)
+    assert tour.slide("pixel", Bookmark(pixel=(500, 500))).pixel == slide.pixel
+
+
+def test_no_ghost_is_claimed_where_there_is_none():
+    assert "No ghosts" in tour_of("plain").slide("reported").text
+    assert "not looked for" in tour_of(gsf=False).slide("reported").text
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"method": method} for method in METHOD_NAMES),
+        {"gsf": False, "truth": False},
+        {"scene": Scene("nothing", ())},
+        {"rig": Rig(simulated_sensor(3, 3, 128))},
+        {"rig": Rig(simulated_sensor(1, 300, 128))},
+    ],
+)
+def test_every_step_can_be_told_of_any_capture(options):
+    tour = tour_of(**options)
+    for slide in map(tour.slide, STEPS):
+        assert "nan" not in (slide.text + slide.svg + str(slide.headlines)).lower().replace("dominant", "")
+        assert slide.view.rays is None or slide.view.picture(tour.story.camera, 60, 40).shape == (40, 60, 4)
+
+
+def test_a_sensor_without_a_lens_is_shown_flat():
+    result = tour_of().story.result
+    assert Story(replace(result, sensor=replace(result.sensor, lens=None))).prepared().before.rays is None
+
+
+def test_bookmarks_round_trip_and_a_newer_version_is_refused(tmp_path):
+    path, camera = tmp_path / "new" / "a.tour.json", tour_of().story.camera
+    marks = Bookmarks(steps={"wipe": Bookmark(pixel=(1, 2), region=Region(1, 2, 3, 4), camera=camera)})
+    save_bookmarks(marks, path)
+    assert load_bookmarks(path) == marks
+    path.write_text(path.read_text().replace('"version": 1', '"version": 2'))
+    with pytest.raises(InputError, match=r"a\.tour\.json.*version"):
+        load_bookmarks(path)
