@@ -125,6 +125,11 @@ def _smaller(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
+def _where_positive(builder: Any, test: Any, value: Any) -> Any:
+    zero = ir.Constant(_VECTOR, [0.0] * LANES)
+    return builder.select(builder.fcmp_ordered(">", test, zero), value, zero)
+
+
 def _fold(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
     for step in (4, 2, 1):
         vector = combine(builder, vector, _shuffled(builder, vector, [lane ^ step for lane in range(LANES)]))
@@ -164,6 +169,8 @@ put: Callable[[Array, int, float], None] = intrinsic(lambda typing, a, i, v: (ty
 splat: Callable[[float], Lanes] = _unary(_LANES, lambda builder, vector: vector)
 larger: Callable[[Operand, Operand], Lanes] = _binary(_LANES, _on_vectors(_larger))
 smaller: Callable[[Operand, Operand], Lanes] = _binary(_LANES, _on_vectors(_smaller))
+where_positive: Callable[[Lanes, Lanes], Lanes] = _binary(_LANES, _on_vectors(_where_positive))
+"""The second where the first is above zero, and zero elsewhere."""
 root: Callable[[Lanes], Lanes] = _unary(_LANES, _root)
 running_sum: Callable[[Lanes], Lanes] = _unary(_LANES, _running_sum)
 last: Callable[[Lanes], Lanes] = _unary(_LANES, lambda builder, vector: _shuffled(builder, vector, [LANES - 1] * LANES))

@@ -90,7 +90,6 @@ def fit_glare(linear: Linear, solution: Solution, spread: Spread, used: GlareFit
     parts = parts * scale
     mix, spill = np.r_[plain.gain, plain.halos] / scale, plain.spill.copy()
     spill_doubt = 0.03 + 0.5 * spread.spill[1:]
-    doubts = np.r_[0.3, np.full(len(scale) - 1, 2.0), spill_doubt]
     for tolerance in np.geomspace(max(2 * error, 0.3), max(0.1 * error, 0.02), 10):
         by_term, by_ring = np.einsum("nrt,r->nt", parts, spill), np.einsum("nrt,t->nr", parts, mix)
         model = by_term @ mix
@@ -100,6 +99,8 @@ def fit_glare(linear: Linear, solution: Solution, spread: Spread, used: GlareFit
         slopes = np.c_[by_term, by_ring[:, 1:]]
         # Neighbouring witnesses share their errors, so together they count for fewer than they are.
         weighted = slopes.T * (weight * min(1, 60 / len(light)))
+        # Lenses gather dirt far more often than they lose it.
+        doubts = np.r_[0.3, np.where(mix[1:] < 0, 0.15, 1.5), spill_doubt]
         pull = np.r_[np.eye(len(mix))[0] - mix, spread.spill[1:] - spill[1:]] / doubts**2
         step = np.linalg.solve(weighted @ slopes + np.diag(doubts**-2.0), weighted @ (light - model) + pull)
         mix += step[: len(mix)]
@@ -139,7 +140,7 @@ def _witnesses(
     lit_pixels = pixels[pages.first_entry[pixels + 1] > pages.first_entry[pixels]]
     terms = 1 + len(HALO_WIDTHS_PX)
     readings, parts = (
-        np.zeros((len(pixels), 5), np.float32),
+        np.zeros((len(pixels), 6), np.float32),
         np.zeros((len(pixels), len(spread.spill), LANES), np.float32),
     )
     if len(lit_pixels):
@@ -151,7 +152,7 @@ def _witnesses(
         sources = np.ascontiguousarray(sources[::thinning])
         in_parallel(_witness, len(pixels), pixels, linear, solution.glare, brightness, sources, spread, readings, parts)
         parts *= thinning * base_gain
-    light, glare, variance, elsewhere, source = readings.T.astype(float)
+    light, glare, variance, elsewhere, source, beyond = readings.T.astype(float)
     ordinary = np.median((elsewhere + light)[light + elsewhere > 0]) if (light + elsewhere > 0).any() else 0.0
     parts = parts[..., :terms].astype(float)
     from_gsf, from_halos = parts[..., 0] @ used.spill * used.gain, parts[..., 1:] @ used.halos @ used.spill
@@ -165,8 +166,9 @@ def _witnesses(
     parts[..., 0] *= np.where(
         from_gsf > 0.05 * light, np.clip((glare - from_halos) / np.maximum(from_gsf, 1e-9), 0.3, 3), 1
     )[:, None]
-    # A pixel that shows no surface elsewhere may show one right here, under the glare.
-    variance = variance + (elsewhere < 0.2 * ordinary) * ordinary**2
+    # A pixel that shows no surface elsewhere may show one right here, under the glare, unless there is none
+    # beyond the band of rows that the glare fills.
+    variance = variance + (elsewhere < 0.2 * ordinary) * np.minimum(ordinary, beyond) ** 2
     good &= light > 3 * np.sqrt(variance)
     return light[good], glare[good], variance[good], parts[good]
 
@@ -240,3 +242,21 @@ def _witness(
                 store(parts, part, load(parts, part) + load(spread.terms, offset * LANES) * amount)
                 weighted, plain = weighted + amount * amount, plain + amount
         readings[index, 4] = weighted / plain
+        readings[index, 5] = _light_beyond(linear, spread, row, col, pages.page[chosen])
+
+
+@helper
+def _light_beyond(linear: Linear, spread: Spread, row: int, col: int, page: int) -> float:
+    """The most light in this page of the nearest rows that are dark while `row` is read; infinite if there are none."""
+    pages, most = linear.pages, -1.0
+    for step in (-1, 1):
+        other = row
+        while 0 <= other < pages.rows and spread.ring[row, other] >= 0:
+            other += step
+        other += step * (spread.terms.shape[0] // 2)
+        if 0 <= other < pages.rows:
+            most, pixel = max(most, 0.0), other * pages.cols + col
+            for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
+                if pages.page[entry] == page:
+                    most = max(most, total(load(linear.light, entry * LANES)))
+    return most if most >= 0 else np.inf

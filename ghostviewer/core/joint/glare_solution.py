@@ -65,18 +65,19 @@ def solve_glare(
     if fit and fit.witnesses:
         error = np.hypot(fit.error * np.clip(stated / (usual or 1), 1, 2), max(fit.change, 0) / 3 + 0.5 * _SOLVER_ERROR)
     error = np.array(error, np.float32).ravel()
-    _allow_for_edges(pages, solution.glare, operator.strips.bounds, error)
+    _allow_for_edges(pages, solution.glare, solution.brightness, operator.strips.bounds, error)
     return GlareSolution(solution.glare, error, scale, operator, fit, gain, usual)
 
 
 @kernel
-def _allow_for_edges(pages: Pages, glare: Floats, strips: Floats, error: Floats) -> None:
-    """Widen the error where the glare changes fast from pixel to pixel."""
-    cols, image = pages.cols, np.zeros(len(error), np.float32)
+def _allow_for_edges(pages: Pages, glare: Floats, brightness: Floats, strips: Floats, error: Floats) -> None:
+    """Widen the error at the rim of a halo. Glare is steep right beside its source too, but well known there."""
+    cols, image, direct = pages.cols, np.zeros(len(error), np.float32), np.zeros(len(error), np.float32)
     for pixel in range(len(error)):
         sums = splat(0.0)
         for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
             sums += load(glare, entry * LANES)
+            direct[pixel] += brightness[entry]
         image[pixel] = total(sums)
     for strip in range(len(strips) * (min(pages.rows, cols) >= 8)):
         for row in range(strips[strip, 0], strips[strip, 1]):
@@ -86,4 +87,10 @@ def _allow_for_edges(pages: Pages, glare: Floats, strips: Floats, error: Floats)
                 across = (image[row * cols + right] - image[row * cols + left]) / 2
                 down = (image[below * cols + col] - image[above * cols + col]) / 2
                 steepness = min((across * across + down * down) / (image[pixel] ** 2 + 1), 0.25)
-                error[pixel] = np.sqrt(error[pixel] ** 2 + _MISPLACED_PX**2 * steepness)
+                if steepness > 0.005:
+                    brightest = 0.0
+                    for near_row in range(max(row - 3, 0), min(row + 4, pages.rows)):
+                        for near_col in range(max(col - 3, 0), min(col + 4, cols)):
+                            brightest = max(brightest, direct[near_row * cols + near_col])
+                    if brightest < 2 * image[pixel]:
+                        error[pixel] = np.sqrt(error[pixel] ** 2 + _MISPLACED_PX**2 * steepness)

@@ -28,7 +28,7 @@ from ghostviewer.core.joint.echo_table import (
 )
 from ghostviewer.core.joint.judge import Rules
 from ghostviewer.core.joint.linear import Linear
-from ghostviewer.core.joint.pulse_fit import Lines, amount_at, load_run, new_lines, significance
+from ghostviewer.core.joint.pulse_fit import Lines, amount_at, load_run, new_lines, significance, sureness_of
 from ghostviewer.core.joint.saturation import STARVED_SHARE
 from ghostviewer.core.lanes import LANES, get
 from ghostviewer.core.pages import line_start, run_end
@@ -132,7 +132,7 @@ def _infer(
                 time_bins,
                 gap_bins / 2,
             )
-            notes[ghost, SURENESS] = max(excess / math.sqrt(weight), 0.0)
+            notes[ghost, SURENESS] = sureness_of(excess, weight)
             file_echoes(table, pixel, notes, count, rules.trials)
         else:
             blinded[pixel] = found or best >= 0 or hides > 0.25 * usual

@@ -30,19 +30,20 @@ from ghostviewer.core.joint.echo_table import (
     file_echoes,
 )
 from ghostviewer.core.joint.linear import Linear
-from ghostviewer.core.joint.pulse_fit import Lines, amount_at, fit_pulse, load_run, new_lines, significance
+from ghostviewer.core.joint.pulse_fit import Lines, amount_at, fit_pulse, load_run, new_lines, significance, sureness_of
 from ghostviewer.core.lanes import (
     LANES,
     above,
     get,
+    highest,
     larger,
     load,
     lowest_bit,
-    root,
     smaller,
     splat,
     store,
     total,
+    where_positive,
 )
 from ghostviewer.core.pages import line_start, run_end
 from ghostviewer.core.result import Verdict
@@ -50,7 +51,7 @@ from ghostviewer.core.template import MARGIN_BINS, Template, locate, pages_under
 
 _MOST_NOTES = 24
 _SEARCH_LENIENCE = 0.75
-"""The search tries whole bins only, so it passes on what the exact test may still accept."""
+"""The search tries whole bins only, and takes each bin's error on its own. The exact test comes after it."""
 
 
 class Rules(NamedTuple):
@@ -137,20 +138,15 @@ def _note_real(
 ) -> int:
     run_first = count
     for _ in range(most + 2):
-        time_bins, amount, sureness = _search(lines, low, high, template, _SEARCH_LENIENCE * rules.sigma, error)
+        time_bins, amount = _search(lines, low, high, template, _SEARCH_LENIENCE * rules.sigma)
         if amount <= 0:
             break
         fitted_bins, fitted, sigma = fit_pulse(lines, template, time_bins, amount, error)
+        sureness = 0.0
         if fitted > 0:
             time_bins, amount = fitted_bins, fitted
-            if sureness < 4 * rules.sigma:
-                excess, weight = significance(lines, template, time_bins, error)
-                sureness = excess / math.sqrt(weight)
-        if (
-            fitted > 0
-            and sureness >= rules.sigma
-            and _is_new(notes, run_first, count, time_bins, 0.7 * template.width_bins)
-        ):
+            sureness = sureness_of(*significance(lines, template, time_bins, error))
+        if sureness >= rules.sigma and _is_new(notes, run_first, count, time_bins, 0.7 * template.width_bins):
             glare = max(amount_at(lines.glare, template, time_bins), 0.0)
             verdict = Verdict.RECOVERED.value if glare > amount else Verdict.REAL.value
             count = _note(notes, count, verdict, time_bins, amount, glare, sureness, sigma)
@@ -161,55 +157,30 @@ def _note_real(
 
 
 @helper
-def _search(
-    lines: Lines, low: int, high: int, template: Template, sigma: float, error: float
-) -> tuple[float, float, float]:
-    """Time, amount and significance of the brightest pulse that stands out by `sigma`; the amount is 0 for none."""
+def _search(lines: Lines, low: int, high: int, template: Template, sigma: float) -> tuple[float, float]:
+    """Time and amount of the brightest pulse that stands out by `sigma`; the amount is 0 for none."""
     any_excess = 0
     for at in range(low, high, LANES):
-        weight = 1.0 / load(lines.variance, at)
-        residual, glare = load(lines.residual, at), load(lines.glare, at)
+        weight, residual = 1.0 / load(lines.variance, at), load(lines.residual, at)
         store(lines.weight, at, weight)
         store(lines.weighted_residual, at, weight * residual)
-        store(lines.weighted_glare, at, weight * glare)
         any_excess |= above(larger(residual, 0.0) * residual * weight, 0.2 * sigma * sigma)
     if not any_excess:
-        return 0.0, 0.0, 0.0
-    best, best_at, best_sureness = 0.0, 0, 0.0
-    for at in range(low, high, LANES):
-        # Each lane tries a pulse whose first tap lies there, a little before this page.
-        start = at - 2
+        return 0.0, 0.0
+    best, best_at = 0.0, 0
+    # Each lane tries a pulse whose first tap lies there; the first few lie before the run.
+    for start in range(low - 2, high - 2, LANES):
         excess = correlate(lines.weighted_residual, start, template.taps)
-        weight = correlate(lines.weight, start, template.square_taps)
-        if not above(larger(excess, 0.0) * excess, 0.25 * sigma * sigma * weight):
-            continue
-        pull, stiffness = splat(0.0), splat(1 / (LANES * error * error))
-        for near in range(at - LANES, at + 2 * LANES, LANES):
-            weighted = load(lines.weighted_glare, near)
-            pull, stiffness = (
-                pull + weighted * load(lines.residual, near),
-                stiffness + weighted * load(lines.glare, near),
-            )
-        give = 1 / total(stiffness)
-        slip, shared = total(pull) * give, correlate(lines.weighted_glare, start, template.taps)
-        sureness = (excess - shared * slip) / root(larger(weight - shared * shared * give, 1e-4 * weight + 1e-30))
-        passing = above(sureness, sigma)
-        if passing:
-            store(lines.scratch, 0, correlate(lines.residual, start, template.taps))
-            store(lines.scratch, LANES, sureness)
-            while passing:
-                lane = lowest_bit(passing)
-                passing &= passing - 1
-                if get(lines.scratch, lane) > best:
-                    best, best_at, best_sureness = (
-                        get(lines.scratch, lane),
-                        start + lane,
-                        get(lines.scratch, LANES + lane),
-                    )
+        margin = larger(excess, 0.0) * excess - sigma * sigma * correlate(lines.weight, start, template.square_taps)
+        if above(margin, 0.0):
+            amounts = where_positive(margin, correlate(lines.residual, start, template.taps))
+            top = highest(amounts)
+            if top > best:
+                best, best_at = top, start + lowest_bit(~above(top, amounts))
     if best <= 0:
-        return 0.0, 0.0, 0.0
+        return 0.0, 0.0
     store(lines.scratch, 0, correlate(lines.residual, best_at - 1, template.taps))
-    return _peak_time(lines.scratch, 1, best_at, template), best / template.taps_energy, best_sureness
+    return _peak_time(lines.scratch, 1, best_at, template), best / template.taps_energy
 
 
 @helper
@@ -249,7 +220,7 @@ def _note_ghosts(
     count: int,
 ) -> int:
     """Peaks of the predicted glare that the counts show, and that hold no real echo."""
-    least, filtered = rules.sigma * math.sqrt(max(background, 0.5) * template.taps_energy), lines.weighted_glare
+    least, filtered = rules.sigma * math.sqrt(max(background, 0.5) * template.taps_energy), lines.weight
     for at in range(low - LANES, high, LANES):
         store(filtered, at, correlate(lines.glare, at, template.taps))
     for at in range(low - LANES, high, LANES):
@@ -265,8 +236,7 @@ def _note_ghosts(
                     amount_at(lines.residual, template, time_bins),
                 )
                 if (glare + rest) * template.taps_energy > least:
-                    excess, weight = significance(lines, template, time_bins, error)
-                    sureness = max(excess / math.sqrt(weight), 0.0)
+                    sureness = sureness_of(*significance(lines, template, time_bins, error))
                     count = _note(notes, count, Verdict.GHOST.value, time_bins, rest, glare, sureness, 0.0)
     return count
 

@@ -14,6 +14,8 @@ from ghostviewer.core.template import CORE_BINS, Template, locate
 
 GUARD_BINS = 4 * LANES
 _UNSEEN = 1e30
+_COUNTED_SHARE = 0.8
+"""About the share of a pulse's counts that a matched filter takes in."""
 _SHAPE_ERROR = 0.7
 """The glare's error in a single bin, beside its error in size."""
 _PULSE_ERROR = 0.01
@@ -31,7 +33,6 @@ class Lines(NamedTuple):
     """As detected, less the background."""
     weight: Floats
     weighted_residual: Floats
-    weighted_glare: Floats
     scratch: Floats
     ramp: Floats
     """0, 1, 2, ..."""
@@ -40,9 +41,9 @@ class Lines(NamedTuple):
 @kernel
 def new_lines(pages: Pages) -> Lines:
     n = line_length(pages)
-    room = np.zeros(10 * n, np.float32)
+    room = np.zeros(9 * n, np.float32)
     for index in range(n):
-        room[9 * n + index] = index
+        room[8 * n + index] = index
     return Lines(
         room[:n],
         room[n:],
@@ -53,7 +54,6 @@ def new_lines(pages: Pages) -> Lines:
         room[6 * n :],
         room[7 * n :],
         room[8 * n :],
-        room[9 * n :],
     )
 
 
@@ -71,7 +71,6 @@ def load_run(
                 lines.counts,
                 lines.weight,
                 lines.weighted_residual,
-                lines.weighted_glare,
             ):
                 store(line, at, 0.0)
     shift = entry * LANES - low
@@ -114,6 +113,17 @@ def significance(lines: Lines, template: Template, time_bins: float, error: floa
             excess, weight, shared = excess + weighted * residual, weight + weighted * pulse, shared + weighted * glare
     lean = total(shared) / total(stiffness)
     return total(excess) - lean * total(pull), max(total(weight) - lean * total(shared), 1e-4 * total(weight))
+
+
+@helper
+def sureness_of(excess: float, weight: float) -> float:
+    """`significance` in sigma. A few counts scatter further than a Gaussian would, so this is Poisson's likelihood
+    ratio for as many counts, over as many expected, as give the same mean and variance.
+    """
+    ratio = max(excess, 0.0) / _COUNTED_SHARE
+    if ratio < 0.05:
+        return max(excess, 0.0) / math.sqrt(weight) * (1 - ratio / 6)
+    return _COUNTED_SHARE * math.sqrt(2 * ((1 + ratio) * math.log(1 + ratio) - ratio) / weight)
 
 
 @helper

@@ -74,9 +74,9 @@ def _refill(
         if exhausted and bound < 0 and at >= edge:
             bound, least = at, trials * np.log(max(ready / (1.5 + 2 * armed.doubt[at]), 1.0))
         weights[at] = 0 if exhausted or (woken and paralysable and at > edge) else 1 / variance
-    time_bins, best, amount = edge - MARGIN_BINS + 0.5, np.inf, 0.0
-    middle, step, tries = time_bins + 0.4 * template.width_bins, 0.125 * template.width_bins + 0.1, 8
-    while step > 0.005:
+    time_bins, best, amount = _rough_time(light, shift, first, edge, template), np.inf, 0.0
+    middle, step, tries = time_bins, 0.12, 3 if weights[edge] else 8
+    while step > 0.007:
         for index in range(-tries, tries + 1):
             if index or tries > 1:
                 trial = middle + index * step
@@ -92,12 +92,30 @@ def _refill(
         offset = at - (whole - template.lead)
         model = amount * get(template.share, row + offset) if 0 <= offset < template.share.shape[1] else 0.0
         starved = armed.count[at] - get(counts, at + shift) < STARVED_SHARE * trials
-        if starved or get(floor, at + shift) > (0.3 * model) ** 2 > 100 * get(gain, at + shift) * model:
+        if starved or (edge < at <= edge + revival + 1 and not paralysable):
             variance = get(floor, at + shift) + get(gain, at + shift) * model if weights[at] else vague
             trust = (_FILL_DOUBT * model) ** 2 / (variance + (_FILL_DOUBT * model) ** 2) if weights[at] else 0.0
             put(light, at + shift, model + trust * (get(light, at + shift) - model))
-            put(gain, at + shift, 1 / STARVED_SHARE)
+            put(gain, at + shift, min(get(gain, at + shift), 1 / STARVED_SHARE))
             put(floor, at + shift, min(variance, vague))
+
+
+@helper
+def _rough_time(light: Floats, shift: int, first: int, edge: int, template: Template) -> float:
+    """The later a pulse, the more of its light up to the edge lies in the edge's own bin: bisect on that share."""
+    own, up_to_edge = get(light, edge + shift), 1e-30
+    for at in range(max(edge - LANES + 1, first), edge + 1):
+        up_to_edge += get(light, at + shift)
+    early, late = edge - MARGIN_BINS - 3.0, edge - MARGIN_BINS + template.lead - LANES + 1.0
+    for _ in range(8):
+        middle = (early + late) / 2
+        whole, row = locate(template, middle)
+        last = row + edge - (whole - template.lead)
+        if get(template.share, last) < min(own / up_to_edge, 0.999) * total(load(template.share, last - LANES + 1)):
+            early = middle
+        else:
+            late = middle
+    return late
 
 
 @helper
