@@ -11,8 +11,8 @@ from ghostviewer.core.sensor import Provenance
 
 # The TMF8820's figures are fitted to every other distance of Carter Sifferman's plane sweep
 # (cpsiff/SPAD-ICCP-Summer-School, MIT licence), by tests/benchmarks/tmf8820.py.
-_TMF8820_BIN_S = 93.77e-12
-_TMF8820_ZERO_BINS = 14.445
+_TMF8820_BIN_S = 93.84e-12
+_TMF8820_ZERO_BINS = 14.450
 # Share, centre, sigma and decay, in bins, of three Gaussians with exponential tails.
 _TMF8820_LOBES = ((0.5135, 0.0, 0.4862, 0.4489), (0.2678, 1.1369, 0.5237, 0.695), (0.2187, 1.1369, 0.5237, 3.6773))
 _TMF8820_ZONE_PITCH_RAD = (0.1884, 0.1934)

@@ -122,6 +122,10 @@ def save_capture(
     on_frame: Callable[[int], object] | None = None,
 ) -> None:
     """Write a capture file, a frame at a time. `on_frame` hears of each frame written, and may raise Cancelled."""
+    if any(
+        times is not None and len(times) != len(capture) for times in (capture.frame_times_s, capture.time_shifts_s)
+    ):
+        raise InputError(f"a capture of {len(capture)} frames needs as many frame times and time shifts, or none")
     with (
         atomic_write(path, overwrite=overwrite, inputs=inputs) as temporary,
         hdf5.create_hdf5(temporary, "capture", simulated=capture.simulated) as file,

@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from difflib import get_close_matches
+from functools import cache
 from math import inf
 from typing import Any
 
@@ -69,6 +70,11 @@ _WITH_UNIT = re.compile(rf"(-?[\d.]+) ?({'|'.join(_EXPONENTS)})")
 _LONGEST_TIME_S = 1e-3
 
 
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
 def parse_field(name: str, value: Any) -> Any:
     """One field's value, from text or from whatever type a file stored."""
     if name not in SENSOR_FIELDS:
@@ -94,9 +100,9 @@ def typed_value(name: str, value: Any) -> Any:
             raise ValueError
         if kind in (int, float, bool):
             # By way of float, so that 2e5 is a whole number.
-            return TypeAdapter(kind).validate_python(float(value) if kind is int else value)
+            return _adapter(kind).validate_python(float(value) if kind is int else value)
         listed = value.strip("[]() ").replace(",", " ").split() if isinstance(value, str) else value
-        return TypeAdapter(kind).validate_python(listed if isinstance(listed, list | tuple) else [listed])
+        return _adapter(kind).validate_python(listed if isinstance(listed, list | tuple) else [listed])
     except (ValidationError, ValueError, TypeError):
         wanted = {int: "a whole number", float: "a number", bool: "true or false", tuple[float, float]: "two numbers"}
         raise InputError(f"{name} must be {wanted.get(kind, 'a list of numbers')}, not {value!r}") from None

@@ -167,6 +167,8 @@ def choose_layout(array: StoredArray, order: str, known: Mapping[str, int]) -> L
     square_with_a_long_axis = len(array.long_axes) == 3 and rows == cols and bins >= 2 * rows and "bins" not in known
     if len(layouts) > 1 and not square_with_a_long_axis:
         choices = " or ".join(f"{layout.order} ({shape_text(layout.frame_shape)})" for layout in layouts)
-        message = f"the axes of {array} could be {choices}; choose with --axes"
+        message = f"the axes of {array} could be {choices}; choose with --axes" + ", or give --sensor" * (
+            len(known) < 3
+        )
         raise ChoiceNeeded(message, "axes", [layout.order for layout in layouts])
     return layouts[0]

@@ -105,7 +105,8 @@ class _Run:
         good = [task for task in target.tasks if "error" not in self.figures[task]]
         if not good:
             return
-        self.say(f"writing {path}")
+        if not only:
+            self.say(f"writing {path}")
         frames = [only] if only else [StoredRecord(self.journal.part(task.key)) for task in good]
         note = partial(self.journal.note, self._key(target), {"frames": [self.figures[task] for task in target.tasks]})
         with writing(path):

@@ -24,7 +24,7 @@ def outcomes_from_cluster(
     except ModuleNotFoundError:
         raise InputError("--scheduler needs Dask: pip install 'ghostviewer[cluster]'") from None
     try:
-        client = distributed.Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+        client = distributed.Client(address, timeout=_CONNECT_TIMEOUT_S)
     except (OSError, ValueError) as error:
         raise InputError(f"{address}: no Dask scheduler answers there ({cause_of(error)})") from None
     waiting = iter(tasks)

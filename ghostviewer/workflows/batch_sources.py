@@ -5,6 +5,7 @@ import json
 import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from ghostviewer.core.capture import Capture
 from ghostviewer.core.gsf import Gsf
 from ghostviewer.io.errors import PathLike, about
 from ghostviewer.io.formats import capture_files
-from ghostviewer.io.gsf_file import gsf_for
+from ghostviewer.io.gsf_file import gsf_for, load_gsf
 from ghostviewer.io.inputs.ads6311 import has_dump_name
 from ghostviewer.io.options import ImportOptions
 from ghostviewer.io.readers import load_capture
@@ -37,6 +38,11 @@ def stamp(path: Path) -> tuple[int, int]:
     """Changes whenever the file does."""
     status = path.stat()
     return status.st_size, status.st_mtime_ns
+
+
+@lru_cache(maxsize=1)
+def _last_gsf(path: str, file_stamp: tuple[int, int]) -> Gsf:
+    return load_gsf(path)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +73,12 @@ class FileSource:
 
     def open(self) -> Opened:
         capture = load_capture(self.path, options=self.options)
+        gsf, files = capture.gsf, capture.files
         with about(self.path):
-            gsf = capture.carry_gsf(gsf_for(self.gsf, capture.stored_sensor)) if self.gsf else capture.gsf
-        files = (*capture.files, *filter(Path.is_file, [Path(self.gsf)]))
+            if Path(self.gsf).is_file():
+                gsf, files = capture.carry_gsf(_last_gsf(self.gsf, stamp(Path(self.gsf)))), (*files, Path(self.gsf))
+            elif self.gsf:
+                gsf = capture.carry_gsf(gsf_for(self.gsf, capture.stored_sensor))
         return Opened(capture, gsf, files, digest(self.options, self.gsf, [(file, stamp(file)) for file in files]))
 
 

@@ -41,7 +41,8 @@ def test_every_input_format_gives_identical_ranges(name, capture):
     np.testing.assert_array_equal(ranges_in("out.npz"), [expected])
 
 
-def test_an_echo_list_is_corrected_like_its_histograms(capture):
+def test_an_echo_list_is_corrected_like_its_histograms():
+    capture = simulate("plain", RIG)
     cube, bins = capture.frame(0).astype(float), np.arange(120) + 0.5
     near_peak = np.where(abs(bins - 0.5 - cube.argmax(-1)[..., None]) < 8, cube, 0)
     count = near_peak.sum(-1).clip(1)
@@ -71,7 +72,7 @@ def test_a_copied_command_holds_every_setting_and_choice():
 
 def test_a_flipped_capture_gives_flipped_ranges():
     for name, more in {"plain": [], "flipped": ["--flip", "rows"]}.items():
-        assert main(["correct", "a.h5", "--gsf", "g.h5", *more, "-o", f"{name}.npz"]) == 0
+        assert main(["correct", "a.h5", "--gsf", "g.h5", "--method", "published", *more, "-o", f"{name}.npz"]) == 0
     assert (
         np.isclose(ranges_in("flipped.npz")[:, ::-1], ranges_in("plain.npz"), atol=0.005, equal_nan=True).mean() > 0.98
     )
@@ -85,7 +86,8 @@ def test_a_flipped_capture_gives_flipped_ranges():
         ("correct a.h5 --gsf a.h5 -o out.npz", ["a.h5", "not a gsf"]),
         ("correct a.h5 --gsf small.h5 -o out.npz", ["a.h5", "3 x 3", "12 x 16"]),
         ("correct a.h5 --gsf parametric:x -o out.npz", ["OUTSCATTER"]),
-        ("correct bare.npy -o out.npz", ["bare.npy", "bin_width_s", "trials", "--sensor"]),
+        ("correct bare.npy -o out.npz", ["bare.npy", "rows,cols,bins", "--axes", "--sensor"]),
+        ("correct bare.npy --shape 12x16x120 -o out.npz", ["bare.npy", "bin_width_s", "trials", "--sensor"]),
         ("correct a.h5 --sensor tmf8820 -o out.npz", ["a.h5", "3 x 3 x 128"]),
         ("correct a.h5 --sensor ads -o out.npz", ["ads6311"]),
         ("correct a.h5 --set trials -o out.npz", ["FIELD=VALUE"]),

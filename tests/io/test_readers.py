@@ -14,6 +14,7 @@ from ghostviewer.io import checks
 from ghostviewer.io.errors import ChoiceNeeded
 from ghostviewer.io.inputs import numpy_files
 from ghostviewer.io.readers import load_images
+from tests.benchmarks.tmf8820 import plane_sweep, rms_mm
 from tests.io.saving import DUMP_NAME, FORMATS, photon_times, save_hdf5, save_text
 
 seeded = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
@@ -258,3 +259,8 @@ def test_the_measured_cones_open_the_right_way_round(shared):
     with h5py.File(path) as file:
         as_matlab_shows_it = file["meas"][()].T
     np.testing.assert_array_equal(gv.load_capture(path).frame(0), np.moveaxis(as_matlab_shows_it, 0, 2))
+
+
+def test_the_tmf8820_preset_ranges_the_measured_plane(shared):
+    _, true_m, range_m = plane_sweep(shared / "real/tmf8820_plane/distance_data.json")
+    assert rms_mm((range_m - true_m)[1::2]) <= 0.8

@@ -10,6 +10,7 @@ import pytest
 
 import ghostviewer as gv
 from ghostviewer.core.errors import Cancelled
+from ghostviewer.core.transforms import select_frames
 from ghostviewer.simulation import Rig, moving_scene, simulate, simulated_sensor
 from ghostviewer.workflows.batch import run_batch
 from ghostviewer.workflows.batch_frame import FrameWorker
@@ -129,7 +130,7 @@ def test_an_interrupted_batch_resumes_to_the_same_files(output, drive, corrected
 
 def test_nothing_stale_is_resumed(drive, capture, corrected, tmp_path):
     interrupt(batch := batch_of([drive], tmp_path / "a.npz"), after=8)
-    gv.save_capture(replace(capture, frame_count=5), drive / "run2.h5", overwrite=True)
+    gv.save_capture(select_frames(capture, range(5)), drive / "run2.h5", overwrite=True)
     assert run_batch(batch).resumed == 2
     interrupt(batch := batch_of([drive], tmp_path / "b.npz"), after=8)
     assert run_batch(replace(batch, settings=gv.Settings(balance=0.1))).resumed == 0
