@@ -1,6 +1,10 @@
 """Whole frames through HDF5's standard gzip and shuffle filters, several times faster than HDF5 runs them."""
 
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
+from math import prod
 from typing import Any
 
 import deflate
@@ -11,14 +15,17 @@ from ghostviewer.core.arrays import Array
 
 _FILTERS = [h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE]
 _SPARSE_SHARE = 0.1
-_LEVEL = 4
+_MOST_THREADS = 4
+_SMALLEST_CHUNK = 2**15
 
 
 def _chunks(stored: Any) -> list[tuple[slice, ...]]:
     """The parts of one frame, or none unless each frame has its own shuffled, deflated chunks."""
     properties = stored.id.get_create_plist()
     filters = [properties.get_filter(number)[0] for number in range(properties.get_nfilters())]
-    if filters != _FILTERS or stored.dtype not in ("<u2", "<u4") or stored.chunks[0] != 1:
+    if filters != _FILTERS or stored.dtype not in ("<u2", "<u4", "<f4") or stored.chunks[0] != 1:
+        return []
+    if prod(stored.chunks) < _SMALLEST_CHUNK:  # Small chunks are quicker left to HDF5.
         return []
     spans = (
         [slice(start, start + step) for start in range(0, size, step)]
@@ -27,15 +34,23 @@ def _chunks(stored: Any) -> list[tuple[slice, ...]]:
     return list(product(*spans))
 
 
+def _for_each(function: Callable[..., Any], *columns: list[Any]) -> list[Any]:
+    if len(columns[0]) < 2:
+        return list(map(function, *columns))
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        return list(pool.map(function, *columns))
+
+
 def _unshuffle(planes: Array, values: Array) -> None:
     """`planes` holds the lowest byte of every value, then the next. Most counts have only the first."""
+    values = values.view(f"<u{values.itemsize}")
     values[:] = planes[0]
     for significance, plane in enumerate(planes[1:], 1):
-        if (used := np.count_nonzero(plane) if plane.max() else 0) > _SPARSE_SHARE * len(plane):
-            values |= plane.astype(values.dtype) << 8 * significance
-        elif used:
-            where = np.flatnonzero(plane != 0)
-            values[where] |= plane[where].astype(values.dtype) << 8 * significance
+        if not plane.max():
+            continue
+        used = plane != 0
+        where = slice(None) if np.count_nonzero(used) > _SPARSE_SHARE * len(plane) else np.flatnonzero(used)
+        values[where] |= plane[where].astype(values.dtype) << 8 * significance
 
 
 def read_frame(stored: Any, index: int) -> Array:
@@ -45,15 +60,18 @@ def read_frame(stored: Any, index: int) -> Array:
     infos = map(stored.id.get_chunk_info_by_coord, corners)
     if not parts or not all(info.size and not info.filter_mask for info in infos):
         return np.asarray(stored[index])
-    frame, chunk = np.empty(stored.shape[1:], stored.dtype), np.empty(stored.chunks[1:], stored.dtype)
-    for part, corner in zip(parts, corners, strict=True):
+    frame, chunk_shape = np.empty(stored.shape[1:], stored.dtype), stored.chunks[1:]
+
+    def inflate(part: tuple[slice, ...], corner: tuple[int, ...]) -> None:
+        target = frame[part]
+        in_place = target.shape == chunk_shape and target.flags.c_contiguous
+        chunk = target if in_place else np.empty(chunk_shape, frame.dtype)
         inflated = deflate.zlib_decompress(stored.id.read_direct_chunk(corner)[1], chunk.nbytes)
-        planes, target = np.frombuffer(inflated, np.uint8).reshape(chunk.itemsize, chunk.size), frame[part]
-        if target.shape == chunk.shape and target.flags.c_contiguous:
-            _unshuffle(planes, target.reshape(-1))
-        else:
-            _unshuffle(planes, chunk.reshape(-1))
+        _unshuffle(np.frombuffer(inflated, np.uint8).reshape(chunk.itemsize, chunk.size), chunk.reshape(-1))
+        if not in_place:
             target[:] = chunk[tuple(map(slice, target.shape))]
+
+    _for_each(inflate, parts, corners)
     return frame
 
 
@@ -61,10 +79,15 @@ def write_frame(stored: Any, index: int, frame: Array) -> None:
     """stored[index] = frame"""
     if not (parts := _chunks(stored)):
         stored[index] = frame
-    for part in parts:
+
+    def store(part: tuple[slice, ...]) -> Any:
         chunk = np.zeros(stored.chunks[1:], stored.dtype)
         chunk[tuple(map(slice, frame[part].shape))] = frame[part]
         planes = np.zeros((chunk.itemsize, chunk.size), np.uint8)
-        for significance in range((int(chunk.max()).bit_length() + 7) // 8):
+        for significance in range((int(chunk.view(f"<u{chunk.itemsize}").max()).bit_length() + 7) // 8):
             planes[significance] = chunk.reshape(-1).view(np.uint8)[significance :: chunk.itemsize]
-        stored.id.write_direct_chunk((index, *(span.start for span in part)), deflate.zlib_compress(planes, _LEVEL))
+        return deflate.zlib_compress(planes, level)
+
+    level = stored.compression_opts
+    for part, deflated in zip(parts, _for_each(store, parts), strict=True):
+        stored.id.write_direct_chunk((index, *(span.start for span in part)), deflated)

@@ -5,9 +5,11 @@ import shutil
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+import deflate
 import numpy as np
 
 from ghostviewer import __version__
@@ -23,11 +25,11 @@ class StoredRecord(Mapping[str, Array]):
     def __init__(self, path: Path) -> None:
         self._path = path
         with zipfile.ZipFile(path) as archive:
-            self._names = [name.removesuffix(".npy") for name in archive.namelist()]
+            self._names = archive.namelist()
 
     def __getitem__(self, name: str) -> Array:
-        with np.load(self._path, allow_pickle=False) as archive:
-            return np.asarray(archive[name])
+        with zipfile.ZipFile(self._path) as archive:
+            return np.asarray(np.load(BytesIO(deflate.gzip_decompress(archive.read(name))), allow_pickle=False))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
@@ -60,17 +62,16 @@ class Journal:
 
     def part(self, key: str) -> Path:
         """Where a frame waits for the others that share its output file."""
-        return self._folder / f"{key}.npz"
+        return self._folder / f"{key}.zip"
 
     def keep(self, key: str, record: Record, figures: dict[str, Any]) -> None:
-        from ghostviewer.io.outputs.npz import add_member, new_archive
-
         with writing(self._folder):
             self._folder.mkdir(exist_ok=True)
         with atomic_write(self.part(key), overwrite=True) as temporary:
-            with new_archive(temporary) as archive:
+            with zipfile.ZipFile(temporary, "w") as archive:
                 for name, array in record.items():
-                    add_member(archive, name, array, [array])
+                    np.save(saved := BytesIO(), array)
+                    archive.writestr(name, deflate.gzip_compress(saved.getbuffer(), 1))
             self.note(key, figures, temporary)
 
     def discard(self) -> None:

@@ -15,7 +15,6 @@ from ghostviewer.io.records import About, ExportChoices
 from ghostviewer.io.writers import Writer, about_export
 from ghostviewer.workflows.batch_frame import FrameWorker, Task
 from ghostviewer.workflows.batch_sources import FileSource, Opened, Source
-from ghostviewer.workflows.calibration import serial_doubt
 
 NAME, FRAME = "{name}", "{frame}"
 
@@ -84,8 +83,8 @@ def _notes(opened: Opened, settings: Settings) -> list[str]:
     sensor, gsf, notes = opened.capture.sensor, opened.gsf, []
     if gsf is None and METHODS[settings.method].needs_gsf:
         notes.append("there is no GSF, so pile-up is corrected and ghosts are NOT removed; give --gsf")
-    if gsf and (doubt := serial_doubt(gsf, sensor)):
-        notes.append(doubt)
+    if gsf and gsf.serial and sensor.serial and gsf.serial != sensor.serial:
+        notes.append(f"the GSF is for serial number {gsf.serial}, and the sensor's is {sensor.serial}")
     if assumed := [name for name in sensor.provenance if sensor.provenance_of(name) == Provenance.ASSUMED]:
         notes.append(f"these sensor fields are assumed, not measured: {', '.join(assumed)}")
     return notes

@@ -62,7 +62,8 @@ def test_a_capture_keeps_everything(tmp_path, full_sensor, gsf, cube):
 
 @pytest.mark.parametrize("dtype", ["u2", "u4"])
 @pytest.mark.parametrize("chunks", [(1, 5, 7, 40), (1, 2, 7, 40), (1, 2, 3, 16), (2, 5, 7, 40)])
-def test_fast_chunks_agree_with_hdf5(chunks, dtype, tmp_path, cube):
+def test_fast_chunks_agree_with_hdf5(chunks, dtype, tmp_path, cube, monkeypatch):
+    monkeypatch.setattr(hdf5_chunks, "_SMALLEST_CHUNK", 1)
     dense = rng.integers(0, np.iinfo(dtype).max, cube.shape, dtype)
     with h5py.File(tmp_path / "a.h5", "w") as file:
         stored = file.create_dataset("h", (4, *cube.shape), dtype, chunks=chunks, compression="gzip", shuffle=True)

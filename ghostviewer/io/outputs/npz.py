@@ -11,15 +11,7 @@ from ghostviewer.core.arrays import Array
 from ghostviewer.io.records import About, Record, shared_names
 
 
-def new_archive(path: Path) -> zipfile.ZipFile:
-    return zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
-
-
-def add_member(
-    archive: zipfile.ZipFile, name: str, like: Array, parts: Iterable[Array], count: int | None = None
-) -> None:
-    """An array of the shape and type of `like`, or `count` of them stacked, written a part at a time."""
-    shape = like.shape if count is None else (count, *like.shape)
+def _add(archive: zipfile.ZipFile, name: str, like: Array, shape: tuple[int, ...], parts: Iterable[Array]) -> None:
     header = {"descr": np.lib.format.dtype_to_descr(like.dtype), "fortran_order": False, "shape": shape}
     with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
         np.lib.format.write_array_header_1_0(member, header)
@@ -29,9 +21,11 @@ def add_member(
 
 def write(path: Path, frames: Sequence[Record], about: About) -> None:
     whole = {"source": np.array([frame["source"] for frame in frames]), "about": np.array(json.dumps(about))}
-    with new_archive(path) as archive:
+    # Compressing would take longer than the correction. HDF5 results are compressed.
+    with zipfile.ZipFile(path, "w") as archive:
         for name in shared_names([list(frame) for frame in frames]):
             if name not in whole:
-                add_member(archive, name, frames[0][name], (frame[name] for frame in frames), len(frames))
+                like = frames[0][name]
+                _add(archive, name, like, (len(frames), *like.shape), (frame[name] for frame in frames))
         for name, array in whole.items():
-            add_member(archive, name, array, [array])
+            _add(archive, name, array, array.shape, [array])

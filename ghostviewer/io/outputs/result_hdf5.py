@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from ghostviewer.io import hdf5
+from ghostviewer.io import hdf5, hdf5_chunks
 from ghostviewer.io.records import About, Record, shared_names
 
 
@@ -18,4 +18,4 @@ def write(path: Path, frames: Sequence[Record], about: About) -> None:
             storage = {**hdf5.COMPRESSED, "compression_opts": 1, "chunks": (1, *like.shape)} if like.ndim else {}
             stored = file.create_dataset(name, (len(frames), *like.shape), like.dtype, **storage)
             for index, frame in enumerate(frames):
-                stored[index] = frame[name]
+                hdf5_chunks.write_frame(stored, index, frame[name])
