@@ -1,6 +1,6 @@
 """Take the screenshots and the start screen's thumbnails again: python assets/regenerate.py [FOLDER]
 
-It needs no display. With FOLDER, every picture goes there instead, at full quality.
+It needs no display. With FOLDER, every picture goes there instead.
 """
 
 import os
@@ -29,10 +29,8 @@ FOLDER = ELSEWHERE or Path(__file__).parent
 
 
 def save(picture, path):
-    """With a palette, since the project keeps every version of these files."""
     path.parent.mkdir(exist_ok=True)
-    picture = picture.convert("RGB")
-    (picture if ELSEWHERE else picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3)).save(path, optimize=True)
+    picture.save(path, optimize=True)
 
 
 def wait(ready):
@@ -54,7 +52,8 @@ def save_thumbnails():
         story = Story(Corrector(capture.sensor, capture.gsf).correct(capture.frame(0)))
         cloud = Image.fromarray(story.before.picture(story.camera.zoomed(1.05), *size))
         picture = Image.alpha_composite(Image.new("RGBA", size, BACKDROP), cloud)
-        save(picture, ELSEWHERE / f"{name}.png" if ELSEWHERE else thumbnail_path(name))
+        small = picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3)
+        save(small, ELSEWHERE / f"{name}.png" if ELSEWHERE else thumbnail_path(name))
 
 
 def save_screenshots():

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ghostviewer.core.arrays import Array, Floats
 from ghostviewer.core.capture import Capture, Truth
@@ -14,7 +15,7 @@ from ghostviewer.simulation.detector import expected_detections, noisy_counts
 from ghostviewer.simulation.glare import glare_of
 from ghostviewer.simulation.rig import Rig
 from ghostviewer.simulation.scenes import Scene, named_scene
-from ghostviewer.simulation.tracing import trace, truth_of
+from ghostviewer.simulation.tracing import Returns, trace, truth_of
 
 FRAME_INTERVAL_S = 0.1
 
@@ -32,18 +33,24 @@ class Light:
 
 
 def light_of(scene: Scene, rig: Rig) -> Light:
+    return _light_from(trace(scene, rig), rig)
+
+
+def _light_from(returns: Returns, rig: Rig) -> Light:
     from ghostviewer.core.jit import in_parallel
     from ghostviewer.simulation.kernels import add_pulses
 
     sensor, timing = rig.sensor, rig.sensor.timing
-    returns, pixels = trace(scene, rig), sensor.rows * sensor.cols
+    pixels = sensor.rows * sensor.cols
     range_m = returns.range_m + (0 if sensor.range_offset_m is None else sensor.range_offset_m[..., None, None])
     onset_bins = timing.time_bins(range_m) + timing.pulse.edges_s[0] / timing.bin_width_s
     direct = np.zeros(sensor.shape, np.float32)
     pulses = (np.ascontiguousarray(values).reshape(pixels, -1) for values in (onset_bins, returns.flux))
     samples_per_bin = timing.bin_width_s / timing.pulse.step_s
     in_parallel(add_pulses, pixels, direct.reshape(pixels, -1), *pulses, timing.pulse.cumulative, samples_per_bin)
-    glare = glare_of(direct, rig.gsf, scan_weights(sensor), timing.bin_width_s)
+    # The matrices are small, and a second BLAS thread would only spin against the window's.
+    with threadpool_limits(1, "blas"):
+        glare = glare_of(direct, rig.gsf, scan_weights(sensor), timing.bin_width_s)
     return Light(direct, glare, (returns.ambient_hz * timing.bin_width_s).astype(np.float32))
 
 
@@ -68,14 +75,18 @@ def simulate(
     rig = rig or Rig()
 
     @lru_cache(1)
+    def returns_of(index: int) -> Returns:
+        return trace(scenes[index], rig)
+
+    @lru_cache(1)
     def read_frame(index: int) -> Array:
-        counts = counts_of(light_of(scenes[index], rig), rig, np.random.default_rng([seed, index]))
+        counts = counts_of(_light_from(returns_of(index), rig), rig, np.random.default_rng([seed, index]))
         counts.flags.writeable = False
         return counts
 
     @lru_cache(1)
     def read_truth(index: int) -> Truth:
-        return truth_of(trace(scenes[index], rig), rig)
+        return truth_of(returns_of(index), rig)
 
     return Capture(
         header or rig.sensor,

@@ -186,7 +186,7 @@ class Presentation(QWidget):
         self.update()
 
     def _animate(self) -> None:
-        self.update(self._stage_rectangle)
+        self.update(self.rect() if self.slide.stage == "fade" else self._stage_rectangle)
 
     def _adjust(self, **changes: Any) -> None:
         self.setup = self.setup.model_copy(update=changes)

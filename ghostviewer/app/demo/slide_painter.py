@@ -65,6 +65,10 @@ def paint_frame(
 def paint_inset(painter: QPainter, slide: Slide, moment: Moment) -> None:
     draw_box(painter, INSET.adjusted(-4, -4, 4, 4), CARD, 6)
     stage.draw_map(painter, slide.view, INSET)
+    if slide.stage == "fade" and slide.earlier:
+        painter.setOpacity(1 - moment.progress)
+        stage.draw_map(painter, slide.earlier, INSET)
+        painter.setOpacity(1)
     _paint_marks(painter, slide, moment, stage.map_rectangle(slide.view, INSET))
     set_type(painter, 20, FAINT)
     painter.drawText(QPointF(INSET.left(), INSET.bottom() + 38), "As the sensor faces it")
@@ -105,9 +109,9 @@ def _paint_clouds(painter: QPainter, slide: Slide, moment: Moment) -> None:
         painter.save()
         if slide.stage == "wipe":
             painter.setClipRect(QRectF(STAGE.topLeft(), QPointF(wipe_x, STAGE.bottom())))
-            painter.fillRect(STAGE, QColor(BACKDROP))
         else:
             painter.setOpacity(1 - moment.progress)
+        painter.fillRect(STAGE, QColor(BACKDROP))
         stage.draw_view(painter, slide.earlier, moment.camera, STAGE)
         painter.restore()
     if slide.stage == "wipe":
