@@ -111,6 +111,6 @@ def _start_opengl_after_first_result(window: MainWindow) -> None:
         if window.state.result:
             window.state.shown.changed.disconnect(start)
             renderer.make_surface()
-            window.state.survey.submit("Starting OpenGL", lambda _: renderer.start_opengl())
+            window.state.analysis.submit("Starting OpenGL", lambda _: renderer.start_opengl())
 
     window.state.shown.changed.connect(start)

@@ -40,7 +40,7 @@ def notices_for(state: AppState) -> list[Notice]:
         notices.append(Notice(text, ("gsf.open", "gsf.parametric", "calibrate")))
     elif shown.problem:
         notices.append(Notice(f"This frame cannot be corrected: {shown.problem}"))
-    if gsf and gsf.gsf.serial and sensor.serial and gsf.gsf.serial != sensor.serial:
+    if gsf and gsf.is_for_another(sensor):
         text = f"The GSF is for serial number {gsf.gsf.serial}, but this capture is from {sensor.serial}."
         notices.append(Notice(text, ("gsf.open",)))
     if result and result.fit and result.fit.warnings:

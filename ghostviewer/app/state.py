@@ -205,4 +205,4 @@ class AppState(QObject):
             return None
         if before and (before.options.flip, before.options.crop) != (document.options.flip, document.options.crop):
             return None
-        return chosen if chosen.gsf.serial in ("", sensor.serial) or not sensor.serial else None
+        return None if chosen.is_for_another(sensor) else chosen

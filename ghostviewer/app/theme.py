@@ -78,6 +78,9 @@ QLineEdit, QAbstractSpinBox[role="number"] {{
     background: {panel}; border: 1px solid {border}; border-radius: 4px; padding: 2px 3px;
 }}
 QLineEdit:focus, QAbstractSpinBox[role="number"]:focus {{ border-color: {accent}; }}
+QCheckBox::indicator:unchecked, QAbstractItemView::indicator:unchecked {{
+    background: {panel}; border: 1px solid {faint}; border-radius: 2px; width: 12px; height: 12px;
+}}
 QMenu {{ background: {panel}; border: 1px solid {border}; }}
 QMenu::item:selected {{ background: {accent_wash}; color: {text}; }}
 QProgressBar {{ border: 0; border-radius: 3px; background: {border}; max-height: 6px; }}

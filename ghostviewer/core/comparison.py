@@ -7,7 +7,10 @@ import numpy as np
 from ghostviewer.core.arrays import Floats, Mask
 from ghostviewer.core.capture import Label, Truth
 from ghostviewer.core.metrics import WRONG_M, Score, false_points, score
-from ghostviewer.core.result import Result, Verdict
+from ghostviewer.core.result import Result, Status, Verdict, take_echo
+from ghostviewer.core.sensor import LIGHT_SPEED_M_S
+
+_SECOND_SURFACE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -28,17 +31,20 @@ class Comparison:
 def compare(result: Result, other_m: Floats, *, truth: Truth | None = None, ignored: Mask | None = None) -> Comparison:
     counted = np.ones(other_m.shape, bool) if ignored is None else ~ignored
     ours_m, other_m = np.where(counted, result.range_m, np.nan), np.where(counted, other_m, np.nan)
-    # On a sensor with fine bins, a ghost lies much closer than the usual tolerance to the surface that it hides.
-    wrong_m = WRONG_M if truth else min(WRONG_M, 2.5 * result.timing.metres_per_bin)
     ours, other = np.isfinite(ours_m), np.isfinite(other_m)
-    changed = (ours | other) & ~(abs(ours_m - other_m) <= wrong_m)
     if truth is None:
+        # Tools differ by an offset, so each of the other's points stands for the echo that is nearest to it.
         scores = None
-        apart_m = np.nan_to_num(abs(result.echo_measured_range_m - other_m[..., None]), nan=np.inf)
-        nearest = np.take_along_axis(result.echo_verdict, apart_m.argmin(-1)[..., None], -1)[..., 0]
-        removed = changed & (nearest == Verdict.GHOST) & (apart_m.min(-1) <= 2 * wrong_m)
+        apart_m = np.fmin(
+            *(abs(each - other_m[..., None]) for each in (result.echo_measured_range_m, result.echo_range_m))
+        )
+        apart_m = np.nan_to_num(apart_m, nan=np.inf)
+        echo = np.where(apart_m.min(-1) <= WRONG_M, apart_m.argmin(-1), -1)
+        removed = take_echo(result.echo_verdict, echo) == Verdict.GHOST
+        changed = (ours | other) & ((echo < 0) | (echo != result.best_echo))
         lost, gained = changed & other & ~removed, changed & ours
     else:
+        changed = (ours | other) & ~(abs(ours_m - other_m) <= WRONG_M)
         truth = replace(truth, label=np.where(counted, truth.label, Label.NOT_SCORED))
         scores = score(other_m, truth), score(ours_m, truth)
         was_false, is_false = false_points(other_m, truth), false_points(ours_m, truth)
@@ -49,6 +55,12 @@ def compare(result: Result, other_m: Floats, *, truth: Truth | None = None, igno
     return Comparison(points, int(changed.sum()), int(removed.sum()), int(lost.sum()), int(gained.sum()), scores)
 
 
-def truth_from_twin(range_m: Floats) -> Truth:
-    """The ranges of the same scene with its reflectors covered, as the truth. Where it has none, nothing is scored."""
-    return Truth(range_m, np.where(np.isfinite(range_m), Label.ORDINARY, Label.NOT_SCORED))
+def truth_from_twin(twin: Result) -> Truth:
+    """The same scene with its reflectors covered, as the truth. Its edge pixels are not scored."""
+    counts = np.where(twin.echo_kept, twin.echo_counts, 0)
+    # Peaks nearer together than two pulse widths are one return's shoulders.
+    apart = abs(twin.echo_range_m - twin.range_m[..., None]) > twin.timing.pulse.width_s * LIGHT_SPEED_M_S
+    mixed = (apart & (counts > _SECOND_SURFACE_SHARE * counts.max(-1, keepdims=True))).any(-1)
+    unknown = mixed | np.isin(twin.status, (Status.BAD_PIXEL, Status.BLINDED))
+    label = np.select([unknown, np.isfinite(twin.range_m)], [Label.NOT_SCORED, Label.ORDINARY], Label.NO_SURFACE)
+    return Truth(np.where(unknown, np.nan, twin.range_m), label)

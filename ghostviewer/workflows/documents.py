@@ -7,6 +7,7 @@ from ghostviewer.core.arrays import Floats
 from ghostviewer.core.capture import Capture
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.gsf import Gsf
+from ghostviewer.core.sensor import Sensor
 from ghostviewer.core.settings import MethodName, Settings
 from ghostviewer.io.errors import about
 from ghostviewer.io.gsf_file import gsf_for, load_gsf
@@ -48,6 +49,10 @@ class OpenGsf:
     """Whether it is the capture's own, and so closes with it."""
     recipe: str = ""
     """Text such as parametric:0.03 that makes it again, in place of a file."""
+
+    def is_for_another(self, sensor: Sensor) -> bool:
+        """Whether both have serial numbers, and those differ."""
+        return bool(self.gsf.serial and sensor.serial and self.gsf.serial != sensor.serial)
 
 
 @dataclass(frozen=True, eq=False)

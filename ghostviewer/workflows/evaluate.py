@@ -7,17 +7,15 @@ from functools import cache
 import numpy as np
 
 from ghostviewer.core.arrays import Floats
-from ghostviewer.core.capture import Capture, EchoList, Label, Truth
+from ghostviewer.core.capture import Capture, EchoList, Truth
+from ghostviewer.core.comparison import truth_from_twin
 from ghostviewer.core.corrector import Corrector
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.gsf import Gsf
 from ghostviewer.core.methods.table import METHODS
 from ghostviewer.core.metrics import Score, score
-from ghostviewer.core.result import Status
-from ghostviewer.core.sensor import LIGHT_SPEED_M_S
 from ghostviewer.core.settings import METHOD_NAMES, Settings
 
-_SECOND_SURFACE_SHARE = 0.1
 _PUBLISHED, _JOINT = "published", "joint"
 
 
@@ -63,18 +61,10 @@ def with_truth_from_twin(capture: Capture, covered: Capture) -> Capture:
     if len(covered) not in (1, len(capture)):
         raise InputError(f"the covered capture has {len(covered)} frames; it needs 1 or {len(capture)}")
     corrector = Corrector(covered.sensor, method=_PUBLISHED)
-    # Peaks nearer together than two pulse widths are one return's shoulders.
-    pulse_m = covered.sensor.timing.pulse.width_s * LIGHT_SPEED_M_S
 
     @cache
     def truth_of(index: int) -> Truth:
-        result = corrector.correct(covered.frame(index), time_shift_s=covered.time_shift_s(index))
-        counts = np.where(result.echo_kept, result.echo_counts, 0)
-        apart = abs(result.echo_range_m - result.range_m[..., None]) > pulse_m
-        mixed = (apart & (counts > _SECOND_SURFACE_SHARE * counts.max(-1, keepdims=True))).any(-1)
-        unknown = mixed | np.isin(result.status, (Status.BAD_PIXEL, Status.BLINDED))
-        label = np.select([unknown, np.isfinite(result.range_m)], [Label.NOT_SCORED, Label.ORDINARY], Label.NO_SURFACE)
-        return Truth(np.where(unknown, np.nan, result.range_m), label)
+        return truth_from_twin(corrector.correct(covered.frame(index), time_shift_s=covered.time_shift_s(index)))
 
     return replace(capture, read_truth=lambda index: truth_of(index % len(covered)))
 

@@ -3,7 +3,6 @@
 import gc
 import os
 import threading
-from importlib.util import find_spec
 
 import pytest
 from PySide6.QtCore import QEvent
@@ -11,12 +10,19 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 
 from ghostviewer.app.main_window import MainWindow
 from ghostviewer.app.views.point_renderer import renderer
+from ghostviewer.core.explain import telling_pixel
+from ghostviewer.io.capture_file import save_capture
+from ghostviewer.io.gsf_file import save_gsf
 from ghostviewer.simulation import Rig, simulate
 from ghostviewer.workflows.documents import Document, OpenGsf
+from ghostviewer.workflows.view_state import Pixel
 from tests.app.driving import settle
 
 
 def _app_threads():
+    for thread in threading.enumerate():
+        if thread.name == "ghostviewer-first-read":  # It ends by itself, even if the launch was refused.
+            thread.join(30)
     names = [thread.name for thread in threading.enumerate()]
     return [name for name in names if name.startswith("ghostviewer-") and not name.startswith("ghostviewer-kernel")]
 
@@ -42,8 +48,6 @@ def empty_window(qtbot, no_leaks):
     """The main window, with nothing open. An error dialog that the test does not close fails it."""
     window = MainWindow("light")
     window.resize(1366, 768)
-    if not find_spec("ghostviewer.core.methods.joint"):
-        window.state.settings.set(window.state.settings.value.changed(method="published"))
     with qtbot.waitExposed(window):
         window.show()
     window.activateWindow()
@@ -72,6 +76,21 @@ def window(empty_window, capture, rig):
     settle(empty_window)
     assert empty_window.state.result is not None, empty_window.state.shown.value.problem
     return empty_window
+
+
+@pytest.fixture
+def ghost(window):
+    """A pixel of `window` whose brightest echo is a ghost, with a surface behind it."""
+    return Pixel(*telling_pixel(window.state.result))
+
+
+@pytest.fixture(scope="session")
+def saved(tmp_path_factory, capture, rig):
+    """The paths of `capture` and of its GSF. Tests must not change them."""
+    folder = tmp_path_factory.mktemp("saved")
+    save_capture(capture, folder / "roadworks.h5")
+    save_gsf(rig.gsf, folder / "true.gsf.h5")
+    return folder / "roadworks.h5", folder / "true.gsf.h5"
 
 
 @pytest.fixture

@@ -72,11 +72,11 @@ def press(window, keys):
     settle(window)
 
 
-def type_into(field, text):
+def type_into(field, text, then=Qt.Key.Key_Return):
     field.setFocus()
     field.selectAll()
     QTest.keyClicks(field, text)
-    QTest.keyClick(field, Qt.Key.Key_Return)
+    QTest.keyClick(field, then)
 
 
 def choose(box, title):
@@ -106,3 +106,18 @@ def take_error(window):
     text = window.error_box.text()
     window.error_box.close()
     return text
+
+
+def click_pixel(window, pixel, keys=NO_KEYS):
+    view = window.panel("maps").cells[0].view
+    click(view, view.position_of(pixel), keys)
+    settle(window)
+
+
+def colour_at(widget, at):
+    """The red, green and blue that the widget really paints there."""
+    return widget.grab().toImage().pixelColor(QPoint(int(at.x()), int(at.y()))).getRgb()[:3]
+
+
+def curve(plot, title):
+    return next(each for each in plot.curves if each.title.startswith(title))

@@ -1,14 +1,17 @@
 """The legend beside a map. Dragging it adjusts the levels."""
 
+from contextlib import suppress
+
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from ghostviewer.app import theme
 from ghostviewer.app.views.map_view import MapView
 from ghostviewer.app.views.painting import draw_colour_bar
 from ghostviewer.app.views.pointer import Drag
+from ghostviewer.app.widgets import label, row, tool_button
 from ghostviewer.core.picture import Scale
 
 _WRAPPED = Qt.AlignmentFlag.AlignLeft | Qt.TextFlag.TextWordWrap
@@ -71,3 +74,33 @@ class ColourBar(QWidget):
             frame = self._beside.frame_rect()
             bounds &= QRectF(0, frame.top(), self.width(), frame.height())
         return bounds
+
+
+class LevelsEditor(QWidget):
+    """The two ends of a scale as numbers, for a menu."""
+
+    edited = Signal(object)
+    """(low, high), or None for automatic levels."""
+    finished = Signal()
+
+    def __init__(self, levels: tuple[float, float]) -> None:
+        super().__init__()
+        self._fields = low, high = [QLineEdit(f"{level:.4g}") for level in levels]
+        for field in self._fields:
+            field.setFixedWidth(field.fontMetrics().horizontalAdvance("0.0000000"))
+            field.textEdited.connect(self._report)
+        automatic = tool_button("Auto", "Follow the values in each frame.", lambda: self.edited.emit(None))
+        automatic.clicked.connect(self.finished)
+        self.setLayout(row(label("Levels"), low, label("to"), high, automatic, margins=(22, 4, 6, 4)))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.finished.emit()  # Passed on, it would choose one of the menu's items.
+        else:
+            event.ignore()
+
+    def _report(self) -> None:
+        with suppress(ValueError):  # Half-typed numbers change nothing.
+            low, high = (float(field.text().replace(",", ".")) for field in self._fields)
+            if -1e12 < low < high < 1e12:
+                self.edited.emit((low, high))

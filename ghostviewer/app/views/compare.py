@@ -83,8 +83,9 @@ class ComparePanel(Panel):
 
     def _draw_metrics(self, shown: Shown, result: Result, compared: Compared, other_m: Floats) -> None:
         truth, title, basis = shown.frame.truth, compared.reference.title, "the capture's truth"
-        if compared.reference.twin:
-            truth, other_m, title, basis = truth_from_twin(other_m), result.measured_range_m, "Uncorrected", "the twin"
+        if compared.reference.twin and compared.result:
+            truth, basis = truth_from_twin(compared.result), "the twin"
+            other_m, title = result.measured_range_m, "Uncorrected"
         ignored = ignored_pixels(self.state.regions.value, *other_m.shape)
         found = self.comparison = compare(result, other_m, truth=truth, ignored=ignored)
         judge = f"Judged by {basis}." if truth else "With no truth, these go by this result's own verdicts."

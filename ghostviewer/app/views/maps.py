@@ -1,17 +1,17 @@
 """Four maps, each of any layer."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
-from PySide6.QtWidgets import QGridLayout, QLineEdit, QWidget, QWidgetAction
+from PySide6.QtWidgets import QGridLayout, QWidgetAction
 
 from ghostviewer.app.inspector import Inspector
 from ghostviewer.app.state import AppState
+from ghostviewer.app.views.colour_bar import LevelsEditor
 from ghostviewer.app.views.linked_map import MapLink, TitledMap
 from ghostviewer.app.views.menus import add_choices, echo_titles, layer_choices
 from ghostviewer.app.views.panel import Panel
-from ghostviewer.app.widgets import ElidedLabel, label, menu_button, row, tool_button
+from ghostviewer.app.widgets import ElidedLabel, menu_button, tool_button
 from ghostviewer.core.colours import COLOUR_MAPS
 from ghostviewer.core.layers import LAYERS
 from ghostviewer.core.picture import MapChoice, picture_of, picture_of_values, plain_layer
@@ -72,24 +72,10 @@ class MapCell(TitledMap):
                 self._add_levels(self.view.picture.scale.levels)
 
     def _add_levels(self, levels: tuple[float, float]) -> None:
-        edits = [QLineEdit(f"{level:.4g}") for level in levels]
-
-        def apply() -> None:
-            try:
-                low, high = (float(edit.text().replace(",", ".")) for edit in edits)
-            except ValueError:
-                return
-            if -1e12 < low < high < 1e12:
-                self._change(levels=(low, high))
-
-        for edit in edits:
-            edit.setFixedWidth(edit.fontMetrics().horizontalAdvance("0.0000000"))
-            edit.textEdited.connect(apply)
-        automatic = tool_button("Auto", "Follow the values in each frame.", partial(self._change, levels=None))
-        automatic.clicked.connect(self.menu.close)
-        holder, action = QWidget(), QWidgetAction(self.menu)
-        holder.setLayout(row(label("Levels"), edits[0], label("to"), edits[1], automatic, margins=(22, 4, 6, 4)))
-        action.setDefaultWidget(holder)
+        editor, action = LevelsEditor(levels), QWidgetAction(self.menu)
+        editor.edited.connect(self.bar.levels_changed)
+        editor.finished.connect(self.menu.close)
+        action.setDefaultWidget(editor)
         self.menu.addAction(action)
 
 

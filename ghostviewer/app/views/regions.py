@@ -65,11 +65,11 @@ class RegionsPanel(Panel):
             ]
         else:
             headings, figures = _FIGURES, [_figures(part) for part in parts]
-        grew = len(names) > self.table.rowCount()
+        chosen = len(regions) if len(names) > self.table.rowCount() else self.table.currentRow()
         self.table.set_headings({"Region": "Ignored pixels count in their own region only."} | headings)
         self.table.fill([[name, *line] for name, line in zip(names, figures, strict=True)])
-        if grew and regions:
-            self.table.selectRow(len(regions))
+        if regions:
+            self.table.selectRow(min(chosen, len(regions)))
         self._draw_buttons()
 
     def _draw_buttons(self) -> None:
