@@ -7,6 +7,8 @@ import numpy as np
 from ghostviewer.core.arrays import Array, Floats
 from ghostviewer.core.sensor import Timing
 
+_SHORTEST_DEAD_BINS = 0.01  # Less is taken as none: the model would need over a hundred steps a bin.
+
 
 @dataclass(frozen=True)
 class Detector:
@@ -42,7 +44,7 @@ def expected_detections(rate: Floats, timing: Timing, detector: Detector = FLAWL
     from ghostviewer.simulation import kernels
 
     cube = np.array(rate, np.float32, order="C").reshape(-1, timing.bins)
-    if timing.dead_time_s:
+    if timing.dead_bins >= _SHORTEST_DEAD_BINS:
         running = kernels.PARALYSABLE if timing.paralysable else kernels.FREE_RUNNING
         kind = kernels.FIRST_PHOTON if timing.first_photon else running
         afterpulses = float(detector.afterpulse_share), detector.afterpulse_delay_s / timing.bin_width_s

@@ -169,6 +169,9 @@ class Story:
         )
         brightest = take_echo(self.result.echo_verdict, self.result.brightest_echo)[window]
         removed = Headline(f"{(brightest == Verdict.GHOST).sum():,}", "ghosts removed", "points that were only glare")
+        if not self.phantom[window].any():
+            echoes = (self.result.echo_verdict[window] == Verdict.GHOST).sum()
+            removed = Headline(f"{echoes:,}", "ghosts removed", "weaker echoes that were only glare")
         if self.truth is None:
             found = (self.phantom[window] & (status <= Status.RECOVERED)).sum()
             return removed, Headline(f"{found:,}", "points recovered", "surfaces found behind or inside glare"), blinded

@@ -15,6 +15,7 @@ from ghostviewer.workflows.histogram_svg import HISTOGRAM_LEGEND, histogram_svg
 from ghostviewer.workflows.story import REFLECTOR, Headline, Story, View
 
 STEPS = ("scene", "reported", "pixel", "glare", "reveal", "wipe", "numbers")
+_PARTLY_HIDDEN, _HIDDEN = 0.3, 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,16 +61,18 @@ class Tour:
         )
 
     @property
-    def _has_dark_object(self) -> bool:
-        """Whether the truth has a dark object, and glare covers a good part of it."""
-        weak = self.story.truth.label == Label.WEAK_OBJECT if self.story.truth else None
-        return weak is not None and bool(weak.any()) and self.story.phantom[weak].mean() > 0.3
+    def _hidden_share(self) -> float:
+        """How much of the truth's dark object the glare covers."""
+        hidden = self.story.phantom[self.story.truth.label == Label.WEAK_OBJECT] if self.story.truth else np.zeros(0)
+        return float(hidden.mean()) if hidden.size else 0.0
 
     def _scene(self) -> Slide:
-        text = "A laser scanner measures distance by timing light. It cannot see into the shadows behind things."
+        text = "A laser scanner measures distance by timing light."
+        if self.story.scene.rays is not None:
+            text += " It cannot see into the shadows behind things."
         if REFLECTOR in self.story.scene.legend:
             text += " Reflectors, such as signs, send back far more light than the rest."
-        if self._has_dark_object:
+        if self._hidden_share > _PARTLY_HIDDEN:
             text += " Keep your eye on the dark object, shown in green."
         if self.story.truth is None:
             text += " This is the scene as best we can measure it."
@@ -79,7 +82,9 @@ class Tour:
         phantom = self.story.phantom
         if not phantom.any():
             text = "No ghosts were found in this frame."
-            if self.story.result.echo_glare is None:
+            if count := (self.story.result.echo_verdict == Verdict.GHOST).sum():
+                text = f"Glare outshines no surface in this frame, but it adds false echoes: {count:,} in all."
+            elif self.story.result.echo_glare is None:
                 text = (
                     "Ghosts were not looked for: that needs the lens's calibration (a GSF), and a method that uses it."
                 )
@@ -88,7 +93,8 @@ class Tour:
             "Bright light scatters inside the lens, as the sun does on a windscreen. "
             f"The sensor takes that glare for a surface: {phantom.sum():,} of its {phantom.size:,} points are ghosts."
         )
-        text += " The dark object has vanished into them." if self._has_dark_object else ""
+        if self._hidden_share > _PARTLY_HIDDEN:
+            text += f" They hide {'the' if self._hidden_share > _HIDDEN else 'part of the'} dark object."
         return Slide("The sensor sees a wall that is not there", text, "cloud", self.story.before)
 
     def _pixel(self, pixel: tuple[int, int]) -> Slide:
