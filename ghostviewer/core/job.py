@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from threading import RLock
 from typing import Any, TypeVar
 
+from ghostviewer.core.arrays import Array
 from ghostviewer.core.capture import EchoList, Frame
 from ghostviewer.core.echoes import Moments, find_echoes, moments_of
 from ghostviewer.core.errors import InputError
@@ -86,21 +87,23 @@ class Job:
     def gate(self) -> Gate:
         return range_gate(self.setup.sensor, self.settings, self.timing)
 
+    def cube(self) -> Array:
+        """The frame as the kernels read it."""
+        frame = self.frame
+        assert not isinstance(frame, EchoList)
+        return self.stages.once("Reading counts", lambda: countable(frame, self.setup.merged_bins))
+
     def light(self, *, late_bins: int = 0) -> Light:
         """The pages of the frame that hold light."""
-        frame, settings = self.frame, self.settings
-        assert not isinstance(frame, EchoList)
         search: dict[str, Any] = {
-            "detection_sigma": settings.detection_sigma,
+            "detection_sigma": self.settings.detection_sigma,
             "least_variance": self.least_variance,
-            "tail_background": settings.background == "tail",
+            "tail_background": self.settings.background == "tail",
             "late_bins": late_bins,
         }
-
-        def find() -> Light:
-            return find_light(countable(frame, self.setup.merged_bins), self.timing, **search)
-
-        return self.stages.run("Finding light", 0.0, tuple(search.values()), find)
+        return self.stages.run(
+            "Finding light", 0.0, tuple(search.values()), lambda: find_light(self.cube(), self.timing, **search)
+        )
 
     @property
     def least_variance(self) -> float:

@@ -41,7 +41,9 @@ def predicted_histograms(result: Result, rows: ArrayLike, cols: ArrayLike) -> Pr
     background = detected_share(np.broadcast_to(steady, real.shape), timing)
     if result.fit and not timing.first_photon:
         echoes, first_lag = np.maximum(detected - background, 0), max(int(timing.dead_bins + 0.5), 1)
-        for lag, share in enumerate(result.fit.afterpulse_by_bin[: timing.bins - first_lag], first_lag):
-            detected[:, lag:] += share * echoes[:, :-lag]
+        fading, trapped = np.exp(-timing.bin_width_s / result.fit.afterpulse_decay_s), np.zeros(len(echoes))
+        for index in range(first_lag, timing.bins):
+            trapped = fading * trapped + (1 - fading) * result.fit.afterpulse_share * echoes[:, index - first_lag]
+            detected[:, index] += trapped
     detected = np.minimum(detected * timing.trials, timing.count_limit or np.inf)
     return PredictedHistograms(real * timing.trials, glare * timing.trials, background * timing.trials, detected)

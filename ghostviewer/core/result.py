@@ -64,8 +64,8 @@ class ModelFit:
     """Afterpulses for each detection."""
     warnings: tuple[str, ...]
     """One plain sentence for each way in which the calibration has drifted."""
-    afterpulse_by_bin: tuple[float, ...] = ()
-    """How `afterpulse_share` is spread over the bins after the dead time."""
+    afterpulse_decay_s: float = 1e-9
+    """The time constant with which afterpulses die away once a SPAD wakes."""
 
 
 @dataclass(frozen=True, eq=False)

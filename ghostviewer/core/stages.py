@@ -1,7 +1,7 @@
 """Running a method stage by stage, and skipping those whose inputs have not changed."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 Output = TypeVar("Output")
@@ -20,16 +20,24 @@ class StageMemo:
 class Stages:
     """One pass through a method's stages. Each depends on its own settings and on every stage before it."""
 
-    history: Hashable
-    memo: StageMemo = field(default_factory=StageMemo)
+    origin: Hashable
+    """What every stage depends on, besides the frame."""
+    memo: StageMemo
     on_stage: OnStage | None = None
+    _history: Hashable = None
 
     def run(self, name: str, done: float, settings: Hashable, compute: Callable[[], Output]) -> Output:
-        self.history = (self.history, name, settings)
-        history, output = self.memo.outputs.get(name, (None, None))
-        if history != self.history:
+        def announced() -> Output:
             if self.on_stage:
                 self.on_stage(name, done)
-            output = compute()
-            self.memo.outputs[name] = (self.history, output)
-        return output  # type: ignore[return-value]
+            return compute()
+
+        self._history = (self._history, name, settings)
+        return self.once(name, announced, self._history)
+
+    def once(self, name: str, compute: Callable[[], Output], inputs: Hashable = None) -> Output:
+        """A step that stands outside the chain of stages."""
+        if self.memo.outputs.get(name, (None,))[0] != (self.origin, inputs):
+            self.memo.outputs[name] = (self.origin, inputs), compute()
+        output: Output = self.memo.outputs[name][1]
+        return output

@@ -3,100 +3,144 @@
 The sensor's description stands unless the frame contradicts it by more than these estimates can err.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
-from ghostviewer.core.arrays import Floats, Integers
-from ghostviewer.core.echoes import unpack_excess
+from ghostviewer.core.arrays import Array, Floats, Integers
 from ghostviewer.core.jit import kernel
 from ghostviewer.core.lanes import LANES, highest, larger, load, load_one, splat
 from ghostviewer.core.light import Light
-from ghostviewer.core.pages import line_length, line_start, wipe
 from ghostviewer.core.pulse import Pulse
 from ghostviewer.core.sensor import Timing
-from ghostviewer.core.template import CORE_BINS, MARGIN_BINS
+from ghostviewer.core.template import CORE_BINS
 
-AFTERPULSE_BINS = 3 * LANES
-_LEAD = 8
+_LEAD = 12
 """Bins of a snippet before its fullest."""
+_CORE = slice(_LEAD - 6, _LEAD - 6 + CORE_BINS)
+_TRAIL_BINS = 40
 _STRETCHES = np.geomspace(2 / 3, 3 / 2, 41)
-_CENTROIDS = _LEAD + np.arange(-2, 4, 1 / 12)
-_AFTERPULSE_DECAY_BINS = np.array([0.7, 1.2, 2, 3.5, 6, 10, 20])
-_SAMPLES = 96
-_FEWEST_SAMPLES = 24
+_CENTROIDS = 6 + np.arange(-1, 3, 1 / 12)
+_DECAYS_BINS = np.array([0.7, 1.2, 2, 3.5, 6, 10, 16, 25, 40])
+_SAMPLES = 128
+_FEWEST_SAMPLES = 16
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class Afterpulses:
+    """Spurious detections, which die away exponentially from the moment a SPAD wakes."""
+
+    share: float = 0.0
+    """For each detection."""
+    decay_bins: float = 4.0
+    share_doubt: float = 0.01
+
+
+@dataclass(frozen=True)
 class DetectorFit:
     timing: Timing
     """With the dead time and trials that the frame shows. Its pulse is still to be widened by `stretch`."""
     stretch: float = 1.0
-    afterpulse: Floats = field(default_factory=lambda: np.zeros(AFTERPULSE_BINS, np.float32))
-    """Afterpulses for each detection, by bin after the dead time."""
+    afterpulses: Afterpulses = Afterpulses()
 
 
-def fit_detector(light: Light, timing: Timing, *, trust_description: bool = False) -> DetectorFit:
+def fit_detector(cube: Array, light: Light, timing: Timing, *, trust_description: bool = False) -> DetectorFit:
     """Afterpulses are always measured, since no description states them."""
     if not trust_description and not (timing.count_limit and light.peak_counts.max() >= timing.count_limit):
-        timing = _fit_saturated(light, timing)
-    step = len(light.peak_counts) // 4096 | 1
-    peaks = light.peak_counts[::step]
+        timing = _fit_saturated(cube, light, timing)
+    step = len(light.peak_counts) // 2048 | 1
+    peaks, background = light.peak_counts[::step], light.background[::step]
     ceiling = min(0.15 * timing.trials, timing.count_limit or np.inf)
-    usable = np.flatnonzero((peaks > 60 + 4 * light.background[::step]) & (peaks < ceiling))
+    usable = np.flatnonzero((peaks > 30 + background + 8 * np.sqrt(background)) & (peaks < ceiling))
     if len(usable) < _FEWEST_SAMPLES:
         return DetectorFit(timing)
-    by_brightness = usable[peaks[usable].argsort()]
     # Denser towards the bright end, where shapes are sharpest.
-    picks = np.unique((np.linspace(0, 1, _SAMPLES) ** 0.5 * (len(usable) - 1)).astype(int))
+    picks = np.unique((np.linspace(0, 1, _SAMPLES) ** 0.7 * (len(usable) - 1)).astype(int))
+    pixels = usable[peaks[usable].argsort()[picks]] * step
     revival = 0 if timing.first_photon else int(timing.dead_bins + 0.5)
-    counts = _snippets(light, timing, by_brightness[picks] * step, _LEAD + revival + 2 * AFTERPULSE_BINS)
-    core = counts[:, _LEAD - 5 :][:, :CORE_BINS]
+    counts, fullest = _snippets(cube, pixels, _LEAD + max(revival + _TRAIL_BINS, CORE_BINS), light.background)
     dead = counts.cumsum(1) - counts
-    if not timing.first_photon:
-        dead -= np.pad(dead, ((0, 0), (revival, 0)))[:, : counts.shape[1]]
+    if revival:
+        dead[:, revival:] -= dead[:, :-revival].copy()
     linear = counts / np.maximum(1 - (dead + counts / 2) / timing.trials, 0.05)
-
-    atoms = _pulse_atoms(timing.pulse, timing.bin_width_s)
-    match = np.empty((len(counts), len(_STRETCHES)), np.float32)
-    _match(np.ascontiguousarray(linear[:, _LEAD - 5 :][:, :CORE_BINS], np.float32), atoms, match)
-    stretch = 1.0 if trust_description else _agreed_stretch(match, core.sum(1))
-    if timing.first_photon or revival < 4:
+    stretch = 1.0
+    if not trust_description:
+        facing = _slant_bins(cube, pixels, fullest) < 0.25 * timing.pulse.width_s / timing.bin_width_s
+        stretch = _stretch(linear[facing, _CORE], light.background[pixels][facing], timing)
+    if revival < 4:
         return DetectorFit(timing, stretch)
-    return DetectorFit(timing, stretch, _afterpulse(counts, linear, timing, stretch, revival))
+    inside = fullest + revival + LANES < timing.bins
+    afterpulses = _afterpulses(counts[inside], linear[inside], light.background[pixels][inside], timing, stretch)
+    return DetectorFit(timing, stretch, afterpulses)
 
 
-def _agreed_stretch(match: Floats, counts: Floats) -> float:
-    """Slant and glare only ever widen an echo, so the narrowest ones show the pulse."""
-    widest_plausible = np.log(_STRETCHES[match.argmax(1)]) + 1.2 / np.sqrt(np.maximum(counts, 1))
-    log_stretch = np.sort(widest_plausible)[len(counts) // 6]
-    return float(np.exp(round(log_stretch, 2))) if abs(log_stretch) > 0.03 else 1.0
+def _snippets(cube: Array, pixels: Integers, length: int, background: Floats) -> tuple[Floats, Integers]:
+    """(pixels, length) counts less the background, with each pixel's fullest bin at _LEAD, and that bin."""
+    histograms = cube.reshape(-1, cube.shape[2])[pixels]
+    fullest = histograms.argmax(1)
+    bins = fullest[:, None] + np.arange(-_LEAD, length - _LEAD)
+    counts = np.take_along_axis(histograms, bins % cube.shape[2], 1) - background[pixels, None].astype(float)
+    return counts * ((bins >= 0) & (bins < cube.shape[2])), fullest
 
 
-def _afterpulse(counts: Floats, linear: Floats, timing: Timing, stretch: float, revival: int) -> Floats:
-    """What follows echoes a dead time later, beyond their tails, fitted as an exponential decay."""
-    core = slice(_LEAD - 5, _LEAD + 11)
-    detections, late = counts[:, core].sum(1), slice(_LEAD + revival - 2, _LEAD + revival + AFTERPULSE_BINS - 2)
-    edges = np.arange(counts.shape[1] + 1)
-    centroid = linear[:, core] @ (edges[core] + 0.5) / linear[:, core].sum(1)
-    pulses = np.diff(timing.pulse.share_before((edges - centroid[:, None]) * timing.bin_width_s / stretch))
-    pulses *= (linear[:, core].sum(1) / pulses[:, core].sum(1))[:, None]
-    trail = (linear - pulses)[:, late] / detections[:, None]
+def _slant_bins(cube: Array, pixels: Integers, fullest: Integers) -> Floats:
+    """How much an echo's time changes across its pixel, from the mean times in the pixels around it."""
+    rows, cols, bins = cube.shape
+    around = np.clip(pixels + np.array([[-cols], [cols], [-1], [1]]), 0, rows * cols - 1)
+    offsets = np.arange(-4, 7)
+    counts = cube.reshape(-1)[around[..., None] * bins + np.clip(fullest[:, None] + offsets, 0, bins - 1)].astype(float)
+    counts -= counts.min(-1, keepdims=True)
+    sums = counts.sum(-1) + 1
+    up, down, left, right = (counts * offsets).sum(-1) / sums
+    whole = sums.min(0) > 0.5 * sums.max(0)
+    return np.asarray(np.where(whole, np.hypot(down - up, right - left) / 2, np.inf))
+
+
+def _stretch(echoes: Floats, background: Floats, timing: Timing) -> float:
+    """Glare and second surfaces only ever widen an echo, so the narrowest ones show the pulse."""
+    if len(echoes) < _FEWEST_SAMPLES // 2:
+        return 1.0
+    match = np.empty((len(echoes), len(_STRETCHES)), np.float32)
+    _match(np.ascontiguousarray(echoes, np.float32), _pulse_atoms(timing.pulse, timing.bin_width_s), match)
+    logs, counts = np.log(_STRETCHES[match.argmax(1)]), np.maximum(echoes.sum(1), 1)
+    noise = np.hypot(np.sqrt(counts + 2 * CORE_BINS * background) / counts, 0.008)
+    narrow = logs - 2 * noise <= np.sort(logs + noise)[len(logs) // 10]
+    weights = narrow / noise**2
+    log_stretch = float(weights @ logs / weights.sum())
+    return float(np.exp(round(log_stretch, 2))) if abs(log_stretch) > 0.025 + 2 / np.sqrt(weights.sum()) else 1.0
+
+
+def _afterpulses(counts: Floats, linear: Floats, background: Floats, timing: Timing, stretch: float) -> Afterpulses:
+    """What follows echoes a dead time later, beyond their tails."""
+    if len(counts) < _FEWEST_SAMPLES:
+        return Afterpulses()
+    first = _LEAD + int(timing.dead_bins + 0.5) - 2
+    late, detections = slice(first, first + _TRAIL_BINS), np.maximum(counts[:, _CORE].sum(1), 1)
+    light = np.maximum(linear[:, _CORE].sum(1), 1)
+    centroid = linear[:, _CORE] @ (np.arange(_CORE.start, _CORE.stop) + 0.5) / light
+    edges = np.r_[_CORE.start, _CORE.stop, first : first + _TRAIL_BINS + 1]
+    arrived = timing.pulse.share_before((edges - centroid[:, None]) * timing.bin_width_s / stretch)
+    tails = np.diff(arrived[:, 2:]) * (light / np.maximum(arrived[:, 1] - arrived[:, 0], 0.1))[:, None]
+    trail = (linear[:, late] - tails) / detections[:, None]
+    share = trail.sum(1)
+    noise = np.sqrt(_TRAIL_BINS * background + tails.sum(1) + 0.005 * detections + 1) / detections
+    noise = np.hypot(noise, 0.001)
     # A second surface adds to some pixels' trail; none takes away from it.
-    share, noise = trail.sum(1), np.sqrt(abs(counts[:, late]).sum(1) + 1) / detections
-    plain = share - 2 * noise <= np.sort(share + noise)[len(share) // 4]
-    weights = plain * np.sqrt(abs(detections))
-    trail, source = weights @ trail / weights.sum(), weights @ (counts[:, core] / detections[:, None]) / weights.sum()
-    decays = np.exp(-np.arange(AFTERPULSE_BINS) / _AFTERPULSE_DECAY_BINS[:, None])
-    shapes = np.array([np.convolve(source, decay)[3 : 3 + AFTERPULSE_BINS] for decay in decays])
-    fits = shapes @ trail / np.linalg.norm(shapes, axis=1)
-    best = fits.argmax()
-    afterpulse = decays[best] * max(fits[best], 0) / np.linalg.norm(shapes[best])
-    return np.asarray(afterpulse * (afterpulse.sum() < 0.1), np.float32)
+    weights = (share - 3 * noise <= np.sort(share + noise)[len(share) // 5]) / noise**2
+    mean_trail = weights @ trail / weights.sum()
+    source = weights @ (counts[:, _CORE] / detections[:, None]) / weights.sum()
+    lags = np.arange(_TRAIL_BINS) + (_LEAD - 2 - _CORE.start) - np.arange(CORE_BINS)[:, None]
+    kept = np.exp(-1 / _DECAYS_BINS)[:, None, None]
+    shapes = np.einsum("c,dcl->dl", source, (1 - kept) * kept ** np.maximum(lags, 0) * (lags >= 0))
+    lengths = np.linalg.norm(shapes, axis=1)
+    best = int((shapes @ mean_trail / lengths).argmax())
+    found = float(shapes[best] @ mean_trail / lengths[best] ** 2)
+    doubt = float(0.001 + 2 / np.sqrt(weights.sum()))
+    return Afterpulses(max(found, 0), float(_DECAYS_BINS[best]), min(doubt, 0.01)) if found < 0.08 else Afterpulses()
 
 
-def _fit_saturated(light: Light, timing: Timing) -> Timing:
+def _fit_saturated(cube: Array, light: Light, timing: Timing) -> Timing:
     """An echo that fires every SPAD counts the trials, and the silence after it lasts one dead time."""
     width = int(np.ceil(timing.pulse.width_s / timing.bin_width_s))
     bright = np.flatnonzero(light.peak_counts > 0.25 * timing.trials)
@@ -104,26 +148,23 @@ def _fit_saturated(light: Light, timing: Timing) -> Timing:
         return timing
     pixels = bright[light.peak_counts[bright].argsort()[len(bright) // 2 :: len(bright) // 64 + 1]]
     longest = 0 if timing.first_photon else int(1.3 * timing.dead_bins)
-    counts = _snippets(light, timing, pixels, _LEAD + max(longest + 6, width + 2))
-    if not timing.first_photon:
-        counts += light.background[pixels, None]
+    counts, _ = _snippets(cube, pixels, _LEAD + max(longest + 6, width + 2), np.zeros_like(light.background))
     fired = counts[:, : _LEAD + width + 1]
-    used_up = (
-        abs(counts[:, _LEAD + width : _LEAD + width + 2]).sum(1)
-        < 5e-4 * fired.sum(1) + 2 * timing.first_photon * light.background[pixels]
-    )
+    used_up = counts[:, _LEAD + width : _LEAD + width + 2].sum(1) < 5e-4 * fired.sum(1) + 0.5 * light.background[pixels]
     if used_up.sum() < 4:
         return timing
     counts, fired = counts[used_up], fired[used_up]
     asleep = light.background[pixels][used_up] * (0 if timing.first_photon else timing.dead_bins - _LEAD)
     trials = float(np.median(fired.sum(1) + asleep))
+    # A first-photon detector may have fired long before, so its count can only show too few trials stated.
     if trials > 1.01 * timing.trials or (trials < 0.99 * timing.trials and not timing.first_photon):
         timing = replace(timing, trials=round(trials))
     if timing.first_photon or timing.paralysable:
         return timing
     after = counts[:, _LEAD + width :]
     ahead = np.lib.stride_tricks.sliding_window_view(after, 4, 1).max(-1)
-    risen = (after[:, :-3] > 0.25 * ahead) & (ahead > 20 + 8 * np.pad(after, ((0, 0), (2, 0)), "edge")[:, :-5])
+    behind = after[:, np.maximum(np.arange(ahead.shape[1]) - 2, 0)]
+    risen = (after[:, :-3] > 0.25 * ahead) & (ahead > 20 + 8 * behind)
     rows, edge = np.flatnonzero(risen.any(1)), risen.argmax(1)[risen.any(1)]
     if len(rows) < 4:
         return timing
@@ -137,32 +178,12 @@ def _fit_saturated(light: Light, timing: Timing) -> Timing:
     return timing
 
 
-def _snippets(light: Light, timing: Timing, pixels: Integers, length: int) -> Floats:
-    """(pixels, length) counts less the background, with each pixel's fullest bin at _LEAD."""
-    snippets = np.zeros((len(pixels), length), np.float32)
-    _cut(light, float(timing.trials), pixels.astype(np.int64), snippets)
-    return snippets.astype(float)
-
-
-@kernel
-def _cut(light: Light, trials: float, pixels: Integers, snippets: Floats) -> None:
-    pages = light.pages
-    line = np.zeros(line_length(pages) + snippets.shape[1], np.float32)
-    for index in range(len(pixels)):
-        pixel, fullest = pixels[index], MARGIN_BINS
-        unpack_excess(light, pixel, trials, line)
-        for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
-            for at in range(line_start(pages, entry), line_start(pages, entry) + LANES):
-                fullest = at if line[at] > line[fullest] else fullest
-        for offset in range(snippets.shape[1]):
-            snippets[index, offset] = line[fullest - _LEAD + offset]
-        wipe(pages, pixel, line)
-
-
 @lru_cache(maxsize=8)
 def _pulse_atoms(pulse: Pulse, bin_width_s: float) -> Floats:
-    """(stretches, CORE_BINS, centroids) pulses of unit length."""
-    atoms = np.array([pulse.binned(_CENTROIDS - _LEAD + 5, CORE_BINS, bin_width_s / stretch) for stretch in _STRETCHES])
+    """(stretches, CORE_BINS, centroids) pulses of unit length, with their peaks about the snippets' fullest bin."""
+    peak_s = pulse.edges_s[pulse.samples.argmax()]
+    widths_s = bin_width_s / _STRETCHES
+    atoms = np.array([pulse.binned(_CENTROIDS - 0.5 - peak_s / width_s, CORE_BINS, width_s) for width_s in widths_s])
     atoms /= np.maximum(np.linalg.norm(atoms, axis=-1, keepdims=True), 1e-9)
     return np.ascontiguousarray(atoms.transpose(0, 2, 1), np.float32)
 

@@ -1,5 +1,6 @@
 """The table in which the joint method files each pixel's echoes."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ class EchoTable(NamedTuple):
     """(fields before VERDICT, pixels, echoes), nearest first, with FLUX, GLARE and SOURCE in photons a trial."""
     verdict: Integers
     surface: Floats
-    """(pixels, 3) time and counts of the surest kept echo, and counts of the brightest ghost; 0 for none."""
+    """(pixels, 3) time and counts of the surest kept echo, and the most `hiding` of any ghost; 0 for none."""
 
 
 def empty_table(pixels: int, echoes: int) -> EchoTable:
@@ -36,14 +37,23 @@ def _worth(notes: Floats, index: int) -> float:
 
 
 @helper
-def file_echoes(table: EchoTable, pixel: int, notes: Floats, count: int, trials: float) -> None:
-    """Write a pixel's notes to its slots, using them up."""
+def hiding(notes: Floats, index: int, leeway: float) -> float:
+    """The counts of the brightest surface that could lie unseen in an echo."""
+    if notes[index, VERDICT] != Verdict.GHOST.value:
+        return 0.0
+    glare = max(notes[index, GLARE], 1.0)
+    return float(max(notes[index, FLUX] - glare, 0.0) + math.sqrt(25 * glare + (leeway * glare) ** 2))
+
+
+@helper
+def file_echoes(table: EchoTable, pixel: int, notes: Floats, count: int, trials: float, leeway: float) -> None:
+    """Write a pixel's notes to its slots, using them up. `leeway` is the share of glare that may hide a surface."""
     slots = table.verdict.shape[1]
     surest = 0.0
     table.surface[pixel, 0] = table.surface[pixel, 1] = table.surface[pixel, 2] = 0
     for index in range(count):
         if notes[index, VERDICT] == Verdict.GHOST.value:
-            table.surface[pixel, 2] = max(table.surface[pixel, 2], notes[index, FLUX])
+            table.surface[pixel, 2] = max(table.surface[pixel, 2], hiding(notes, index, leeway))
         elif notes[index, VERDICT] <= Verdict.RECOVERED.value and notes[index, SURENESS] > surest:
             surest = notes[index, SURENESS]
             table.surface[pixel, 0], table.surface[pixel, 1] = notes[index, TIME], notes[index, SOURCE]

@@ -15,7 +15,7 @@ from ghostviewer.core.glare_tables import HALO_WIDTHS_PX, halo_profiles
 from ghostviewer.core.jit import helper, in_parallel, kernel
 from ghostviewer.core.joint.linear import Linear
 from ghostviewer.core.joint.solver import Solution
-from ghostviewer.core.lanes import LANES, above, load, store, total
+from ghostviewer.core.lanes import LANES, above, larger, load, store, total
 from ghostviewer.core.pages import Pages
 
 _FEWEST_WITNESSES = 30
@@ -50,6 +50,8 @@ class GlareFit:
     """How far the fit moves most witnesses' predicted glare, besides one common factor."""
     factor: float = 1.0
     """That factor."""
+    shape_error: float = 0.0
+    """Relative scatter of the witnesses' single bins, once each one's size is allowed for."""
 
 
 def spread_of(operator: GlareOperator, ring: Integers) -> Spread:
@@ -76,13 +78,14 @@ def unfitted(spread: Spread) -> GlareFit:
 
 def fit_glare(linear: Linear, solution: Solution, spread: Spread, used: GlareFit, base_gain: float) -> GlareFit:
     """Improve `used`, the fit under which `solution` was found. It comes back unchanged without enough witnesses."""
-    light, glare, variance, parts = _witnesses(linear, solution, spread, used, base_gain)
+    light, glare, variance, misshapen, parts = _witnesses(linear, solution, spread, used, base_gain)
     if len(light) < _FEWEST_WITNESSES:
         return used
     factor = float(np.exp(_densest(np.log(light / np.maximum(glare, 0.01 * light)), variance / light**2)))
     error = _scatter(light, glare * factor, variance)
     outliers = np.mean(abs(light - glare * factor) > 3 * np.sqrt(variance + (0.03 * glare) ** 2))
-    plain = GlareFit(used.gain * factor, used.halos * factor, used.spill, len(light), error, 0.0, factor)
+    shape_error = float(np.sqrt(max(np.sort(misshapen)[len(light) * 2 // 3], 0)))
+    plain = GlareFit(used.gain * factor, used.halos * factor, used.spill, len(light), error, 0.0, factor, shape_error)
     if error < 0.02 and outliers < 0.05:
         return plain
 
@@ -112,7 +115,9 @@ def fit_glare(linear: Linear, solution: Solution, spread: Spread, used: GlareFit
         return plain
     moved = model / np.maximum(glare, 0.01 * light)
     change = float(np.percentile(abs(moved / factor - 1), 90))
-    return GlareFit(mix[0], (mix * scale)[1:], spill, len(light), fitted_error, change, float(np.median(moved)))
+    return GlareFit(
+        mix[0], (mix * scale)[1:], spill, len(light), fitted_error, change, float(np.median(moved)), shape_error
+    )
 
 
 def _densest(values: Floats, variance: Floats) -> float:
@@ -133,14 +138,14 @@ def _scatter(light: Floats, model: Floats, variance: Floats) -> float:
 
 def _witnesses(
     linear: Linear, solution: Solution, spread: Spread, used: GlareFit, base_gain: float
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """Light, predicted glare, variance, and the (witnesses, rings, terms) glare that each term would give."""
+) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+    """Light, predicted glare, variance, squared error of shape, and (witnesses, rings, terms) glare by term."""
     pages, brightness = linear.pages, solution.brightness
     pixels = np.arange(0, pages.rows * pages.cols, pages.rows * pages.cols // _SAMPLED_PIXELS | 1)
     lit_pixels = pixels[pages.first_entry[pixels + 1] > pages.first_entry[pixels]]
     terms = 1 + len(HALO_WIDTHS_PX)
     readings, parts = (
-        np.zeros((len(pixels), 6), np.float32),
+        np.zeros((len(pixels), 7), np.float32),
         np.zeros((len(pixels), len(spread.spill), LANES), np.float32),
     )
     if len(lit_pixels):
@@ -152,7 +157,7 @@ def _witnesses(
         sources = np.ascontiguousarray(sources[::thinning])
         in_parallel(_witness, len(pixels), pixels, linear, solution.glare, brightness, sources, spread, readings, parts)
         parts *= thinning * base_gain
-    light, glare, variance, elsewhere, source, beyond = readings.T.astype(float)
+    light, glare, variance, elsewhere, source, beyond, misshapen = readings.T.astype(float)
     ordinary = np.median((elsewhere + light)[light + elsewhere > 0]) if (light + elsewhere > 0).any() else 0.0
     parts = parts[..., :terms].astype(float)
     from_gsf, from_halos = parts[..., 0] @ used.spill * used.gain, parts[..., 1:] @ used.halos @ used.spill
@@ -170,7 +175,7 @@ def _witnesses(
     # beyond the band of rows that the glare fills.
     variance = variance + (elsewhere < 0.2 * ordinary) * np.minimum(ordinary, beyond) ** 2
     good &= light > 3 * np.sqrt(variance)
-    return light[good], glare[good], variance[good], parts[good]
+    return light[good], glare[good], variance[good], misshapen[good], parts[good]
 
 
 @kernel
@@ -233,6 +238,16 @@ def _witness(
             total(load(glare, at)),
             max(total(noise), 1.0),
         )
+        predicted = load(glare, at) * (most / max(readings[index, 1], 1e-3 * most))
+        nearby = larger(
+            larger(load(glare, max(at - 1, 0)), load(glare, min(at + 1, glare.size - LANES))), load(glare, at)
+        )
+        nearby = larger(nearby * (most / max(readings[index, 1], 1e-3 * most)), 1.0)
+        telling, off = (
+            nearby * nearby / (nearby * nearby + 400.0 * larger(noise, 1.0)),
+            load(linear.light, at) - predicted,
+        )
+        readings[index, 6] = total(telling * (off * off - 1.5 * noise) / (nearby * nearby)) / max(total(telling), 1.0)
         for source in range(low, high):
             source_row = sources[source, 0] - pages.page[chosen] * pages.rows
             ring, amount = spread.ring[row, source_row], brightness[sources[source, 2]]

@@ -34,6 +34,7 @@ class GlareSolution:
     gain: float = 1.0
     """Glare in the frame over the glare of the GSF as calibrated."""
     stated_error: float = 0.0
+    shape_error: float = 0.0
 
 
 def solve_glare(
@@ -66,7 +67,9 @@ def solve_glare(
         error = np.hypot(fit.error * np.clip(stated / (usual or 1), 1, 2), max(fit.change, 0) / 3 + 0.5 * _SOLVER_ERROR)
     error = np.array(error, np.float32).ravel()
     _allow_for_edges(pages, solution.glare, solution.brightness, operator.strips.bounds, error)
-    return GlareSolution(solution.glare, error, scale, operator, fit, gain, usual)
+    return GlareSolution(
+        solution.glare, error, scale, operator, fit, gain, usual, 1.5 * fit.shape_error if fit else 0.0
+    )
 
 
 @kernel

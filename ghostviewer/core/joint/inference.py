@@ -24,9 +24,10 @@ from ghostviewer.core.joint.echo_table import (
     VERDICT,
     EchoTable,
     file_echoes,
+    hiding,
     read_echoes,
 )
-from ghostviewer.core.joint.judge import Rules
+from ghostviewer.core.joint.judge import Rules, shape_error
 from ghostviewer.core.joint.linear import Linear
 from ghostviewer.core.joint.pulse_fit import Lines, amount_at, load_run, new_lines, significance, sureness_of
 from ghostviewer.core.joint.saturation import STARVED_SHARE
@@ -41,6 +42,10 @@ _ACROSS = (1, -1, 0, 0, 1, -1, -1, 1)
 _DIRECTIONS = len(_DOWN)
 _FARTHEST_PX = 48
 _SLOPE_BASE_PX = 3
+_DARKEST_SHARE = 0.05
+"""Nothing is thought to hide in glare that would show a surface this dark beside those around it."""
+_BLINDING_SHARE = 0.25
+"""A pixel is blinded where a surface this bright beside the frame's usual one would not show."""
 
 
 def infer_hidden(
@@ -78,73 +83,50 @@ def _infer(
     gap_bins = 0.5 * template.width_bins + 0.5
     for pixel in pixels[first:end]:
         count, ghost = read_echoes(table, pixel, notes, rules.trials), 0
+        leeway = rules.sigma * rules.glare_error[pixel]
         for index in range(count):
-            if notes[index, VERDICT] == Verdict.GHOST.value and _hiding(notes, index, rules, pixel) > _hiding(
-                notes, ghost, rules, pixel
-            ):
-                ghost = index
-        hides = _hiding(notes, ghost, rules, pixel)
-        open_view, missing = 0.0, 0
+            ghost = index if hiding(notes, index, leeway) > hiding(notes, ghost, leeway) else ghost
+        ghost_bins, hides = notes[ghost, TIME], surface[pixel, 2]
+        unglared_weight = template.taps_energy / max(linear.background[pixel], 0.5)
+        open_view, missing, covered = 0.0, 0, False
         for direction in range(_DIRECTIONS):
-            distance, time_bins, amount = _look(surface, linear.pages.rows, linear.pages.cols, pixel, direction)
+            distance, time_bins, amount = _look(surface, linear.pages.rows, linear.pages.cols, pixel, direction, usual)
             times[direction], support[direction] = time_bins, 0
-            if amount > 0:
-                excess, weight, _ = _evidence(lines, linear, glare, template, rules, pixel, time_bins)
-                # A reflector's neighbour is seldom a reflector, but may well be the thing that bears it.
-                if 0.4 * amount < (excess + 3 * math.sqrt(weight)) / weight:
-                    likely = min(max(excess / weight, 0.4 * amount), 2 * amount)
-                    support[direction] = math.exp(min(0.5 * likely * (excess - 0.5 * likely * weight), 3.0)) / distance
-                elif time_bins > notes[ghost, TIME] + gap_bins:
-                    missing |= 1 << direction
-            elif distance > 0:
+            if amount == 0:
                 open_view += 1 / distance
+                continue
+            excess, weight, _ = _evidence(lines, linear, glare, template, rules, pixel, time_bins)
+            if 0.4 * amount > (excess + 3 * math.sqrt(weight)) / weight:
+                missing |= (time_bins > ghost_bins + gap_bins and hides > _DARKEST_SHARE * amount) << direction
+                if direction % 2 and missing >> (direction - 1) & 3 == 3:
+                    covered |= abs(time_bins - times[direction - 1]) < 0.5 * (time_bins - ghost_bins)
+            elif weight < 0.3 * unglared_weight:
+                likely = min(max(excess / weight, 0.4 * amount), 2 * amount)
+                support[direction] = math.exp(min(0.5 * likely * (excess - 0.5 * likely * weight), 3.0)) / distance
 
         best, most, rival = -1, 0.0, 0.0
         for direction in range(_DIRECTIONS):
-            agreeing = _agreeing(times, support, times[direction], gap_bins)
-            if support[direction] > 0 and agreeing + 0.1 * support[direction] > most:
-                best, most = direction, agreeing + 0.1 * support[direction]
+            agreeing = _agreeing(times, support, times[direction], gap_bins) + 0.1 * support[direction]
+            if support[direction] > 0 and agreeing > most:
+                best, most = direction, agreeing
         for direction in range(_DIRECTIONS):
             if best >= 0 and abs(times[direction] - times[best]) > gap_bins:
                 rival = max(rival, _agreeing(times, support, times[direction], gap_bins))
-        covered = missing & (missing >> 1) & 0b01010101 and open_view == 0
-        time_bins = times[best] if best >= 0 else notes[ghost, TIME]
-        if best >= 0 and open_view > 0:
-            found = most > 3 * open_view and most > 1.5 * rival
-        else:
-            found = most > 1.5 * rival if best >= 0 else covered
-        if best >= 0 and not found and covered:
-            found = True
+        found = (covered and open_view == 0) or most > max(3 * open_view, 1.5 * rival)
+        time_bins = times[best] if best >= 0 else ghost_bins
+        elsewhere = abs(time_bins - ghost_bins) > gap_bins
         excess, weight, starved = _evidence(lines, linear, glare, template, rules, pixel, time_bins)
-        if (
-            found
-            and place
-            and not (starved and abs(time_bins - notes[ghost, TIME]) > gap_bins)
-            and in_gate(rules.gate, pixel, time_bins)
-        ):
-            if abs(time_bins - notes[ghost, TIME]) > gap_bins:
+        if found and place and not (starved and elsewhere) and in_gate(rules.gate, pixel, time_bins):
+            if elsewhere:
                 ghost, count = count, count + 1
                 notes[ghost, GLARE] = max(amount_at(lines.glare, template, time_bins), 0.0)
                 notes[ghost, FLUX] = notes[ghost, GLARE] + max(excess / weight, 0.0)
                 notes[ghost, MEASURED], notes[ghost, COUNTS], notes[ghost, SOURCE] = time_bins, 0, 0
-            notes[ghost, VERDICT], notes[ghost, TIME], notes[ghost, SIGMA] = (
-                Verdict.INFERRED.value,
-                time_bins,
-                gap_bins / 2,
-            )
-            notes[ghost, SURENESS] = sureness_of(excess, weight)
-            file_echoes(table, pixel, notes, count, rules.trials)
+            notes[ghost, VERDICT], notes[ghost, TIME] = Verdict.INFERRED.value, time_bins
+            notes[ghost, SIGMA], notes[ghost, SURENESS] = gap_bins / 2, sureness_of(excess, weight)
+            file_echoes(table, pixel, notes, count, rules.trials, leeway)
         else:
-            blinded[pixel] = found or best >= 0 or hides > 0.25 * usual
-
-
-@helper
-def _hiding(notes: Floats, index: int, rules: Rules, pixel: int) -> float:
-    """The counts of the brightest surface that could lie unseen in an echo."""
-    if notes[index, VERDICT] != Verdict.GHOST.value:
-        return 0.0
-    glare = notes[index, GLARE]
-    return float(notes[index, FLUX] - glare + rules.sigma * math.sqrt(glare + (rules.glare_error[pixel] * glare) ** 2))
+            blinded[pixel] = found or most > open_view or hides > _BLINDING_SHARE * usual
 
 
 @helper
@@ -156,10 +138,12 @@ def _agreeing(times: Floats, support: Floats, time_bins: float, gap_bins: float)
 
 
 @helper
-def _look(surface: Floats, rows: int, cols: int, pixel: int, direction: int) -> tuple[float, float, float]:
-    """Distance to the first pixel this way that is not all ghosts, its surface's time if carried here, and its counts.
+def _look(
+    surface: Floats, rows: int, cols: int, pixel: int, direction: int, usual: float
+) -> tuple[float, float, float]:
+    """Distance to the first pixel this way that could hide nothing, its surface's time if carried here, and its counts.
 
-    The counts are 0 for an empty view. The distance is 0 if the frame ends first.
+    The counts are 0 for an empty view, which the end of the frame may be too.
     """
     down, across = _DOWN[direction], _ACROSS[direction]
     row, col, stride = pixel // cols, pixel % cols, down * cols + across
@@ -177,9 +161,9 @@ def _look(surface: Floats, rows: int, cols: int, pixel: int, direction: int) -> 
                     # The pixel at the rim may be only partly covered, or barely told from the glare.
                     time_bins, amount = time_bins + slope * min(steps, 8), min(amount, surface[far, 1])
             return steps * length, time_bins, amount
-        if surface[other, 2] == 0:
+        if surface[other, 2] <= _DARKEST_SHARE * usual:
             return steps * length, 0.0, 0.0
-    return 0.0, 0.0, 0.0
+    return float(_FARTHEST_PX), 0.0, 0.0
 
 
 @helper
@@ -193,7 +177,7 @@ def _evidence(
         stop = run_end(pages, entry, pixel)
         low, high = line_start(pages, entry), line_start(pages, stop - 1) + LANES
         if low <= at < high:
-            load_run(lines, linear, glare, rules.glare_scale, error, pixel, entry, low, high)
+            load_run(lines, linear, glare, rules.glare_scale, shape_error(rules, pixel), pixel, entry, low, high)
             excess, weight = significance(lines, template, time_bins, error)
             return excess, weight, get(lines.gain, at) >= 0.99 / STARVED_SHARE
         entry = stop

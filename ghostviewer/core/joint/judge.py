@@ -50,6 +50,8 @@ from ghostviewer.core.result import Verdict
 from ghostviewer.core.template import MARGIN_BINS, Template, locate, pages_under
 
 _MOST_NOTES = 24
+_SHAPE_ERROR = 0.7
+"""The glare's error in a single bin, beside its error in size."""
 _SEARCH_LENIENCE = 0.75
 """The search tries whole bins only, and takes each bin's error on its own. The exact test comes after it."""
 
@@ -58,6 +60,8 @@ class Rules(NamedTuple):
     sigma: float
     glare_error: Floats
     """(pixels,) relative standard error of the predicted glare."""
+    shape_error: float
+    """The least relative error of the glare in a single bin."""
     glare_scale: float
     """Multiplies the predicted glare."""
     trials: float
@@ -86,7 +90,7 @@ def _judge(
         while entry < pages.first_entry[pixel + 1]:
             stop = run_end(pages, entry, pixel)
             low, high = line_start(pages, entry), line_start(pages, stop - 1) + LANES
-            load_run(lines, linear, glare, rules.glare_scale, error, pixel, entry, low, high)
+            load_run(lines, linear, glare, rules.glare_scale, shape_error(rules, pixel), pixel, entry, low, high)
             run_first = count
             count = _note_real(lines, low, high, template, rules, error, notes, count, table.verdict.shape[1])
             count = _note_ghosts(
@@ -103,7 +107,12 @@ def _judge(
                 ):
                     notes[index, VERDICT] = Verdict.GATED.value
             entry = stop
-        file_echoes(table, pixel, notes, count, rules.trials)
+        file_echoes(table, pixel, notes, count, rules.trials, rules.sigma * error)
+
+
+@helper
+def shape_error(rules: Rules, pixel: int) -> float:
+    return float(max(_SHAPE_ERROR * rules.glare_error[pixel], rules.shape_error))
 
 
 @helper

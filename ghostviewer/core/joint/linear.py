@@ -7,21 +7,23 @@ import numpy as np
 
 from ghostviewer.core.arrays import Floats
 from ghostviewer.core.jit import helper, in_parallel, kernel
-from ghostviewer.core.joint.detector_fit import AFTERPULSE_BINS
+from ghostviewer.core.joint.detector_fit import Afterpulses
 from ghostviewer.core.joint.saturation import STARVED_SHARE, Armed, fill_starved
 from ghostviewer.core.lanes import (
     LANES,
     Lanes,
     above,
+    get,
+    highest_bit,
     larger,
     last,
     load,
-    load_one,
+    lowest_bit,
+    put,
     running_sum,
     smaller,
     splat,
     store,
-    total,
 )
 from ghostviewer.core.light import BRIGHT_SHARE, Light
 from ghostviewer.core.pages import Pages, empty_values, line_length, line_start, wipe
@@ -30,6 +32,8 @@ from ghostviewer.core.sensor import Timing
 from ghostviewer.core.template import Template
 
 _AFTERPULSE_DOUBT = 0.3
+_SLOW_TRAP_S = 8e-9
+"""The least decay time of the afterpulses that a fit may have missed."""
 _SERIES_UP_TO = 0.4
 
 
@@ -59,20 +63,19 @@ class _Detector(NamedTuple):
     first_photon: bool
     paralysable: bool
     least_variance: float
-    afterpulse: Floats
+    traps: Floats
+    """The afterpulses and their doubt, each as two rows that `_released` needs."""
 
 
 def linearise(
-    light: Light,
-    timing: Timing,
-    template: Template,
-    *,
-    afterpulse: Floats,
-    least_variance: float,
-    guessed: Floats | None = None,
+    light: Light, timing: Timing, template: Template, *, afterpulses: Afterpulses, least_variance: float
 ) -> Linear:
-    """Undo dead time. `guessed` marks, by 1, the counts that stand in for clipped ones."""
     pages, dead_bins = light.pages, min(max(timing.dead_bins, 0.5), timing.bins)
+    slow_bins = max(2 * afterpulses.decay_bins, _SLOW_TRAP_S / timing.bin_width_s)
+    traps = [
+        *_trap(afterpulses.share, afterpulses.decay_bins),
+        *_trap(afterpulses.share_doubt + 0.1 * afterpulses.share, slow_bins),
+    ]
     detector = _Detector(
         float(timing.trials),
         float(dead_bins),
@@ -83,68 +86,77 @@ def linearise(
         timing.first_photon,
         timing.paralysable and not timing.first_photon,
         float(least_variance),
-        afterpulse,
+        np.array(traps, np.float32),
     )
-    outputs = (empty_values(pages) for _ in range(3))
-    linear = Linear(pages, *outputs, light.counts, light.background, light.peak_counts)
+    linear = Linear(
+        pages,
+        empty_values(pages),
+        empty_values(pages),
+        empty_values(pages),
+        light.counts,
+        light.background,
+        light.peak_counts,
+    )
     ambient = (background_rate(light.background, timing) * timing.trials).astype(np.float32)
-    guessed = np.zeros((0, LANES), np.float32) if guessed is None else guessed
-    in_parallel(_invert, len(ambient), light, ambient, guessed, detector, template, linear)
+    in_parallel(_invert, len(ambient), light, ambient, detector, template, linear, blocks_per_thread=8)
     return linear
+
+
+def _trap(share: float, decay_bins: float) -> tuple[Floats, Floats]:
+    fading = np.exp(-np.arange(1, LANES + 1) / decay_bins)
+    return share * (1 - fading[0]) / fading, fading
+
+
+@helper
+def _released(traps: Floats, row: int, revived: Lanes, before: Lanes) -> Lanes:
+    """Afterpulses in a page: a_t = fading * a_(t-1) + share * (1 - fading) * revived_t, unrolled."""
+    return (last(before) + running_sum(revived * load(traps, row * LANES))) * load(traps, (row + 1) * LANES)
 
 
 @kernel
 def _invert(
-    first: int,
-    end: int,
-    light: Light,
-    ambient: Floats,
-    guessed: Floats,
-    detector: _Detector,
-    template: Template,
-    linear: Linear,
+    first: int, end: int, light: Light, ambient: Floats, detector: _Detector, template: Template, linear: Linear
 ) -> None:
-    pages, history = light.pages, detector.revival + AFTERPULSE_BINS + LANES
-    # Loads may reach back a dead time before the line's start, into these zeros.
-    excess = np.zeros(history + line_length(pages), np.float32)[history:]
-    photons = np.zeros(history + line_length(pages), np.float32)[history:]
-    armed = Armed(np.zeros(line_length(pages), np.float32), np.zeros(line_length(pages), np.float32))
+    pages, history, length = light.pages, detector.revival + LANES, line_length(light.pages)
+    # Loads may reach back a dead time before a line's start, into zeros.
+    room = np.zeros(5 * (history + length), np.float32)
+    excess, photons = room[history:], room[2 * history + length :]
+    armed = Armed(room[3 * history + 2 * length :], room[4 * history + 3 * length :])
+    spurious = room[5 * history + 4 * length :]
     for pixel in range(first, end):
-        entries = range(pages.first_entry[pixel], pages.first_entry[pixel + 1])
         steady = 0.0 if detector.first_photon else light.background[pixel]
-        for entry in entries:
+        for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
             store(excess, line_start(pages, entry), load(light.counts, entry * LANES) - steady)
         rested = max(detector.trials - steady * (detector.dead_bins - 0.5), 0.05 * detector.trials)
-        dead, next_start, starved, doubt = splat(0.0), 0, False, splat(0.0)
+        dead = revived = afterpulses = unknown = splat(0.0)
+        next_start, starved = length, 0
         for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
             start, counts = line_start(pages, entry), load(light.counts, entry * LANES)
-            revived = afterpulses = splat(0.0)
             if detector.first_photon:
                 dead = splat(light.counts_before[entry])
             else:
-                for between in range(next_start, min(start, next_start + history) * (next_start > 0), LANES):
-                    dead -= total(_revived(excess, between, detector))
-                revived, afterpulses = _revived(excess, start, detector), _afterpulses(excess, start, detector)
+                for at in range(min(next_start, start), start + LANES, LANES):
+                    revived = _revived(excess, at, detector)
+                    afterpulses = _released(detector.traps, 0, revived, afterpulses)
+                    unknown = _released(detector.traps, 2, revived, unknown)
+                    if at < start:
+                        dead -= last(running_sum(revived))
             change = load(excess, start) - revived
             dead_after = dead + running_sum(change)
             ready = larger(rested - (dead_after - change), 0.5)
             dead, next_start = last(dead_after), start + LANES
-            doubt = detector.revival_doubt_bins * revived + 1e-6 * detector.trials
+            doubt = detector.revival_doubt_bins * larger(revived, 0.0) + 1e-6 * detector.trials
             store(armed.count, start, ready)
             store(armed.doubt, start, doubt)
-            _store_light(linear, entry, counts, ready, doubt, afterpulses, ambient[pixel], detector)
-            starved |= above(STARVED_SHARE * detector.trials, ready - detector.own_bin * counts) > 0
-            if len(guessed):
-                light_doubt = 0.1 * load(guessed, entry * LANES) * load(linear.light, entry * LANES)
-                store(
-                    linear.noise_floor,
-                    entry * LANES,
-                    load(linear.noise_floor, entry * LANES) + light_doubt * light_doubt,
-                )
+            store(spurious, start, afterpulses)
+            _store_light(
+                linear, entry, counts, ready, doubt, larger(afterpulses, 0.0), unknown, ambient[pixel], detector
+            )
+            starved |= above(STARVED_SHARE * detector.trials, ready - detector.own_bin * counts)
         if starved:
             fill_starved(linear, pixel, armed, template, detector.trials, detector.revival, detector.paralysable)
         if detector.paralysable and light.peak_counts[pixel] > BRIGHT_SHARE * detector.trials:
-            _allow_for_paralysis(linear, pixel, excess, photons, rested, ambient[pixel], detector)
+            _allow_for_paralysis(linear, pixel, spurious, photons, rested, ambient[pixel], detector)
         wipe(pages, pixel, excess)
 
 
@@ -156,15 +168,6 @@ def _revived(line: Floats, start: int, detector: _Detector) -> Lanes:
 
 
 @helper
-def _afterpulses(line: Floats, start: int, detector: _Detector) -> Lanes:
-    even, odd = splat(0.0), splat(0.0)
-    for lag in range(0, AFTERPULSE_BINS, 2):
-        even += load(line, start - detector.revival - lag) * load_one(detector.afterpulse, lag)
-        odd += load(line, start - detector.revival - lag - 1) * load_one(detector.afterpulse, lag + 1)
-    return larger(even + odd, 0.0)
-
-
-@helper
 def _store_light(
     linear: Linear,
     entry: int,
@@ -172,6 +175,7 @@ def _store_light(
     ready: Lanes,
     doubt: Lanes,
     afterpulses: Lanes,
+    unknown: Lanes,
     ambient: float,
     detector: _Detector,
 ) -> None:
@@ -180,57 +184,58 @@ def _store_light(
     fired = smaller(detector.own_bin * counts, ready - 0.25)
     ratio = fired / (2.0 * ready - fired)
     square = ratio * ratio
-    store(linear.light, at, ratio * (2.0 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7)))))
-    if above(ratio, _SERIES_UP_TO):
+    rate = ratio * (2.0 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7))))
+    steep = above(ratio, _SERIES_UP_TO)
+    if steep:
+        store(linear.light, at, rate)
         store(linear.noise_gain, at, ready / (ready - fired))
-        for lane in range(LANES):
-            if linear.noise_gain[entry, lane] > 2:
-                linear.light[entry, lane] = math.log(linear.noise_gain[entry, lane])
-    light = load(linear.light, at) * (trials / detector.own_bin)
-    dimming = trials / ready
-    gain = dimming * (1.0 + ratio / (1.0 - ratio) / (1.0 + 3.0 * square))
-    afterpulses *= dimming
-    unsure = light * gain * doubt * (1 / trials) + _AFTERPULSE_DOUBT * afterpulses
-    store(linear.light, at, light - ambient - afterpulses)
+        for lane in range(lowest_bit(steep), highest_bit(steep) + 1):
+            put(linear.light, at + lane, math.log(get(linear.noise_gain, at + lane)))
+        rate = load(linear.light, at)
+    light, dimming = rate * (trials / detector.own_bin), trials / ready
+    gain = dimming * (1.0 + 0.5 * rate)
+    unsure = light * gain * doubt * (1 / trials) + dimming * (_AFTERPULSE_DOUBT * afterpulses + larger(unknown, 0.0))
+    steady = larger(ambient, detector.least_variance * dimming) + afterpulses * dimming
+    store(linear.light, at, light - ambient - afterpulses * dimming)
     store(linear.noise_gain, at, gain)
-    store(
-        linear.noise_floor,
-        at,
-        gain * (larger(ambient, detector.least_variance * dimming) + afterpulses) + unsure * unsure,
-    )
+    store(linear.noise_floor, at, gain * steady + unsure * unsure)
 
 
 @helper
 def _allow_for_paralysis(
-    linear: Linear, pixel: int, excess: Floats, photons: Floats, rested: float, ambient: float, detector: _Detector
+    linear: Linear, pixel: int, afterpulses: Floats, photons: Floats, rested: float, ambient: float, detector: _Detector
 ) -> None:
-    """Photons that a dead SPAD ignores keep it dead, so fewer are armed than the counts alone say."""
-    pages, blocking, next_at = linear.pages, 0.0, 0
+    """Photons that a dead SPAD ignores keep it dead, so after a dead time fewer are armed than the counts say."""
+    pages, blocking, next_at, woken = linear.pages, 0.0, 0, False
     for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
         start = line_start(pages, entry)
         if start != next_at:
-            blocking = 0.0
+            blocking, woken = 0.0, False
             for lag in range(1, detector.revival + 1):
                 blocking += photons[start - lag] * (detector.lingering if lag == detector.revival else 1.0)
-        afterpulses, next_at = _afterpulses(excess, start, detector), start + LANES
-        store(photons, start, afterpulses)
-        waking = _revived(excess, start, detector)
-        woken = above(waking, 1e-3 * detector.trials) or above(afterpulses, 1.0)
+        next_at = start + LANES
         for lane in range(LANES):
-            at, ready = start + lane, rested * math.exp(-max(blocking, 0.0))
-            dimming = min(detector.trials / ready, detector.trials)
-            if (woken or blocking > 0.05) and photons[at - detector.revival] > 1e-3:
-                counts = max(linear.counts[entry, lane] - photons[at], 0.0)
-                light = -detector.trials * math.log(max(1 - counts / ready, 0.02)) - ambient
-                unsure = (abs(light) + ambient) * (
-                    0.1 * blocking + detector.revival_doubt_bins * photons[at - detector.revival]
-                )
-                noise = dimming * (max(ambient, detector.least_variance * dimming) + dimming * photons[at]) + unsure**2
-                if dimming < 1 / STARVED_SHARE:
-                    linear.light[entry, lane] = light
-                linear.noise_gain[entry, lane] = min(dimming, 1 / STARVED_SHARE)
-                linear.noise_floor[entry, lane] = min(noise, detector.trials**2)
-            photons[at] = max(linear.light[entry, lane], 0.0) / detector.trials
+            at, index = start + lane, entry * LANES + lane
             newer, older = photons[at - detector.revival + 1], photons[at - detector.revival]
-            blocking += photons[at] - newer - (older - newer) * detector.lingering
+            waking = newer + (older - newer) * detector.lingering
+            woken = (woken or waking > 1e-3) and blocking > 0.02
+            if woken:
+                dimming = min(detector.trials / (rested * math.exp(-blocking)), detector.trials)
+                # Afterpulses come when the SPADs really wake, which is later than the counts alone suggest.
+                spurious = (max(afterpulses[at], 0.0) + math.sqrt(get(linear.noise_floor, index))) * min(dimming, 3.0)
+                light = -detector.trials * math.log(
+                    max(1 - get(linear.counts, index) * dimming / detector.trials, 0.02)
+                )
+                unsure = light * (0.15 * blocking + 2 * detector.revival_doubt_bins * waking) + spurious * dimming
+                noise = dimming * max(ambient, detector.least_variance * dimming) + unsure**2
+                if dimming < 1 / STARVED_SHARE and unsure < 0.5 * light:
+                    put(linear.light, index, light - ambient - max(afterpulses[at], 0.0))
+                put(linear.noise_gain, index, min(dimming, 1 / STARVED_SHARE))
+                put(
+                    linear.noise_floor,
+                    index,
+                    max(min(noise, (0.1 * detector.trials) ** 2), get(linear.noise_floor, index)),
+                )
+            photons[at] = max(get(linear.light, index), 0.0) / detector.trials
+            blocking += photons[at] - waking
     wipe(pages, pixel, photons)

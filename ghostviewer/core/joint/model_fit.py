@@ -8,7 +8,7 @@ from ghostviewer.core.result import ModelFit
 from ghostviewer.core.sensor import Timing
 
 
-def model_fit(described: Timing, detector: DetectorFit, solved: GlareSolution, merged_bins: int) -> ModelFit:
+def model_fit(described: Timing, detector: DetectorFit, solved: GlareSolution) -> ModelFit:
     witnesses = solved.fit.witnesses if solved.fit else 0
     error = solved.fit.error if solved.fit and witnesses else solved.stated_error
     dead_time_ratio = detector.timing.dead_time_s / described.dead_time_s if 0 < described.dead_time_s < np.inf else 1.0
@@ -26,14 +26,14 @@ def model_fit(described: Timing, detector: DetectorFit, solved: GlareSolution, m
         warnings.append(f"The dead time is {found_ns:.1f} ns; the sensor's description says {described_ns:.1f} ns.")
     if detector.timing.trials != described.trials:
         warnings.append(f"The frame shows {detector.timing.trials} trials; the description says {described.trials}.")
-    by_bin = detector.afterpulse.repeat(merged_bins) / merged_bins
+    afterpulses = detector.afterpulses
     return ModelFit(
         witnesses,
         solved.gain,
         error,
         detector.stretch,
         dead_time_ratio,
-        float(by_bin.sum()),
+        afterpulses.share,
         tuple(warnings),
-        tuple(by_bin.tolist()),
+        afterpulses.decay_bins * described.bin_width_s,
     )

@@ -16,8 +16,6 @@ GUARD_BINS = 4 * LANES
 _UNSEEN = 1e30
 _COUNTED_SHARE = 0.8
 """About the share of a pulse's counts that a matched filter takes in."""
-_SHAPE_ERROR = 0.7
-"""The glare's error in a single bin, beside its error in size."""
 _PULSE_ERROR = 0.01
 """A real return's error in each bin, as a share of its peak."""
 
@@ -61,7 +59,10 @@ def new_lines(pages: Pages) -> Lines:
 def load_run(
     lines: Lines, linear: Linear, glare: Floats, scale: float, error: float, pixel: int, entry: int, low: int, high: int
 ) -> None:
-    """Lay out the run that starts at `entry` between `low` and `high`, with nothing to see on either side."""
+    """Lay out the run that starts at `entry` between `low` and `high`, with nothing to see on either side.
+
+    `error` is the relative error of the glare in a single bin.
+    """
     for offset in range(0, GUARD_BINS, LANES):
         for at in (low - LANES - offset, high + offset):
             store(lines.variance, at, _UNSEEN)
@@ -79,9 +80,7 @@ def load_run(
         store(lines.counts, at, load(linear.counts, at + shift) - linear.background[pixel])
     for at in range(low, high, LANES):
         expected, gain = load(lines.glare, at), load(linear.noise_gain, at + shift)
-        shape_error = larger(larger(load(lines.glare, at - 1), load(lines.glare, at + 1)), expected) * (
-            _SHAPE_ERROR * error
-        )
+        shape_error = larger(larger(load(lines.glare, at - 1), load(lines.glare, at + 1)), expected) * error
         store(lines.residual, at, load(linear.light, at + shift) - expected)
         store(lines.gain, at, gain)
         store(lines.variance, at, gain * expected + load(linear.noise_floor, at + shift) + shape_error * shape_error)

@@ -11,7 +11,7 @@ from ghostviewer.core.glare import SPARE_SPILL_ROWS
 from ghostviewer.core.job import Job, Setup
 from ghostviewer.core.joint import echo_table as field
 from ghostviewer.core.joint.clipping import unclipped
-from ghostviewer.core.joint.detector_fit import DetectorFit, fit_detector
+from ghostviewer.core.joint.detector_fit import Afterpulses, DetectorFit, fit_detector
 from ghostviewer.core.joint.glare_fit import Spread, spread_of
 from ghostviewer.core.joint.glare_solution import solve_glare
 from ghostviewer.core.joint.inference import infer_hidden
@@ -47,9 +47,11 @@ def find(job: Job) -> Findings:
     )
 
     def decide() -> Findings:
+        leeway = _BALANCE_REACH ** (1 - 2 * settings.balance)
         rules = Rules(
             settings.detection_sigma,
-            solved.error * np.float32(_BALANCE_REACH ** (1 - 2 * settings.balance)),
+            solved.error * np.float32(leeway),
+            solved.shape_error * leeway,
             solved.scale,
             float(timing.trials),
             0 if timing.first_photon or isinstance(job.frame, EchoList) else int(timing.dead_bins + 0.5),
@@ -61,7 +63,7 @@ def find(job: Job) -> Findings:
         blinded = infer_hidden(linear, solved.glare, template, rules, table, place=settings.infer_hidden)
         values = table.values
         return Findings(
-            replace(timing, pulse=_stretched(timing.pulse, detector.stretch), trials=timing.trials),
+            replace(timing, pulse=_stretched(timing.pulse, detector.stretch)),
             linear.background,
             reach,
             table.verdict,
@@ -77,7 +79,7 @@ def find(job: Job) -> Findings:
             time_sigma_bins=values[field.SIGMA],
             blinded=blinded,
             operator=solved.operator,
-            fit=model_fit(job.timing, detector, solved, job.setup.merged_bins),
+            fit=model_fit(job.timing, detector, solved),
         )
 
     return job.stages.run("Judging echoes", 0.75, settings, decide)
@@ -96,7 +98,7 @@ def _light_of(job: Job, late_bins: int) -> tuple[DetectorFit, Linear]:
     light = job.light(late_bins=late_bins)
 
     def undo_pileup() -> tuple[DetectorFit, Linear]:
-        detector = fit_detector(light, job.timing, trust_description=not settings.follow_drift)
+        detector = fit_detector(job.cube(), light, job.timing, trust_description=not settings.follow_drift)
         timing = detector.timing if settings.pileup else replace(detector.timing, dead_time_s=0.0)
         fullest = float(light.peak_counts.max())
         if timing.dead_bins >= 1 and fullest > 1.02 * timing.trials:
@@ -105,9 +107,10 @@ def _light_of(job: Job, late_bins: int) -> tuple[DetectorFit, Linear]:
                 "trials are laser pulses times SPADs a pixel, over all summed exposures"
             )
         template = pulse_template(timing.pulse, timing.bin_width_s, detector.stretch)
-        whole, guessed = unclipped(light, timing, template)
-        noise = {"afterpulse": detector.afterpulse * settings.pileup, "least_variance": job.least_variance}
-        return detector, linearise(whole, timing, template, guessed=guessed, **noise)._replace(counts=light.counts)  # type: ignore[arg-type]
+        afterpulses = detector.afterpulses if settings.pileup else Afterpulses(share_doubt=0)
+        whole = unclipped(light, timing, template)
+        linear = linearise(whole, timing, template, afterpulses=afterpulses, least_variance=job.least_variance)
+        return detector, linear._replace(counts=light.counts)
 
     return job.stages.run("Undoing pile-up", 0.2, (settings.pileup, settings.follow_drift), undo_pileup)
 
