@@ -4,10 +4,12 @@ import argparse
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ghostviewer.cli.arguments import add_output_arguments
 from ghostviewer.core.capture import Capture
 from ghostviewer.core.errors import InputError
-from ghostviewer.io.atomic import require_writable
+from ghostviewer.io.atomic import require_extension, require_writable
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.io.gsf_file import save_gsf
 from ghostviewer.io.spots_file import save_spots
@@ -60,8 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     where: dict[str, Any] = {"overwrite": args.overwrite, "inputs": [args.sensor] if args.sensor else []}
-    if args.output.suffix.lower() not in (".h5", ".hdf5"):
-        raise InputError(f"{args.output}: simulated data is written as HDF5, so the name must end in .h5")
+    require_extension(args.output, ".h5", ".hdf5")
     if args.seed < 0:
         raise InputError(f"--seed must be 0 or more, not {args.seed}")
     _refuse_unused_options(args)
@@ -94,6 +95,9 @@ def _capture(args: argparse.Namespace) -> Capture:
     if not 1 <= frames <= _MAX_FRAMES:
         raise InputError(f"--frames must be from 1 to {_MAX_FRAMES}, not {frames}")
     rig, scenes = _rig(args), moving_scene(args.what, frames, sign_m=args.sign_distance, sunlight=args.sunlight)
+    timing, sign_m = rig.sensor.timing, args.sign_distance or SCENES[args.what].sign_m
+    if (reach_m := float(timing.range_m(np.array(timing.bins)))) < sign_m:
+        raise InputError(f"this sensor's bins reach {reach_m:.1f} m, but the scene's sign stands at {sign_m:g} m")
     capture = simulate([scene.covered() for scene in scenes] if args.covered else scenes, rig, seed=args.seed)
     return replace(capture, gsf=None if args.no_gsf else rig.gsf)
 

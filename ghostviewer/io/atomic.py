@@ -22,6 +22,11 @@ class AlreadyThere(OutputError):
     """The file could be written, if replacing it were allowed."""
 
 
+def require_extension(path: PathLike, *extensions: str) -> None:
+    if Path(path).suffix.lower() not in extensions:
+        raise OutputError(path, f"its name must end in {' or '.join(extensions)}")
+
+
 def require_writable(path: PathLike, *, overwrite: bool = False, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse now, before any long work, what `atomic_write` would refuse."""
     target = Path(path)

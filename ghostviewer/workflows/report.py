@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 
 import numpy as np
 
@@ -20,8 +19,8 @@ from ghostviewer.core.picture import MapChoice, picture_of
 from ghostviewer.core.result import Verdict
 from ghostviewer.core.sensor import Sensor
 from ghostviewer.core.settings import SETTING_INFO
-from ghostviewer.io.atomic import atomic_write
-from ghostviewer.io.errors import FileError, PathLike
+from ghostviewer.io.atomic import atomic_write, require_extension
+from ghostviewer.io.errors import PathLike
 from ghostviewer.workflows.evaluate import FIGURES
 from ghostviewer.workflows.histogram_svg import HISTOGRAM_LEGEND, histogram_svg
 from ghostviewer.workflows.markup import Html, colour_bar, data_url, image, legend, table, tag
@@ -49,8 +48,7 @@ class Report:
 
 
 def save_report(report: Report, path: PathLike, *, overwrite: bool = False, inputs: Iterable[PathLike] = ()) -> None:
-    if Path(path).suffix.lower() not in (".html", ".htm"):
-        raise FileError(f"{path}: a report is a web page, so its name must end in .html")
+    require_extension(path, ".html", ".htm")
     page = report_html(report)
     with atomic_write(path, overwrite=overwrite, inputs=inputs) as temporary:
         temporary.write_text(page, "utf-8", "replace")

@@ -14,7 +14,7 @@ from ghostviewer.core.corrector import Corrector
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.gsf import Gsf
 from ghostviewer.core.settings import Settings
-from ghostviewer.io.atomic import atomic_write
+from ghostviewer.io.atomic import atomic_write, require_extension
 from ghostviewer.io.errors import PathLike
 from ghostviewer.workflows.story import BACKDROP, Story, View
 
@@ -86,13 +86,12 @@ def save_video(
     inputs: Iterable[PathLike] = (),
 ) -> None:
     """Write .mp4 or .webm. An error from `pictures`, such as Cancelled, leaves no file."""
-    if (suffix := Path(path).suffix.lower()) not in _ENCODERS:
-        raise InputError(f"{path}: a video's name must end in {' or '.join(_ENCODERS)}")
+    require_extension(path, *_ENCODERS)
     try:
         import av
     except ImportError:
         raise InputError("video needs an extra: pip install 'ghostviewer[video]'") from None
-    codec, options = _ENCODERS[suffix]
+    codec, options = _ENCODERS[Path(path).suffix.lower()]
     with atomic_write(path, overwrite=overwrite, inputs=inputs) as temporary, av.open(str(temporary), "w") as file:
         stream = file.add_stream(codec, Fraction(rate_hz).limit_denominator(100), options)
         assert isinstance(stream, av.VideoStream)

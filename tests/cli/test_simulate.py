@@ -53,6 +53,7 @@ def test_spots_gsf_random_cases_and_a_borrowed_sensor(tmp_path):
         ("child --sunlight nan", "sunlight"),
         ("child --seed -1", "--seed"),
         ("child --sensor ads6311", "lacks"),
+        ("child --sensor tmf8820", "bins reach"),
         ("random --dirt 1", "--dirt does not apply"),
         ("spots --frames 2", "--frames does not apply"),
     ],

@@ -4,14 +4,14 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from ghostviewer.core.capture import Label
+from ghostviewer.core.capture import EchoList, Label
 from ghostviewer.core.corrector import Corrector
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.metrics import score
 from ghostviewer.core.regions import Region
 from ghostviewer.core.result import Status
 from ghostviewer.core.settings import METHOD_NAMES
-from ghostviewer.simulation import Optics, Rig, Scene, simulate, simulated_sensor
+from ghostviewer.simulation import Rig, Scene, simulate, simulated_sensor
 from ghostviewer.workflows.bookmarks import Bookmark, Bookmarks, load_bookmarks, save_bookmarks
 from ghostviewer.workflows.story import GHOST, Story
 from ghostviewer.workflows.tour import STEPS, Tour
@@ -50,9 +50,11 @@ def test_without_truth_the_numbers_are_what_was_done():
 
 
 def test_blinded_pixels_are_never_empty_space():
-    story = tour_of(rig=Rig(optics=Optics(disc=2), laser=4)).story
-    blinded = story.result.status == Status.BLINDED
-    assert blinded.any()
+    told = tour_of().story
+    result, blinded = told.result, told.phantom
+    status, best_echo = np.where(blinded, Status.BLINDED, result.status), np.where(blinded, -1, result.best_echo)
+    story = Story(replace(result, status=status, best_echo=best_echo))
+    assert np.isnan(story.result.range_m[blinded]).sum() > 100
     assert np.isfinite(story.after.range_m[blinded]).all()
     assert "Blinded" in [category.title for category in story.after.legend]
 
@@ -65,8 +67,17 @@ def test_the_histogram_names_the_ghost_and_the_surface():
     assert tour.slide("pixel", Bookmark(pixel=(500, 500))).pixel == slide.pixel
 
 
-def test_no_ghost_is_claimed_where_there_is_none():
-    assert "No ghosts" in tour_of("plain").slide("reported").text
+def test_an_echo_list_is_told_too():
+    result = tour_of().story.result
+    times = result.timing.time_bins(result.echo_measured_range_m)
+    echoes = EchoList(result.echo_counts, times, np.full(times.shape, 2.0))
+    tour = Tour(Story(Corrector(result.sensor, Rig().gsf).correct(echoes)), echoes, "name", True)
+    assert "ghosts" in tour.slide("reported").text
+    assert GHOST.colour in tour.slide("pixel").svg
+
+
+def test_no_phantom_wall_is_claimed_where_there_is_none():
+    assert tour_of("plain").slide("reported").title == "What the sensor reports"
     assert "not looked for" in tour_of(gsf=False).slide("reported").text
 
 
@@ -83,7 +94,7 @@ def test_no_ghost_is_claimed_where_there_is_none():
 def test_every_step_can_be_told_of_any_capture(options):
     tour = tour_of(**options)
     for slide in map(tour.slide, STEPS):
-        assert "nan" not in (slide.text + slide.svg + str(slide.headlines)).lower().replace("dominant", "")
+        assert "nan" not in (slide.text + slide.svg + str(slide.headlines)).lower()
         assert slide.view.rays is None or slide.view.picture(tour.story.camera, 60, 40).shape == (40, 60, 4)
 
 

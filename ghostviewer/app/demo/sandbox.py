@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
@@ -20,6 +21,7 @@ from ghostviewer.app.state import AppState
 from ghostviewer.app.widgets import STRETCH, Choice, column, label, plain_tip, row
 from ghostviewer.core.camera import Camera
 from ghostviewer.core.methods.table import METHODS
+from ghostviewer.io.atomic import require_extension
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.simulation import SCENES
 from ghostviewer.workflows.documents import Document
@@ -227,9 +229,12 @@ class Sandbox(QDialog):
     def _save(self) -> None:
         if path := ask_save_file(self, "Save as a capture", f"{self.scene.value}.h5", "Captures (*.h5)"):
             capture = sandbox_capture(self.knobs, FULL_SIZE)
-            save_in_background(
-                self._state, path, lambda _, inputs: save_capture(capture, path, overwrite=True, inputs=inputs)
-            )
+
+            def write(_: Job, inputs: list[Path]) -> None:
+                require_extension(path, ".h5", ".hdf5")
+                save_capture(capture, path, overwrite=True, inputs=inputs)
+
+            save_in_background(self._state, path, write)
 
     def _stop(self) -> None:
         self._queue.close()

@@ -13,8 +13,7 @@ from ghostviewer.app.demo.saving import current, save_in_background
 from ghostviewer.app.jobs import Job
 from ghostviewer.app.views.plot import Plot
 from ghostviewer.app.widgets import STRETCH, Choice, column, label, row
-from ghostviewer.core.errors import InputError
-from ghostviewer.io.atomic import atomic_write
+from ghostviewer.io.atomic import atomic_write, require_extension
 
 if TYPE_CHECKING:
     from ghostviewer.app.main_window import MainWindow
@@ -111,8 +110,7 @@ class ShareDialog(QDialog):
         content = self._svg() if kind == ".svg" else self._picture()
 
         def write(_: Job, inputs: list[Path]) -> None:
-            if path.suffix.lower() != kind:
-                raise InputError(f"{path}: its name must end in {kind}")
+            require_extension(path, kind)
             with atomic_write(path, overwrite=True, inputs=inputs) as temporary:
                 temporary.write_bytes(content if isinstance(content, bytes) else snapshots.png_of(content))
 
