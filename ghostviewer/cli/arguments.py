@@ -8,6 +8,7 @@ from typing import Any
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.gsf import Gsf
 from ghostviewer.core.settings import PRESETS, SETTING_INFO, Settings
+from ghostviewer.io.description import SENSOR_FIELDS
 from ghostviewer.io.errors import about
 from ghostviewer.io.options import ImportOptions, flag_of, metavar_of
 from ghostviewer.io.readers import LoadedCapture, load_capture
@@ -57,7 +58,7 @@ def add_setting_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_import_arguments(parser: argparse.ArgumentParser) -> None:
     """--sensor, and the other choices of how a file is read."""
-    group = parser.add_argument_group("reading the input")
+    group = parser.add_argument_group("reading the input", f"Sensor fields: {', '.join(SENSOR_FIELDS)}.")
     for name, field in ImportOptions.model_fields.items():
         repeatable = isinstance(field.default, dict)
         group.add_argument(

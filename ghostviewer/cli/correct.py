@@ -49,7 +49,10 @@ def run(args: argparse.Namespace) -> int:
         args.scheduler,
     )
     with frame_progress() as show:
-        report = run_batch(batch, show)
+        try:
+            report = run_batch(batch, show)
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt("the same command carries on from here") from None
     print(printable(report.headline + (f" and {report.summary}" if report.summary else "")))
     if report.resumed:
         print(f"An interrupted run had done {report.resumed} of the frames.")

@@ -82,6 +82,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except InputError as error:
         complain(error)
         return REFUSED
-    except KeyboardInterrupt:
-        complain("interrupted")
+    except MemoryError:
+        complain("there is not enough free memory")
+        return REFUSED
+    except KeyboardInterrupt as interruption:
+        complain("; ".join(["interrupted", *interruption.args]))
         return INTERRUPTED

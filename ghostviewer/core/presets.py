@@ -39,13 +39,13 @@ def _tmf8820() -> dict[str, Any]:
         "dead_time_s": 1e-6,
         "trials": 4_000_000,
         "pulse": Pulse(np.array(samples), _TMF8820_BIN_S / steps_per_bin),
-        # The package's own window returns a little light at a range of zero.
-        "range_gate_m": (0.02, np.inf),
+        # The package's own window returns a little light, whose tail reaches 4.5 cm.
+        "range_gate_m": (0.05, np.inf),
         "fx": float(fx),
         "fy": float(fy),
         "cx": 1.0,
         "cy": 1.0,
-        "provenance": dict.fromkeys(("dead_time_s", "trials", "lens"), Provenance.ESTIMATED),
+        "provenance": dict.fromkeys(("dead_time_s", "trials", "range_gate_m", "lens"), Provenance.ESTIMATED),
     }
 
 

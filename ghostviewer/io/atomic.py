@@ -1,9 +1,10 @@
 """Writing a file whole or not at all."""
 
 import os
+import re
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -51,13 +52,26 @@ def writing(path: PathLike) -> Iterator[None]:
         raise OutputError(path, f"cannot write it ({cause_of(error)})") from error
 
 
+def _temporary_name(path: Path, token: str) -> str:
+    return f".{path.stem[:40]}.{token}.part{path.suffix}"
+
+
+def remove_leftovers(paths: Sequence[Path]) -> None:
+    """Remove the temporary files that a killed process left while it wrote these."""
+    names = {path.with_name(_temporary_name(path, "")) for path in paths}
+    for folder in {path.parent for path in paths}:
+        for file in folder.glob(".*.part.*"):
+            if file.with_name(re.sub(r"[0-9a-f]{8}(?=\.part\.\w+$)", "", file.name)) in names:
+                file.unlink(missing_ok=True)
+
+
 @contextmanager
 def atomic_write(path: PathLike, *, overwrite: bool = False, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
     """Give a hidden path with the same extension, which becomes `path` if the block ends without an error."""
     with writing(path):
         require_writable(path, overwrite=overwrite, inputs=inputs)
         target = Path(path).resolve()
-        temporary = target.with_name(f".{target.stem[:40]}.{secrets.token_hex(4)}.part{Path(path).suffix}")
+        temporary = target.with_name(_temporary_name(Path(path), secrets.token_hex(4)))
         try:
             yield temporary
             with temporary.open("rb+") as written:

@@ -18,12 +18,12 @@ def _option(default: Any, metavar: str, text: str, **limits: Any) -> Any:
 
 
 class ImportOptions(BaseModel):
-    """The sensor, the mask and the crop describe the file as it is stored; flips come last."""
+    """How a file is read. The sensor, the mask and the crop describe it as it is stored; flips come last."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
     sensor: str = _option("", "S", f"A preset ({', '.join(SENSOR_PRESETS)}), a TOML file, or a capture to borrow from.")
-    fields: dict[str, str] = _option({}, "FIELD=VALUE", "A sensor field, such as bin_width_s=750e-12.")
+    fields: dict[str, str] = _option({}, "FIELD=VALUE", "A sensor field, such as trials=2e5 or bin_width_s=750ps.")
     marks: dict[str, str] = _option({}, "FIELD=HOW", "Mark a field as measured, estimated, assumed or unknown.")
     variable: str = _option("", "NAME", "The array that holds the histograms.")
     axes: str = _option("", "ORDER", "Its axes, such as bins,rows,cols or frames,rows*cols,bins.")

@@ -116,7 +116,7 @@ def assemble(
         files=(*files, *first.side_files, *map(Path, options.paths)),
         options=options,
     )
-    return _transformed(loaded, options)
+    return _transformed(loaded, given, options)
 
 
 def _naming(path: Path, read_frame: Callable[[int], Frame], frame_count: int) -> Callable[[int], Frame]:
@@ -180,12 +180,15 @@ def _sequence(files: list[Path], first: Capture, given: list[Description], optio
     return Capture(first.sensor, len(files), read_frame, simulated=first.simulated, gsf=first.gsf)
 
 
-def _transformed(capture: LoadedCapture, options: ImportOptions) -> LoadedCapture:
+def _transformed(capture: LoadedCapture, given: list[Description], options: ImportOptions) -> LoadedCapture:
     if options.subtract:
         from ghostviewer.core.stray_light import subtract_stray_light
 
         same_way = options.changed(subtract="", mask="", sum_frames=1, crop="", flip=None)
-        capture = subtract_stray_light(capture, load_capture(options.subtract, options=same_way))
+        with reading(options.subtract) as path:
+            files = sequence_files(path)
+            reference = assemble(path, files, read_contents(files[0], same_way), given, same_way)
+            capture = subtract_stray_light(capture, reference)
     if options.mask:
         capture = transforms.mask(capture, load_image(options.mask, capture.sensor.shape[:2]) != 0)
     if options.sum_frames > 1:

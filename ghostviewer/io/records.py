@@ -40,6 +40,8 @@ _POINT_FLOATS = {
 
 @dataclass(frozen=True)
 class ExportChoices:
+    """Which echoes an export holds, and in what units."""
+
     echoes: Literal["best", "all"] = "best"
     ghosts: bool = False
     z_up: bool = False

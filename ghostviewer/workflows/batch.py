@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ghostviewer.core.errors import InputError
-from ghostviewer.io.atomic import OutputError, atomic_write, require_writable, writing
+from ghostviewer.io.atomic import OutputError, atomic_write, remove_leftovers, require_writable, writing
 from ghostviewer.io.records import Record
 from ghostviewer.io.spreadsheet import write_csv
 from ghostviewer.io.writers import Writer, writer_for
@@ -21,6 +21,7 @@ OnProgress = Callable[[int, int, str], object]
 """Hears of frames done, frames in all (0 until that is known) and what is under way. It may raise Cancelled."""
 
 SUMMARY_SUFFIX = ".summary.csv"
+_HEADLINE_FIGURES = ("points", "ghost_echoes", "inferred", "blinded")
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,8 @@ class BatchReport:
     def headline(self) -> str:
         done = sum("error" not in frame for frame in self.frames)
         where = self.outputs[0] if len(self.outputs) == 1 else f"{len(self.outputs)} files, from {self.outputs[0]}"
-        return (
-            f"{done} frame{'s' * (done != 1)}: {self.total('points'):,} points, {self.total('ghost_echoes'):,} ghosts, "
-            f"{self.total('inferred'):,} inferred, {self.total('blinded'):,} blinded. Wrote {where}"
-        )
+        counts = ", ".join(f"{self.total(name):,} {name.replace('_', ' ')}" for name in _HEADLINE_FIGURES)
+        return f"{done} frame{'s' * (done != 1)}: {counts}. Wrote {where}"
 
 
 class _Run:
@@ -75,6 +74,8 @@ class _Run:
 
     def finish(self, worker: FrameWorker) -> None:
         self.say("")
+        if self.journal.resumes:
+            remove_leftovers([file for path in self.plan.targets for file in self.writer.paths(path)])
         for path, unfinished in self._unfinished.items():
             if not unfinished and path not in self.written:
                 self.write(path)

@@ -68,6 +68,10 @@ class FrameWorker:
                 return self._correct(task)
         except InputError as error:
             return Outcome(None, {"error": str(error)})
+        except MemoryError:
+            return Outcome(
+                None, {"error": f"{task.source.label}, frame {task.frame}: it is too big for the free memory"}
+            )
 
     def _correct(self, task: Task) -> Outcome:
         from ghostviewer.core.corrector import Corrector

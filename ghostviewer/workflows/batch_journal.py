@@ -49,6 +49,10 @@ class Journal:
                 entry = json.loads(line)
                 self._entries[entry["key"]] = entry
 
+    @property
+    def resumes(self) -> bool:
+        return bool(self._entries)
+
     def figures(self, key: str, file: Path) -> dict[str, Any] | None:
         """The figures of work that an earlier run left in `file`; None if it has yet to be done."""
         entry = self._entries.get(key)

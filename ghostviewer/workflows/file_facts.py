@@ -6,6 +6,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+from PIL import Image
 
 from ghostviewer.core.capture import EchoList
 from ghostviewer.core.gsf import Gsf
@@ -16,7 +17,7 @@ from ghostviewer.io import hdf5
 from ghostviewer.io.checks import shape_text
 from ghostviewer.io.description import SHAPE_FIELDS, Description, describe, how_to_give, provenance_key
 from ghostviewer.io.errors import ChoiceNeeded, NotACapture, reading
-from ghostviewer.io.formats import read_contents
+from ghostviewer.io.formats import capture_files, read_contents
 from ghostviewer.io.gsf_file import load_gsf
 from ghostviewer.io.options import ImportOptions
 from ghostviewer.io.readers import LoadedCapture, assemble, given_descriptions, sequence_files
@@ -88,6 +89,9 @@ def _result_facts(path: Path) -> Facts:
     if h5py.is_hdf5(path):
         with hdf5.open_hdf5(path, "result") as file:
             about, shape = json.loads(file.attrs["about"]), hdf5.dataset(file, "range_m").shape
+    elif path.suffix.lower() == ".png":
+        with Image.open(path) as picture:
+            about, shape = json.loads(picture.info["ghostviewer"]), (1, picture.height, picture.width)
     else:
         with np.load(path, allow_pickle=False) as archive:
             about, shape = json.loads(str(archive["about"])), archive["status"].shape
@@ -118,13 +122,19 @@ def facts_of(path: Path, options: ImportOptions) -> Facts:
         return
     with reading(path):
         yield "File", str(path)
+        if path.is_dir() and len({file.suffix.lower() for file in capture_files(path)}) > 1:
+            yield from (("Holds", file.name) for file in capture_files(path))
+            yield "To open it", "it mixes formats, so it is no sequence; `correct` takes its files one by one"
+            return
         try:
             files = sequence_files(path)
             contents = read_contents(files[0], options)
+            if contents.kind:
+                raise NotACapture(contents.kind)
             yield "Format", contents.title + f", {len(files)} files" * path.is_dir()
             yield from (("Variable", str(array)) for array in contents.arrays[:_MOST_VARIABLES])
             yield from _capture_facts(assemble(path, files, contents, given_descriptions(options), options))
         except NotACapture as other:
-            yield from _other_facts(path, other.kind)
+            yield from _other_facts(sequence_files(path)[0], other.kind)
         except ChoiceNeeded as choice:
             yield "To open it", choice.args[0]

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 import ghostviewer as gv
 from ghostviewer.core import transforms
 from ghostviewer.core.scan import scan_weights
-from ghostviewer.core.stray_light import subtract_stray_light
 from ghostviewer.simulation import expected_detections, simulated_sensor
 
 ROWS, COLS = 10, 7
@@ -76,7 +75,7 @@ def test_a_mask_adds_to_the_bad_pixels(tmp_path):
 
 
 @pytest.mark.parametrize("dead_time_s", [11e-9, 1e-6])
-def test_stray_light_is_taken_out_with_its_dead_time(dead_time_s):
+def test_stray_light_is_taken_out_with_its_dead_time(dead_time_s, tmp_path):
     sensor, rng = simulated_sensor(4, 4, 120, dead_time_s=dead_time_s), np.random.default_rng(0)
 
     def capture_of(**flux_at):
@@ -84,7 +83,9 @@ def test_stray_light_is_taken_out_with_its_dead_time(dead_time_s):
         counts = rng.poisson(expected_detections(rate, sensor.timing) * sensor.trials, sensor.shape).astype(np.uint32)
         return gv.Capture(sensor, 1, lambda index: counts)
 
-    cleaned = subtract_stray_light(capture_of(bin20=0.3, bin31=0.2), capture_of(bin20=0.3)).frame(0)
+    np.save(tmp_path / "scene.npy", capture_of(bin20=0.3, bin31=0.2).frame(0))
+    np.save(tmp_path / "stray.npy", [capture_of(bin20=0.3).frame(0) for _ in range(3)])
+    cleaned = gv.load_capture(tmp_path / "scene.npy", sensor=sensor, subtract=tmp_path / "stray.npy").frame(0)
     clean = capture_of(bin31=0.2).frame(0)
     assert cleaned[..., 14:24].max() <= 40
     assert cleaned[..., 28:34].mean() == pytest.approx(clean[..., 28:34].mean(), rel=0.03)

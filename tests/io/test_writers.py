@@ -222,3 +222,14 @@ def test_a_full_disk_leaves_the_old_file_whole(extension, result, tmp_path):
     with pytest.raises(gv.InputError, match="cannot write"), disk_full_after(200):
         gv.save_result(replace(result, settings=gv.Settings()), path, overwrite=True)
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("extension", ["las", "laz"])
+def test_pdal_reads_them(extension, result, tmp_path):
+    if not shutil.which("pdal"):
+        pytest.skip("PDAL is not installed")
+    gv.save_result(result, tmp_path / f"a.{extension}")
+    subprocess.run(["pdal", "translate", f"a.{extension}", "b.csv"], cwd=tmp_path, check=True)
+    points = np.genfromtxt(tmp_path / "b.csv", delimiter=",", names=True)
+    np.testing.assert_allclose(np.linalg.norm([points[axis] for axis in "XYZ"], axis=0), [2, 9, 3.1, 3], atol=2e-3)
+    assert (points["Classification"].tolist(), points["confidence"].tolist()) == ([1, 1, 65, 64], [20, 90, 31, 0])

@@ -123,6 +123,9 @@ def test_an_interrupted_batch_resumes_to_the_same_files(output, drive, corrected
     run_batch(batch_of([drive], tmp_path / "whole" / output))
     interrupt(batch := batch_of([drive], tmp_path / "resumed" / output), after=8)
     corrected.clear()
+    if "{" not in output:
+        name = "a_run10_000002.0123abcd.part.png" if output == "a.png" else f"a.0123abcd.part{output[1:]}"
+        (tmp_path / "resumed" / f".{name}").write_text("left by a kill")
     assert run_batch(batch).resumed == 8
     assert corrected == [2, 3, 4, 5]
     assert contents(tmp_path / "resumed") == contents(tmp_path / "whole")
