@@ -32,8 +32,12 @@ def option_text(action):
 
 def command(name):
     groups = [group for group in command_parser(name)._action_groups if group._group_actions]
-    own = [action for group in groups if group.title not in SHARED_GROUPS for action in group._group_actions]
-    rows = [(option_text(action), (action.help or "") % vars(action)) for action in own if action.dest != "help"]
+    rows = []
+    for group in (group for group in groups if group.title not in SHARED_GROUPS):
+        if group.title not in ("positional arguments", "options"):
+            rows.append((f"**{group.title[0].upper()}{group.title[1:]}**", group.description or ""))
+        actions = (action for action in group._group_actions if action.dest != "help")
+        rows += [(option_text(action), (action.help or "") % vars(action)) for action in actions]
     shared = " and the ".join(SHARED_GROUPS[group.title] for group in groups if group.title in SHARED_GROUPS)
     also = f" It also takes the {shared}." if shared else ""
     return f"### {name}\n\n{COMMANDS[name]}{also}\n\n{table(('Argument', 'Meaning'), *rows)}"
@@ -53,7 +57,9 @@ def public_name(name):
     thing = getattr(gv, name)
     summary = "" if (thing.__doc__ or "").startswith(f"{name}(") else (thing.__doc__ or "").split("\n")[0]
     if inspect.isfunction(thing):
-        name += f"({', '.join(inspect.signature(thing).parameters)})"
+        signature = inspect.signature(thing)
+        bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+        name += str(inspect.Signature(bare))
     return f"`{name}`", summary
 
 

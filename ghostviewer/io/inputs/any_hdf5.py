@@ -12,6 +12,7 @@ from ghostviewer.core.arrays import Array
 from ghostviewer.core.errors import InputError
 from ghostviewer.io import hdf5
 from ghostviewer.io.capture_file import load_capture_file
+from ghostviewer.io.checks import require_numbers
 from ghostviewer.io.errors import NotACapture
 from ghostviewer.io.options import ImportOptions
 from ghostviewer.io.stored import Contents, Index, StoredArray, read_once
@@ -28,8 +29,14 @@ def _read_cell(path: Path, name: str) -> Array:
         references = hdf5.find(file, name)[()].T
         cell = np.empty(references.shape, object)
         for position, reference in np.ndenumerate(references):
-            element = hdf5.require_inside(file[reference])
-            cell[position] = np.empty(0) if "MATLAB_empty" in element.attrs else element[()]
+            # h5py's own Dataset would take several times as long for each of so many small arrays.
+            element = h5py.h5r.dereference(reference, file.id)
+            if (storage := element.get_create_plist()).get_external_count() or storage.get_layout() == h5py.h5d.VIRTUAL:
+                hdf5.require_inside(file[reference])
+            require_numbers(element.dtype, f"an element of {name}")
+            cell[position] = np.empty(0 if h5py.h5a.exists(element, b"MATLAB_empty") else element.shape, element.dtype)
+            if cell[position].size:
+                element.read(h5py.h5s.ALL, h5py.h5s.ALL, cell[position])
         return cell
 
 

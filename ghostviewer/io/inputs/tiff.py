@@ -56,6 +56,11 @@ def _read(path: Path, number: int, index: Index) -> Array:
 
 def read(path: Path, options: ImportOptions) -> Contents:
     with _series(path) as all_series:
+        for compression in {series.keyframe.compression for series in all_series}:
+            if compression not in tifffile.TIFF.DECOMPRESSORS:
+                raise InputError(
+                    f"its compression, {getattr(compression, 'name', compression)}, needs: pip install imagecodecs"
+                )
         arrays = tuple(
             StoredArray(series.name or f"series{number}", series.shape, series.dtype, partial(_read, path, number))
             for number, series in enumerate(all_series)
