@@ -1,6 +1,7 @@
 """An orbiting camera as plain state. Points are in the sensor's frame: x right, y down, z forward."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import cos, radians, sin, tan
 
 import numpy as np
@@ -23,18 +24,23 @@ class Camera:
     azimuth_deg: float = VIEW_ANGLES_DEG["oblique"][0]
     elevation_deg: float = VIEW_ANGLES_DEG["oblique"][1]
 
-    @property
+    @cached_property
     def axes(self) -> Floats:
         """(3, 3) the picture's right, down and forward directions."""
         azimuth, elevation = radians(self.azimuth_deg), radians(self.elevation_deg)
         right = np.array([cos(azimuth), 0, sin(azimuth)])
         forward = np.array([-sin(azimuth) * cos(elevation), sin(elevation), cos(azimuth) * cos(elevation)])
-        return np.array([right, np.cross(forward, right), forward])
+        down = np.array([sin(azimuth) * sin(elevation), cos(elevation), -cos(azimuth) * sin(elevation)])
+        return np.array([right, down, forward])
+
+    @cached_property
+    def _placement(self) -> Floats:
+        """(3, 4) from homogeneous points to right, down and depth."""
+        return np.column_stack([self.axes, np.array([0, 0, self.distance_m]) - self.axes @ self.target_m])
 
     def matrix(self, width: float, height: float) -> Floats:
         """(4, 4) from homogeneous points to OpenGL's clip space, but with y down. Its last row gives depth."""
-        axes = self.axes
-        right, down, depth = np.c_[axes, [0, 0, self.distance_m] - axes @ self.target_m]
+        right, down, depth = self._placement
         near, far = _NEAREST * self.distance_m, _FARTHEST * self.distance_m
         clip_depth = (depth * (far + near) - np.array([0, 0, 0, 2 * far * near])) / (far - near)
         scale = _FOCAL * min(width, height)

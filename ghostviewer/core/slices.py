@@ -6,7 +6,6 @@ import numpy as np
 
 from ghostviewer.core.arrays import Array, Floats
 from ghostviewer.core.result import Result
-from ghostviewer.core.traces import traces_of
 
 _COUNTS_AT_ONCE = 1_000_000
 
@@ -26,7 +25,7 @@ def line_slice(cube: Array, result: Result | None, *, row: int | None = None, co
     rows = np.arange(cube.shape[0]) if row is None else np.full(cube.shape[1], row)
     cols = np.arange(cube.shape[1]) if col is None else np.full(cube.shape[0], col)
     measured = cube[rows, cols].astype(np.float32)
-    glare = traces_of(cube, result, rows, cols).glare if result and result.glare_model else None
+    glare = result.glare_model.histograms(rows, cols) * result.timing.trials if result and result.glare_model else None
     if result is None or glare is None:
         return Slice(measured)
     return Slice(measured, glare, _linear_counts(measured, result) - glare - result.background[rows, cols, None])

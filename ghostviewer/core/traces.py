@@ -10,7 +10,7 @@ from ghostviewer.core.regions import Region
 from ghostviewer.core.result import Result
 from ghostviewer.core.sensor import LIGHT_SPEED_M_S, Sensor
 
-_PIXELS_AT_ONCE = 256
+_PIXELS_AT_ONCE = 1024
 MOST_PREDICTED_PIXELS = 4096
 
 
@@ -30,18 +30,19 @@ class Traces:
         return {name: values for name, values in vars(self).items() if values is not None}
 
 
-def traces_of(frame: Frame, result: Result | None, rows: Array, cols: Array) -> Traces:
-    """(pixels, bins) at these pixels."""
+def traces_of(frame: Frame, result: Result | None, rows: Array, cols: Array, *, fitted: bool = True) -> Traces:
+    """(pixels, bins) at these pixels. The fitted counts take by far the longest."""
     measured = None if isinstance(frame, EchoList) else frame[rows, cols].astype(float)
     if result is None or result.echo_flux is None:
         return Traces(measured)
     from ghostviewer.core.prediction import predicted_histograms
 
     predicted = predicted_histograms(result, rows, cols)
-    return Traces(measured, predicted.real, predicted.glare if result.glare_model else None, predicted.detected)
+    glare = predicted.glare if result.glare_model else None
+    return Traces(measured, predicted.real, glare, predicted.detected if fitted else None)
 
 
-def summed_traces(frame: Frame, result: Result | None, region: Region) -> Traces:
+def summed_traces(frame: Frame, result: Result | None, region: Region, *, fitted: bool = True) -> Traces:
     """(bins,) summed over a region. Past MOST_PREDICTED_PIXELS only the measured counts are given."""
     height, width, _ = (frame.counts if isinstance(frame, EchoList) else frame).shape
     rows, cols = np.broadcast_arrays(np.arange(height)[region.window[0], None], np.arange(width)[region.window[1]])
@@ -50,7 +51,7 @@ def summed_traces(frame: Frame, result: Result | None, region: Region) -> Traces
     sums: dict[str, Floats] = {}
     for start in range(0, rows.size, _PIXELS_AT_ONCE):
         part = slice(start, start + _PIXELS_AT_ONCE)
-        for name, values in traces_of(frame, result, rows.flat[part], cols.flat[part]).named().items():
+        for name, values in traces_of(frame, result, rows.flat[part], cols.flat[part], fitted=fitted).named().items():
             sums[name] = sums.get(name, 0) + values.sum(0, dtype=float)
     return Traces(sums.pop("measured", None), **sums)
 

@@ -171,7 +171,7 @@ def _gather(
         for pin, colour in zip(pins, PIN_COLOURS, strict=False)
     ]
     overlays = tuple((pin, counts, colour) for pin, counts, colour in pinned if counts is not None)
-    traces = summed_traces(frame, shown.result, region or around(pixel))
+    traces = summed_traces(frame, shown.result, region or around(pixel), fitted=style.fitted)
     if region:
         count = np.size(shown.frame.total_counts[region.window])
         return Plotted(shown, None, f"{region.name}: {count:,} pixels", traces, overlays)

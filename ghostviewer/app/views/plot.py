@@ -82,6 +82,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
             self.getAxis(side).label.setFont(self.font())
         self.getAxis("bottom").setTickDensity(1.6)
         self.getAxis("left").setStyle(autoExpandTextSpace=False)
+        self.plotItem.vb.sigRangeChangedManually.connect(self._draw_curves)
         theme.colours.changed.connect(self._apply_theme)
         self._apply_theme()
 
@@ -111,14 +112,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         if self._home is None or y_span != self._home[1]:
             self.setYRange(*self._scaled(np.array(y_span), 1), padding=0)
         self._home = x_span, y_span
-        lines = [curve for curve in curves if curve.style != "dots"]
-        while len(self._items) < len(lines):
-            self._items.append(pg.PlotCurveItem())
-            self.plotItem.vb.addItem(self._items[-1], ignoreBounds=True)
-        for number, item in enumerate(self._items):
-            item.setVisible(number < len(lines))
-            if number < len(lines):
-                self._draw_curve(item, lines[number], y_span)
+        self._draw_curves()
         for side in ("left", "bottom"):
             self.getAxis(side).setOpacity(bool(curves))
         self.viewport().update()
@@ -156,6 +150,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if self._home:
             self.setXRange(*self._scaled(np.array(self._home[0]), 0), padding=0)
+            self._draw_curves()
 
     def _report(self, event: QMouseEvent) -> None:
         x = self.plotItem.vb.mapSceneToView(event.position()).x()
@@ -164,15 +159,29 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
     def _scaled(self, values: Floats, axis: int) -> Floats:
         return np.log10(np.maximum(values, 1e-30), dtype=float) if self._log[axis] else values.astype(float)
 
-    def _draw_curve(self, item: pg.PlotCurveItem, curve: Curve, y_span: Span) -> None:
-        low, high = self._scaled(np.array(y_span), 1)
+    def _draw_curves(self) -> None:
+        lines = [curve for curve in self.curves if curve.style != "dots"]
+        while len(self._items) < len(lines):
+            self._items.append(pg.PlotCurveItem())
+            self.plotItem.vb.addItem(self._items[-1], ignoreBounds=True)
+        for number, item in enumerate(self._items):
+            item.setVisible(number < len(lines))
+            if number < len(lines):
+                self._draw_curve(item, lines[number])
+
+    def _draw_curve(self, item: pg.PlotCurveItem, curve: Curve) -> None:
+        x_range, (low, high) = self.plotItem.vb.viewRange()
+        x, y = self._scaled(curve.x, 0), self._scaled(curve.y, 1)
+        if self._zoomable and len(x) > 2 and (x[1:] >= x[:-1]).all():  # What is out of view costs as much to draw.
+            first, last = np.clip(np.searchsorted(x, x_range) + np.array([-2, 1]), (0, 1), (len(y) - 1, len(y)))
+            x, y = x[first : last + len(x) - len(y)], y[first:last]
         below = low - 0.03 * (high - low)
         stepped, filled = len(curve.x) > len(curve.y), curve.style == "filled"
         pen = QPen(QColor(curve.colour), 1, Qt.PenStyle.DashLine if curve.style == "dashed" else Qt.PenStyle.SolidLine)
         pen.setCosmetic(True)
         item.setData(
-            self._scaled(curve.x, 0),
-            np.maximum(self._scaled(curve.y, 1), below),
+            x,
+            np.maximum(y, below),
             pen=pen,
             stepMode="center" if stepped else None,
             antialias=not (stepped or filled),
