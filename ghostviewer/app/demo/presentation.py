@@ -5,8 +5,9 @@ from math import sin, tau
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QPointF, QRect, QRectF, Qt, QTimer
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import (
+    QCloseEvent,
     QColor,
     QImage,
     QImageReader,
@@ -38,6 +39,8 @@ _PHOTO_SIDE_PX = 2400
 
 class Presentation(QWidget):
     """Shows a prepared tour. `store` is the file of its bookmarks; without one they last as long as this window."""
+
+    closed = Signal()
 
     def __init__(self, tour: Tour, store: Path | None = None, parent: QWidget | None = None) -> None:
         super().__init__(parent, Qt.WindowType.Window)
@@ -145,6 +148,9 @@ class Presentation(QWidget):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._adjust(camera=self.moment.camera.zoomed(1.001 ** event.angleDelta().y()))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.closed.emit()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         moment = self.moment

@@ -7,6 +7,7 @@ from ghostviewer.app.compiling import reporting_compilation
 from ghostviewer.app.demo.presentation import Presentation
 from ghostviewer.app.folders import app_folder
 from ghostviewer.app.jobs import Job
+from ghostviewer.app.views.timeline import TimelinePanel
 from ghostviewer.core.errors import InputError
 from ghostviewer.workflows.bookmarks import bookmarks_path
 from ghostviewer.workflows.story import Story
@@ -43,10 +44,11 @@ def present(window: "MainWindow", photo: Path | None = None) -> None:
         return tour
 
     def begin(tour: Tour) -> None:
-        for earlier in window.findChildren(Presentation):
+        for earlier in filter(Presentation.isVisible, window.findChildren(Presentation)):
             earlier.close()
         store = document.path and bookmarks_path(app_folder("data") / "tours", document.path)
         presentation = Presentation(tour, store, window)
+        _rest_timeline(window, presentation)
         if photo:
             presentation.attach_photo(photo)
         presentation.setGeometry(window.screen().geometry())
@@ -54,3 +56,13 @@ def present(window: "MainWindow", photo: Path | None = None) -> None:
         presentation.activateWindow()
 
     state.loading.submit("Preparing the tour", prepare, begin, key="tour")
+
+
+def _rest_timeline(window: "MainWindow", presentation: Presentation) -> None:
+    """Playing or surveying a sequence would take the cores from under the tour."""
+    dock = window.dock_area.docks["timeline"]
+    if isinstance(timeline := dock.panel, TimelinePanel):
+        if timeline.playing:
+            timeline.toggle_playing()
+        timeline.set_in_view(False)
+        presentation.closed.connect(lambda: timeline.set_in_view(dock.in_view))

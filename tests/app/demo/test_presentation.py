@@ -11,6 +11,7 @@ from ghostviewer.app.demo.presentation import Presentation
 from ghostviewer.app.demo.slide_painter import INSET, STAGE
 from ghostviewer.core.regions import Region
 from ghostviewer.io.capture_file import save_capture
+from ghostviewer.simulation import moving_scene, simulate
 from ghostviewer.workflows.documents import Document
 from ghostviewer.workflows.story import GHOST
 from tests.app.demo.looking import pixels_of_colour, presented
@@ -99,6 +100,19 @@ def test_bookmarks_and_the_photo_outlast_the_tour(saved, tmp_path, pick_file):
     QTest.keyClick(tour, KEY.Key_X)
     assert pixels_of_colour(tour, "#0ac81e", STAGE) == 0
     tour.close()
+
+
+def test_a_sequence_rests_during_the_tour(window):
+    window.state.open(Document(simulate(moving_scene("child", 40))))
+    wait_until(lambda: window.state.result and not window.state.stale.value)
+    timeline = window.show_panel("timeline")
+    timeline.toggle_playing()
+    tour = presented(window)
+    assert not timeline.playing
+    assert np.isnan(timeline.survey.ghosts()).any()
+    assert window.state.survey.idle
+    tour.close()
+    assert not window.state.survey.idle
 
 
 def test_bad_files_are_reported_and_left_alone(window, tmp_path):
