@@ -130,6 +130,11 @@ def _where_positive(builder: Any, test: Any, value: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", test, zero), value, zero)
 
 
+def _window(first: int) -> Callable[..., Any]:
+    picks = ir.Constant(ir.VectorType(ir.IntType(32), LANES), list(range(first, first + LANES)))
+    return lambda builder, a, b: builder.shuffle_vector(a, b, picks)
+
+
 def _fold(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
     for step in (4, 2, 1):
         vector = combine(builder, vector, _shuffled(builder, vector, [lane ^ step for lane in range(LANES)]))
@@ -171,6 +176,10 @@ larger: Callable[[Operand, Operand], Lanes] = _binary(_LANES, _on_vectors(_large
 smaller: Callable[[Operand, Operand], Lanes] = _binary(_LANES, _on_vectors(_smaller))
 where_positive: Callable[[Lanes, Lanes], Lanes] = _binary(_LANES, _on_vectors(_where_positive))
 """The second where the first is above zero, and zero elsewhere."""
+one_earlier: Callable[[Lanes, Lanes], Lanes] = _binary(_LANES, _on_vectors(_window(LANES - 1)))
+"""Of two pages in a row: for each lane of the second, the bin before it."""
+one_later: Callable[[Lanes, Lanes], Lanes] = _binary(_LANES, _on_vectors(_window(1)))
+"""Of two pages in a row: for each lane of the first, the bin after it."""
 root: Callable[[Lanes], Lanes] = _unary(_LANES, _root)
 running_sum: Callable[[Lanes], Lanes] = _unary(_LANES, _running_sum)
 last: Callable[[Lanes], Lanes] = _unary(_LANES, lambda builder, vector: _shuffled(builder, vector, [LANES - 1] * LANES))

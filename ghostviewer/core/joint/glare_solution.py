@@ -15,6 +15,8 @@ from ghostviewer.core.pages import Pages
 
 _MOST_ROUNDS = 4
 _SETTLED = 0.04
+_MOST_ERROR = 0.2
+"""Beyond this the fit has failed, and more doubt would only cost real surfaces."""
 _SOLVER_ERROR = 0.015
 """What the operator, the solver and the pixels' own gains add to a calibration's error."""
 _MISPLACED_PX = 0.2
@@ -34,7 +36,6 @@ class GlareSolution:
     gain: float = 1.0
     """Glare in the frame over the glare of the GSF as calibrated."""
     stated_error: float = 0.0
-    shape_error: float = 0.0
 
 
 def solve_glare(
@@ -64,12 +65,13 @@ def solve_glare(
     usual = float(np.median(stated[::4, ::4]))
     error = np.hypot(stated, _SOLVER_ERROR)
     if fit and fit.witnesses:
-        error = np.hypot(fit.error * np.clip(stated / (usual or 1), 1, 2), max(fit.change, 0) / 3 + 0.5 * _SOLVER_ERROR)
+        error = np.hypot(
+            min(max(fit.error, fit.shape_error), _MOST_ERROR) * np.clip(stated / (usual or 1), 1, 2),
+            max(fit.change, 0) / 3 + 0.5 * _SOLVER_ERROR,
+        )
     error = np.array(error, np.float32).ravel()
     _allow_for_edges(pages, solution.glare, solution.brightness, operator.strips.bounds, error)
-    return GlareSolution(
-        solution.glare, error, scale, operator, fit, gain, usual, 1.5 * fit.shape_error if fit else 0.0
-    )
+    return GlareSolution(solution.glare, error, scale, operator, fit, gain, usual)
 
 
 @kernel

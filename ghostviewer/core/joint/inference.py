@@ -27,9 +27,9 @@ from ghostviewer.core.joint.echo_table import (
     hiding,
     read_echoes,
 )
-from ghostviewer.core.joint.judge import Rules, shape_error
+from ghostviewer.core.joint.judge import Rules
 from ghostviewer.core.joint.linear import Linear
-from ghostviewer.core.joint.pulse_fit import Lines, amount_at, load_run, new_lines, significance, sureness_of
+from ghostviewer.core.joint.pulse_fit import Lines, amount_at, load_run, new_lines, measure_pulse, sureness_of
 from ghostviewer.core.joint.saturation import STARVED_SHARE
 from ghostviewer.core.lanes import LANES, get
 from ghostviewer.core.pages import line_start, run_end
@@ -87,7 +87,7 @@ def _infer(
         for index in range(count):
             ghost = index if hiding(notes, index, leeway) > hiding(notes, ghost, leeway) else ghost
         ghost_bins, hides = notes[ghost, TIME], surface[pixel, 2]
-        unglared_weight = template.taps_energy / max(linear.background[pixel], 0.5)
+        unglared_scatter = math.sqrt(max(linear.background[pixel], 0.5) / template.taps_energy)
         open_view, missing, covered = 0.0, 0, False
         for direction in range(_DIRECTIONS):
             distance, time_bins, amount = _look(surface, linear.pages.rows, linear.pages.cols, pixel, direction, usual)
@@ -95,14 +95,17 @@ def _infer(
             if amount == 0:
                 open_view += 1 / distance
                 continue
-            excess, weight, _ = _evidence(lines, linear, glare, template, rules, pixel, time_bins)
-            if 0.4 * amount > (excess + 3 * math.sqrt(weight)) / weight:
+            seen, scatter, _ = _evidence(lines, linear, glare, template, rules, pixel, time_bins, amount)
+            if 0.4 * amount > seen + 3 * scatter:
                 missing |= (time_bins > ghost_bins + gap_bins and hides > _DARKEST_SHARE * amount) << direction
                 if direction % 2 and missing >> (direction - 1) & 3 == 3:
                     covered |= abs(time_bins - times[direction - 1]) < 0.5 * (time_bins - ghost_bins)
-            elif weight < 0.3 * unglared_weight:
-                likely = min(max(excess / weight, 0.4 * amount), 2 * amount)
-                support[direction] = math.exp(min(0.5 * likely * (excess - 0.5 * likely * weight), 3.0)) / distance
+            elif scatter > 2 * unglared_scatter:
+                likely = min(max(seen, 0.4 * amount), 2 * amount)
+                support[direction] = math.exp(min(0.5 * likely * (seen - 0.5 * likely) / scatter**2, 3.0)) / distance
+            else:
+                # That surface is too faint to be missed, glare or not.
+                open_view += 1 / distance
 
         best, most, rival = -1, 0.0, 0.0
         for direction in range(_DIRECTIONS):
@@ -115,15 +118,15 @@ def _infer(
         found = (covered and open_view == 0) or most > max(3 * open_view, 1.5 * rival)
         time_bins = times[best] if best >= 0 else ghost_bins
         elsewhere = abs(time_bins - ghost_bins) > gap_bins
-        excess, weight, starved = _evidence(lines, linear, glare, template, rules, pixel, time_bins)
+        seen, scatter, starved = _evidence(lines, linear, glare, template, rules, pixel, time_bins, 0.0)
         if found and place and not (starved and elsewhere) and in_gate(rules.gate, pixel, time_bins):
             if elsewhere:
                 ghost, count = count, count + 1
                 notes[ghost, GLARE] = max(amount_at(lines.glare, template, time_bins), 0.0)
-                notes[ghost, FLUX] = notes[ghost, GLARE] + max(excess / weight, 0.0)
+                notes[ghost, FLUX] = notes[ghost, GLARE] + max(seen, 0.0)
                 notes[ghost, MEASURED], notes[ghost, COUNTS], notes[ghost, SOURCE] = time_bins, 0, 0
             notes[ghost, VERDICT], notes[ghost, TIME] = Verdict.INFERRED.value, time_bins
-            notes[ghost, SIGMA], notes[ghost, SURENESS] = gap_bins / 2, sureness_of(excess, weight)
+            notes[ghost, SIGMA], notes[ghost, SURENESS] = gap_bins / 2, sureness_of(seen, scatter)
             file_echoes(table, pixel, notes, count, rules.trials, leeway)
         else:
             blinded[pixel] = found or most > open_view or hides > _BLINDING_SHARE * usual
@@ -168,17 +171,24 @@ def _look(
 
 @helper
 def _evidence(
-    lines: Lines, linear: Linear, glare: Floats, template: Template, rules: Rules, pixel: int, time_bins: float
+    lines: Lines,
+    linear: Linear,
+    glare: Floats,
+    template: Template,
+    rules: Rules,
+    pixel: int,
+    time_bins: float,
+    amount: float,
 ) -> tuple[float, float, bool]:
-    """`significance` of a pulse at this time, and whether the SPADs had run out by then."""
+    """`measure_pulse` at this time, and whether the SPADs had run out by then."""
     pages, at = linear.pages, int(time_bins + MARGIN_BINS)
     entry, error = pages.first_entry[pixel], rules.glare_error[pixel]
     while entry < pages.first_entry[pixel + 1]:
         stop = run_end(pages, entry, pixel)
         low, high = line_start(pages, entry), line_start(pages, stop - 1) + LANES
         if low <= at < high:
-            load_run(lines, linear, glare, rules.glare_scale, shape_error(rules, pixel), pixel, entry, low, high)
-            excess, weight = significance(lines, template, time_bins, error)
-            return excess, weight, get(lines.gain, at) >= 0.99 / STARVED_SHARE
+            load_run(lines, linear, glare, rules.glare_scale, error, pixel, entry, low, high)
+            seen, scatter = measure_pulse(lines, template, time_bins, amount, error)
+            return seen, scatter, get(lines.gain, at) >= 0.99 / STARVED_SHARE
         entry = stop
-    return 0.0, template.taps_energy / max(linear.background[pixel], 0.5), False
+    return 0.0, math.sqrt(max(linear.background[pixel], 0.5) / template.taps_energy), False

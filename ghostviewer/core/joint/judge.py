@@ -1,8 +1,7 @@
 """Finding the real echoes in what is left once glare is subtracted, and naming the ghosts.
 
 Each pixel's residual is searched, brightest first, for pulses that stand out against shot noise and against what
-an error in the predicted glare could leave: an error of its size, shared by neighbouring bins, and a smaller one of
-its shape.
+an error in the predicted glare could leave.
 """
 
 import math
@@ -30,7 +29,16 @@ from ghostviewer.core.joint.echo_table import (
     file_echoes,
 )
 from ghostviewer.core.joint.linear import Linear
-from ghostviewer.core.joint.pulse_fit import Lines, amount_at, fit_pulse, load_run, new_lines, significance, sureness_of
+from ghostviewer.core.joint.pulse_fit import (
+    SHARED_BINS,
+    Lines,
+    amount_at,
+    fit_pulse,
+    load_run,
+    measure_pulse,
+    new_lines,
+    sureness_of,
+)
 from ghostviewer.core.lanes import (
     LANES,
     above,
@@ -50,18 +58,14 @@ from ghostviewer.core.result import Verdict
 from ghostviewer.core.template import MARGIN_BINS, Template, locate, pages_under
 
 _MOST_NOTES = 24
-_SHAPE_ERROR = 0.7
-"""The glare's error in a single bin, beside its error in size."""
 _SEARCH_LENIENCE = 0.75
-"""The search tries whole bins only, and takes each bin's error on its own. The exact test comes after it."""
+"""The search tries whole bins only, so it passes on what the exact test may still accept."""
 
 
 class Rules(NamedTuple):
     sigma: float
     glare_error: Floats
     """(pixels,) relative standard error of the predicted glare."""
-    shape_error: float
-    """The least relative error of the glare in a single bin."""
     glare_scale: float
     """Multiplies the predicted glare."""
     trials: float
@@ -90,7 +94,7 @@ def _judge(
         while entry < pages.first_entry[pixel + 1]:
             stop = run_end(pages, entry, pixel)
             low, high = line_start(pages, entry), line_start(pages, stop - 1) + LANES
-            load_run(lines, linear, glare, rules.glare_scale, shape_error(rules, pixel), pixel, entry, low, high)
+            load_run(lines, linear, glare, rules.glare_scale, error, pixel, entry, low, high)
             run_first = count
             count = _note_real(lines, low, high, template, rules, error, notes, count, table.verdict.shape[1])
             count = _note_ghosts(
@@ -108,11 +112,6 @@ def _judge(
                     notes[index, VERDICT] = Verdict.GATED.value
             entry = stop
         file_echoes(table, pixel, notes, count, rules.trials, rules.sigma * error)
-
-
-@helper
-def shape_error(rules: Rules, pixel: int) -> float:
-    return float(max(_SHAPE_ERROR * rules.glare_error[pixel], rules.shape_error))
 
 
 @helper
@@ -154,7 +153,7 @@ def _note_real(
         sureness = 0.0
         if fitted > 0:
             time_bins, amount = fitted_bins, fitted
-            sureness = sureness_of(*significance(lines, template, time_bins, error))
+            sureness = sureness_of(*measure_pulse(lines, template, time_bins, amount, error))
         if sureness >= rules.sigma and _is_new(notes, run_first, count, time_bins, 0.7 * template.width_bins):
             glare = max(amount_at(lines.glare, template, time_bins), 0.0)
             verdict = Verdict.RECOVERED.value if glare > amount else Verdict.REAL.value
@@ -170,16 +169,17 @@ def _search(lines: Lines, low: int, high: int, template: Template, sigma: float)
     """Time and amount of the brightest pulse that stands out by `sigma`; the amount is 0 for none."""
     any_excess = 0
     for at in range(low, high, LANES):
-        weight, residual = 1.0 / load(lines.variance, at), load(lines.residual, at)
+        slack, residual = load(lines.slack, at), load(lines.residual, at)
+        weight = 1.0 / (load(lines.variance, at) + SHARED_BINS * slack * slack)
         store(lines.weight, at, weight)
-        store(lines.weighted_residual, at, weight * residual)
+        store(lines.weighted, at, weight * residual)
         any_excess |= above(larger(residual, 0.0) * residual * weight, 0.2 * sigma * sigma)
     if not any_excess:
         return 0.0, 0.0
     best, best_at = 0.0, 0
     # Each lane tries a pulse whose first tap lies there; the first few lie before the run.
     for start in range(low - 2, high - 2, LANES):
-        excess = correlate(lines.weighted_residual, start, template.taps)
+        excess = correlate(lines.weighted, start, template.taps)
         margin = larger(excess, 0.0) * excess - sigma * sigma * correlate(lines.weight, start, template.square_taps)
         if above(margin, 0.0):
             amounts = where_positive(margin, correlate(lines.residual, start, template.taps))
@@ -188,8 +188,8 @@ def _search(lines: Lines, low: int, high: int, template: Template, sigma: float)
                 best, best_at = top, start + lowest_bit(~above(top, amounts))
     if best <= 0:
         return 0.0, 0.0
-    store(lines.scratch, 0, correlate(lines.residual, best_at - 1, template.taps))
-    return _peak_time(lines.scratch, 1, best_at, template), best / template.taps_energy
+    store(lines.weighted, 0, correlate(lines.residual, best_at - 1, template.taps))
+    return _peak_time(lines.weighted, 1, best_at, template), best / template.taps_energy
 
 
 @helper
@@ -245,7 +245,7 @@ def _note_ghosts(
                     amount_at(lines.residual, template, time_bins),
                 )
                 if (glare + rest) * template.taps_energy > least:
-                    sureness = sureness_of(*significance(lines, template, time_bins, error))
+                    sureness = sureness_of(*measure_pulse(lines, template, time_bins, max(rest, 0.0), error))
                     count = _note(notes, count, Verdict.GHOST.value, time_bins, rest, glare, sureness, 0.0)
     return count
 

@@ -119,9 +119,9 @@ def _invert(
 ) -> None:
     pages, history, length = light.pages, detector.revival + LANES, line_length(light.pages)
     # Loads may reach back a dead time before a line's start, into zeros.
-    room = np.zeros(5 * (history + length), np.float32)
+    room = np.zeros(6 * (history + length), np.float32)
     excess, photons = room[history:], room[2 * history + length :]
-    armed = Armed(room[3 * history + 2 * length :], room[4 * history + 3 * length :])
+    armed = Armed(room[3 * history + 2 * length :], room[4 * history + 3 * length :], room[6 * history + 5 * length :])
     spurious = room[5 * history + 4 * length :]
     for pixel in range(first, end):
         steady = 0.0 if detector.first_photon else light.background[pixel]

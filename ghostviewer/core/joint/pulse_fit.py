@@ -1,4 +1,4 @@
-"""One run of one pixel laid out in scratch lines, and a pulse fitted to it beside the glare."""
+"""One run of one pixel laid out in scratch lines, and a pulse fitted to what the glare leaves of it."""
 
 import math
 from typing import NamedTuple
@@ -8,14 +8,16 @@ import numpy as np
 from ghostviewer.core.arrays import Floats
 from ghostviewer.core.jit import helper, kernel
 from ghostviewer.core.joint.linear import Linear
-from ghostviewer.core.lanes import LANES, larger, load, splat, store, total
+from ghostviewer.core.lanes import LANES, Lanes, get, larger, load, splat, store, total, one_earlier, one_later
 from ghostviewer.core.pages import Pages, line_length
-from ghostviewer.core.template import CORE_BINS, Template, locate
+from ghostviewer.core.template import Template, locate
 
-GUARD_BINS = 4 * LANES
+_GUARD_BINS = 3 * LANES
 _UNSEEN = 1e30
 _COUNTED_SHARE = 0.8
 """About the share of a pulse's counts that a matched filter takes in."""
+SHARED_BINS = 3.0
+"""About how many of a pulse's bins share one error of the glare."""
 _PULSE_ERROR = 0.01
 """A real return's error in each bin, as a share of its peak."""
 
@@ -24,14 +26,15 @@ class Lines(NamedTuple):
     residual: Floats
     """Light less glare, less the pulses found so far."""
     glare: Floats
+    slack: Floats
+    """The glare's standard error, of size or of timing. Neighbouring bins err together."""
     variance: Floats
-    """Of the residual, if it holds no further pulse."""
+    """The rest of the residual's scatter, if it holds no further pulse."""
     gain: Floats
     counts: Floats
     """As detected, less the background."""
     weight: Floats
-    weighted_residual: Floats
-    scratch: Floats
+    weighted: Floats
     ramp: Floats
     """0, 1, 2, ..."""
 
@@ -43,7 +46,7 @@ def new_lines(pages: Pages) -> Lines:
     for index in range(n):
         room[8 * n + index] = index
     return Lines(
-        room[:n],
+        room[0:],
         room[n:],
         room[2 * n :],
         room[3 * n :],
@@ -59,111 +62,112 @@ def new_lines(pages: Pages) -> Lines:
 def load_run(
     lines: Lines, linear: Linear, glare: Floats, scale: float, error: float, pixel: int, entry: int, low: int, high: int
 ) -> None:
-    """Lay out the run that starts at `entry` between `low` and `high`, with nothing to see on either side.
-
-    `error` is the relative error of the glare in a single bin.
-    """
-    for offset in range(0, GUARD_BINS, LANES):
-        for at in (low - LANES - offset, high + offset):
-            store(lines.variance, at, _UNSEEN)
-            for line in (
-                lines.residual,
-                lines.glare,
-                lines.counts,
-                lines.weight,
-                lines.weighted_residual,
-            ):
-                store(line, at, 0.0)
-    shift = entry * LANES - low
+    """Lay out the run that starts at `entry` between `low` and `high`, with nothing to see on either side."""
+    for offset in range(0, _GUARD_BINS, LANES):
+        _blank(lines, low - LANES - offset)
+        _blank(lines, high + offset)
+    shift, before = entry * LANES - low, splat(0.0)
+    expected = larger(load(glare, entry * LANES) * scale, 0.0)
     for at in range(low, high, LANES):
-        store(lines.glare, at, larger(load(glare, at + shift) * scale, 0.0))
-        store(lines.counts, at, load(linear.counts, at + shift) - linear.background[pixel])
-    for at in range(low, high, LANES):
-        expected, gain = load(lines.glare, at), load(linear.noise_gain, at + shift)
-        shape_error = larger(larger(load(lines.glare, at - 1), load(lines.glare, at + 1)), expected) * error
+        after = larger(load(glare, at + LANES + shift) * scale, 0.0) if at + LANES < high else splat(0.0)
+        nearby = larger(larger(one_earlier(before, expected), one_later(expected, after)), expected)
+        gain = load(linear.noise_gain, at + shift)
+        store(lines.glare, at, expected)
+        store(lines.slack, at, nearby * error)
         store(lines.residual, at, load(linear.light, at + shift) - expected)
         store(lines.gain, at, gain)
-        store(lines.variance, at, gain * expected + load(linear.noise_floor, at + shift) + shape_error * shape_error)
+        store(lines.variance, at, gain * expected + load(linear.noise_floor, at + shift))
+        store(lines.counts, at, load(linear.counts, at + shift) - get(linear.background, pixel))
+        before, expected = expected, after
+
+
+@helper
+def _blank(lines: Lines, at: int) -> None:
+    store(lines.variance, at, _UNSEEN)
+    store(lines.residual, at, 0.0)
+    store(lines.glare, at, 0.0)
+    store(lines.counts, at, 0.0)
+    store(lines.weight, at, 0.0)
+    store(lines.weighted, at, 0.0)
+
+
+@helper
+def _core(template: Template, time_bins: float) -> tuple[int, int]:
+    """Where the core of a pulse at this time starts, in the lines and in the tables."""
+    whole, row = locate(template, time_bins)
+    return whole - template.core_lead, row + template.lead - template.core_lead
 
 
 @helper
 def amount_at(line: Floats, template: Template, time_bins: float) -> float:
     """How much of a pulse at this time a line holds, by plain least squares."""
-    whole, row = locate(template, time_bins)
-    start, row = whole - template.core_lead, row + template.lead - template.core_lead
+    start, row = _core(template, time_bins)
     early, late = load(template.share, row), load(template.share, row + LANES)
     return total(early * load(line, start) + late * load(line, start + LANES)) / total(early * early + late * late)
 
 
 @helper
-def significance(lines: Lines, template: Template, time_bins: float, error: float) -> tuple[float, float]:
-    """(a, b) for a pulse at this time, whatever the glare's true size: it holds a / b, give or take 1 / sqrt(b)."""
-    whole, row = locate(template, time_bins)
-    start, row = whole - template.core_lead, row + template.lead - template.core_lead
-    excess, weight, shared, pull = splat(0.0), splat(1e-30), splat(0.0), splat(0.0)
-    stiffness = splat(1 / (LANES * error * error))
-    for offset in range(-LANES, CORE_BINS, LANES):
-        inverse = 1.0 / load(lines.variance, start + offset)
-        residual, glare = load(lines.residual, start + offset), load(lines.glare, start + offset)
-        pull, stiffness = pull + inverse * glare * residual, stiffness + inverse * glare * glare
-        if offset >= 0:
-            pulse = load(template.share, row + offset)
-            weighted = pulse * inverse
-            excess, weight, shared = excess + weighted * residual, weight + weighted * pulse, shared + weighted * glare
-    lean = total(shared) / total(stiffness)
-    return total(excess) - lean * total(pull), max(total(weight) - lean * total(shared), 1e-4 * total(weight))
+def _weight(lines: Lines, at: int, pulse: Lanes, template: Template, amount: float, error: float) -> Lanes:
+    """What each bin counts for in measuring a pulse. The brighter the pulse, the more evenly its bins count."""
+    slack, vague = load(lines.slack, at), splat(template.peak * amount) * (_PULSE_ERROR + error)
+    # A pulse's own shot noise counts in a bin that it has all but reached, too.
+    own = (pulse + 0.02 * template.peak) * amount * load(lines.gain, at)
+    return 1.0 / (load(lines.variance, at) + SHARED_BINS * slack * slack + own + vague * vague)
 
 
 @helper
-def sureness_of(excess: float, weight: float) -> float:
-    """`significance` in sigma. A few counts scatter further than a Gaussian would, so this is Poisson's likelihood
+def measure_pulse(
+    lines: Lines, template: Template, time_bins: float, amount: float, error: float
+) -> tuple[float, float]:
+    """The amount of a pulse at this time, which is about `amount`, and its standard error if there were none."""
+    start, row = _core(template, time_bins)
+    found, size, noise, slack = splat(0.0), splat(1e-37), splat(0.0), splat(0.0)
+    for offset in (0, LANES):
+        pulse = load(template.share, row + offset)
+        tap = pulse * _weight(lines, start + offset, pulse, template, amount, error)
+        found, size = found + tap * load(lines.residual, start + offset), size + tap * pulse
+        noise += tap * (tap * load(lines.variance, start + offset))
+        slack += tap * load(lines.slack, start + offset)
+    scale = 1 / total(size)
+    return total(found) * scale, math.sqrt(total(noise) + total(slack) ** 2 + 1e-37) * scale
+
+
+@helper
+def sureness_of(amount: float, scatter: float) -> float:
+    """`measure_pulse` in sigma. A few counts scatter further than a Gaussian would, so this is Poisson's likelihood
     ratio for as many counts, over as many expected, as give the same mean and variance.
     """
-    ratio = max(excess, 0.0) / _COUNTED_SHARE
-    if ratio < 0.05:
-        return max(excess, 0.0) / math.sqrt(weight) * (1 - ratio / 6)
-    return _COUNTED_SHARE * math.sqrt(2 * ((1 + ratio) * math.log(1 + ratio) - ratio) / weight)
+    plain = max(amount, 0.0) / scatter
+    ratio = plain / (_COUNTED_SHARE * scatter)
+    if ratio < 0.3:
+        return plain * (1 - ratio / 6 + ratio * ratio / 16)
+    return _COUNTED_SHARE * scatter * math.sqrt(2 * ((1 + ratio) * math.log(1 + ratio) - ratio))
 
 
 @helper
 def fit_pulse(
     lines: Lines, template: Template, time_bins: float, amount: float, error: float
 ) -> tuple[float, float, float]:
-    """Time, amount and the time's standard error, by Gauss-Newton, with the glare's size free within its error."""
+    """Time, amount and the time's standard error, by Gauss-Newton. The amount is 0 if there is no pulse."""
     started, sigma = time_bins, 0.0
     for _ in range(5):
-        whole, row = locate(template, time_bins)
-        start, row = whole - template.core_lead, row + template.lead - template.core_lead
-        floor = (_PULSE_ERROR * template.peak * amount) ** 2
-        weighted = load(lines.glare, start - LANES) / load(lines.variance, start - LANES)
-        # Sums of products of p (pulse), s (its slope), g (glare) and r (residual).
-        gg = weighted * load(lines.glare, start - LANES) + 1 / (LANES * error * error)
-        gr = weighted * load(lines.residual, start - LANES)
-        pp = ps = ss = pg = sg = pr = sr = splat(0.0)
-        for offset in range(0, CORE_BINS, LANES):
+        start, row = _core(template, time_bins)
+        # Sums of products of p (pulse), s (its slope) and r (residual).
+        pp = ps = ss = pr = sr = splat(0.0)
+        for offset in (0, LANES):
             p, s = load(template.share, row + offset), load(template.slope, row + offset)
-            g, r = load(lines.glare, start + offset), load(lines.residual, start + offset)
-            # A pulse's own shot noise counts in a bin that it has all but reached, too.
-            own = (p + 0.02 * template.peak) * amount * load(lines.gain, start + offset)
-            inverse = 1.0 / (load(lines.variance, start + offset) + own + floor)
-            wp, ws, wg = p * inverse, s * inverse, g * inverse
-            pp, ps, pg, pr = pp + wp * p, ps + wp * s, pg + wp * g, pr + wp * r
-            ss, sg, sr, gg, gr = ss + ws * s, sg + ws * g, sr + ws * r, gg + wg * g, gr + wg * r
-        give, pull, with_p, with_s = 1 / total(gg), total(gr), total(pg), total(sg)
-        a, b, c = (
-            total(pp) - with_p * with_p * give,
-            total(ps) - with_p * with_s * give,
-            total(ss) - with_s * with_s * give,
-        )
-        u, v = total(pr) - with_p * pull * give, total(sr) - with_s * pull * give
-        c += 1e-4 * a
-        determinant = a * c - b * b
-        if not determinant > 0 or not c * u > b * v:
+            weight, r = _weight(lines, start + offset, p, template, amount, error), load(lines.residual, start + offset)
+            wp, ws = p * weight, s * weight
+            pp, ps, pr, ss, sr = pp + wp * p, ps + wp * s, pr + wp * r, ss + ws * s, sr + ws * r
+        a, b, u, v = float(total(pp)), float(total(ps)), float(total(pr)), float(total(sr))
+        c = total(ss) + 1e-4 * a
+        determinant, scaled_amount = a * c - b * b, c * u - b * v
+        if not (determinant > 0 and scaled_amount > 0):
             return started, 0.0, 0.0
-        amount = (c * u - b * v) / determinant
-        step = min(max((a * v - b * u) / determinant / amount, -0.7), 0.7)
+        amount = scaled_amount / determinant
+        step = min(max((a * v - b * u) / scaled_amount, -0.7), 0.7)
         time_bins = min(max(time_bins + step, started - 2.5), started + 2.5)
-        sigma = math.sqrt(a / determinant) / amount
-        if abs(step) < max(0.06, 0.5 * sigma):
+        sigma = math.sqrt(a * determinant) / scaled_amount
+        if abs(step) < max(0.12, sigma):
             break
     return time_bins, amount, sigma

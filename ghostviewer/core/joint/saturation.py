@@ -23,6 +23,8 @@ class Armed(NamedTuple):
 
     count: Floats
     doubt: Floats
+    weight: Floats
+    """Of each bin in the fit."""
 
 
 @helper
@@ -30,6 +32,8 @@ def fill_starved(
     linear: "Linear", pixel: int, armed: Armed, template: Template, trials: float, revival: int, paralysable: bool
 ) -> None:
     pages, resume = linear.pages, 0
+    # How many SPADs the background keeps dead is known only as well as the dead time is.
+    steady_doubt = 1e-4 * trials + 0.1 * linear.background[pixel] * min(revival, 100)
     run_first = run_stop = pages.first_entry[pixel]
     for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
         if entry == run_stop:
@@ -42,7 +46,9 @@ def fill_starved(
         if starving:
             edge = start + lowest_bit(starving)
             first, end = line_start(pages, run_first), line_start(pages, run_stop - 1) + LANES
-            _refill(linear, run_first * LANES - first, first, end, edge, armed, template, trials, revival, paralysable)
+            _refill(
+                linear, run_first * LANES - first, first, end, edge, armed, template, trials, steady_doubt, paralysable
+            )
             resume = edge + revival
 
 
@@ -56,24 +62,25 @@ def _refill(
     armed: Armed,
     template: Template,
     trials: float,
-    revival: int,
+    steady_doubt: float,
     paralysable: bool,
 ) -> None:
     """Fit and fill one echo. A bin at `at` in the scratch lines lies at `at + shift` in the entries."""
     light, gain, floor, counts = linear.light, linear.noise_gain, linear.noise_floor, linear.counts
     first = max(first, (edge - template.lead) & -LANES)
     end = min(end, (edge + template.share.shape[1] - template.lead) & -LANES)
-    # `armed.doubt` is not needed again, so it holds the fit's weights.
-    weights, bound, least = armed.doubt, -1, 0.0
+    weights, bound, least, woken, exhausted = armed.weight, -1, 0.0, False, False
     for at in range(first, end):
         ready, value = armed.count[at], get(light, at + shift)
-        left, woken = ready - get(counts, at + shift), at >= edge + revival - 3
-        variance = trials**2 * max(1 / max(left, 0.5) - 1 / ready, 1 / ready**2) + get(floor, at + shift)
+        left, doubt = ready - get(counts, at + shift), armed.doubt[at] + steady_doubt
+        woken = woken or (at > edge and armed.doubt[at] > 0.003 * trials)
+        spent = 1 / max(left, 0.5) - 1 / ready
+        variance = trials**2 * (max(spent, 1 / ready**2) + (doubt * spent) ** 2) + get(floor, at + shift)
         variance += ((_TRAIL_DOUBT if woken else _EDGE_DOUBT) * value) ** 2 + (1e-4 * trials) ** 2 * (at <= edge)
-        exhausted = left < 1.5 + 2 * armed.doubt[at]
+        exhausted = (exhausted and not woken) or left < 1.5 + 2 * doubt
         if exhausted and bound < 0 and at >= edge:
-            bound, least = at, trials * np.log(max(ready / (1.5 + 2 * armed.doubt[at]), 1.0))
-        weights[at] = 0 if exhausted or (woken and paralysable and at > edge) else 1 / variance
+            bound, least = at, trials * np.log(max(ready / (max(left, 0.0) + 1.5 + 2 * doubt), 1.0))
+        weights[at] = 0 if exhausted or (woken and paralysable) else 1 / variance
     time_bins, best, amount = _rough_time(light, shift, first, edge, template), np.inf, 0.0
     middle, step, tries = time_bins, 0.12, 3 if weights[edge] else 8
     while step > 0.007:
@@ -92,7 +99,7 @@ def _refill(
         offset = at - (whole - template.lead)
         model = amount * get(template.share, row + offset) if 0 <= offset < template.share.shape[1] else 0.0
         starved = armed.count[at] - get(counts, at + shift) < STARVED_SHARE * trials
-        if starved or (edge < at <= edge + revival + 1 and not paralysable):
+        if starved or (at > edge and armed.doubt[at] > 0.2 * armed.count[at] and not paralysable):
             variance = get(floor, at + shift) + get(gain, at + shift) * model if weights[at] else vague
             trust = (_FILL_DOUBT * model) ** 2 / (variance + (_FILL_DOUBT * model) ** 2) if weights[at] else 0.0
             put(light, at + shift, model + trust * (get(light, at + shift) - model))

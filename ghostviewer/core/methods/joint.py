@@ -25,6 +25,8 @@ from ghostviewer.core.scan import scan_rings
 from ghostviewer.core.settings import Settings
 from ghostviewer.core.template import pulse_template
 
+_ERROR_WEIGHT = 0.8
+"""A pixel is searched for noise at every bin, but has few ghosts: 5 sigma for the one is matched by 4 for the other."""
 _BALANCE_REACH = 3.0
 """The balance's ends multiply and divide the allowed glare error by this."""
 
@@ -47,11 +49,10 @@ def find(job: Job) -> Findings:
     )
 
     def decide() -> Findings:
-        leeway = _BALANCE_REACH ** (1 - 2 * settings.balance)
+        leeway = _ERROR_WEIGHT * _BALANCE_REACH ** (1 - 2 * settings.balance)
         rules = Rules(
             settings.detection_sigma,
             solved.error * np.float32(leeway),
-            solved.shape_error * leeway,
             solved.scale,
             float(timing.trials),
             0 if timing.first_photon or isinstance(job.frame, EchoList) else int(timing.dead_bins + 0.5),
