@@ -1,8 +1,5 @@
 """Whole frames through HDF5's standard gzip and shuffle filters, several times faster than HDF5 runs them."""
 
-import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from math import prod
 from typing import Any
@@ -12,10 +9,10 @@ import h5py
 import numpy as np
 
 from ghostviewer.core.arrays import Array
+from ghostviewer.io.threads import map_in_threads
 
 _FILTERS = [h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE]
 _SPARSE_SHARE = 0.1
-_MOST_THREADS = 4
 _SMALLEST_CHUNK = 2**15
 
 
@@ -32,13 +29,6 @@ def _chunks(stored: Any) -> list[tuple[slice, ...]]:
         for size, step in zip(stored.shape[1:], stored.chunks[1:], strict=True)
     )
     return list(product(*spans))
-
-
-def _for_each(function: Callable[..., Any], *columns: list[Any]) -> list[Any]:
-    if len(columns[0]) < 2:
-        return list(map(function, *columns))
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
-        return list(pool.map(function, *columns))
 
 
 def _unshuffle(planes: Array, values: Array) -> None:
@@ -71,7 +61,7 @@ def read_frame(stored: Any, index: int) -> Array:
         if not in_place:
             target[:] = chunk[tuple(map(slice, target.shape))]
 
-    _for_each(inflate, parts, corners)
+    map_in_threads(inflate, parts, corners)
     return frame
 
 
@@ -89,5 +79,5 @@ def write_frame(stored: Any, index: int, frame: Array) -> None:
         return deflate.zlib_compress(planes, level)
 
     level = stored.compression_opts
-    for part, deflated in zip(parts, _for_each(store, parts), strict=True):
+    for part, deflated in zip(parts, map_in_threads(store, parts), strict=True):
         stored.id.write_direct_chunk((index, *(span.start for span in part)), deflated)

@@ -181,7 +181,10 @@ def run_batch(batch: Batch, on_progress: OnProgress = lambda done, total, text: 
             write_csv(temporary, [columns, *([line.get(name, "") for name in columns] for line in lines)])
     run.journal.discard()
     warnings = [line["warnings"] for line in lines if line.get("warnings")]
-    drift = [f"{warnings[0]} ({len(warnings)} of {run.total} frames have warnings)"] if warnings else []
+    drift = [
+        warning + f" ({len(warnings)} of {run.total} frames have warnings)" * (run.total > 1)
+        for warning in warnings[:1]
+    ]
     return BatchReport(
         lines, [path for path in plan.targets if path in run.written], summary, resumed, [*plan.notes, *drift]
     )

@@ -131,7 +131,7 @@ def facts_of(path: Path, options: ImportOptions) -> Facts:
             contents = read_contents(files[0], options)
             if contents.kind:
                 raise NotACapture(contents.kind)
-            yield "Format", contents.title + f", {len(files)} files" * path.is_dir()
+            yield "Format", contents.title + f", {len(files)} files" * (len(files) > 1)
             yield from (("Variable", str(array)) for array in contents.arrays[:_MOST_VARIABLES])
             yield from _capture_facts(assemble(path, files, contents, given_descriptions(options), options))
         except NotACapture as other:

@@ -1,15 +1,18 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import ghostviewer as gv
-from ghostviewer.io.inputs import text_table
+from ghostviewer.io.inputs import text_table, whole_numbers
 from ghostviewer.io.inputs.text_table import read_table
 from ghostviewer.io.inputs.whole_numbers import parse_whole_numbers
 
 
-@pytest.fixture(params=["general", "compiled"])
+@pytest.fixture(params=["general", "fast"])
 def table_of(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(text_table, "_COMPILE_FROM_BYTES", 0 if request.param == "compiled" else 10**9)
+    if request.param == "general":
+        monkeypatch.setattr(text_table, "parse_whole_numbers", lambda *_: None)
 
     def read(text, encoding="utf-8"):
         (tmp_path / "a.csv").write_bytes(text.encode(encoding))
@@ -59,7 +62,7 @@ def test_faults_are_located(text, cause, table_of):
         table_of(text)
 
 
-def test_the_compiled_parser_takes_plain_tables_and_declines_the_rest():
+def test_the_fast_parser_takes_plain_tables_and_declines_the_rest():
     assert parse_whole_numbers(b"1 4294967295 \r\n\n3 4", 0, " ", 2).tolist() == [[1, 2**32 - 1], [3, 4]]
     for data in (b"1,4294967296", b"1,-2", b"1,2.5", b"1,,2", b"1 2", b"1,2,3"):
         assert parse_whole_numbers(data, 0, ",", 2) is None
@@ -81,3 +84,18 @@ def test_another_encoding_is_named(tmp_path):
 def test_named_bins_are_taken_in_their_own_order_and_other_columns_are_not(tmp_path):
     (tmp_path / "a.csv").write_text("b10,b2,row,temperature,b1,col,b0\n4,3,0,21,2,0,1\n8,7,0,22,6,1,5\n")
     assert gv.load_capture(tmp_path / "a.csv", shape="1x2x4").frame(0).tolist() == [[[1, 2, 3, 4], [5, 6, 7, 8]]]
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(
+    seed=st.integers(0, 999),
+    shape=st.tuples(st.integers(1, 9), st.integers(1, 9)),
+    separator=st.sampled_from([" ", "  ", ",", ", ", ";", "\t"]),
+    end=st.sampled_from(["\n", "\r\n", "\n\n"]),
+)
+def test_the_fast_parser_reads_any_counts_across_its_blocks(seed, shape, separator, end):
+    values = (2 ** np.random.default_rng(seed).uniform(-4, 32, shape)).astype(np.uint32).tolist()
+    text = end.join(separator.join(map(str, line)) for line in values)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(whole_numbers, "_BLOCK_BYTES", 50)
+        assert parse_whole_numbers(text.encode(), 0, separator[0], shape[1]).tolist() == values

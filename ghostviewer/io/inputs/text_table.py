@@ -14,12 +14,12 @@ import numpy as np
 from ghostviewer.core.arrays import Array
 from ghostviewer.core.errors import InputError
 from ghostviewer.io.checks import require_memory
+from ghostviewer.io.inputs.whole_numbers import parse_whole_numbers
 
 _SEPARATORS = ";\t|,"
 _MOST_TITLE_LINES = 100
 _MOST_NOTE_COLUMNS = 2
 _FEWEST_NUMBERED_BINS = 8
-_COMPILE_FROM_BYTES = 2**21
 _PARSED_BYTES_PER_BYTE = 6
 _COULD_BE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -150,10 +150,5 @@ def read_table(path: Path) -> Table:
         data = data.replace(b"\r", b"\n")
     first, header = _find_start(data)
     header = [name.strip().lower() for name in header]
-    if len(data) >= _COMPILE_FROM_BYTES:
-        from ghostviewer.io.inputs.whole_numbers import parse_whole_numbers
-
-        values = parse_whole_numbers(data, first.position, _separator(first.text), len(header or first.fields()))
-        if values is not None:
-            return Table(tuple(header), values)
-    return _parse(data, first, header)
+    values = parse_whole_numbers(data, first.position, _separator(first.text), len(header or first.fields()))
+    return _parse(data, first, header) if values is None else Table(tuple(header), values)

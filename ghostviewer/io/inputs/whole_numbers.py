@@ -1,50 +1,58 @@
-"""The fast way through a large table that holds nothing but whole numbers."""
+"""The fast way through a table that holds nothing but whole numbers.
+
+It is plain NumPy, since loading a compiled kernel would take longer than reading a whole dump.
+"""
 
 from codecs import BOM_UTF8
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from ghostviewer.core.arrays import Array
-from ghostviewer.core.jit import kernel
+from ghostviewer.io.checks import MAX_COUNT
+from ghostviewer.io.threads import map_in_threads
 
 _ZERO, _NEWLINE, _RETURN, _SPACE = b"0\n\r "
-_MOST = 2**32 - 1
+_BLOCK_BYTES = 2**19
+_MOST_DIGITS = 10
 
 
-@kernel
-def _parse(text: Array, separator: int, columns: int, values: Array) -> int:
-    """How many values were found, or -1 at the first thing that is not a count in a full line."""
-    found = line_start = value = 0
-    in_number = separated = False
-    for position in range(len(text) + 1):
-        byte = text[position] if position < len(text) else _NEWLINE
-        if _ZERO <= byte < _ZERO + 10:
-            value = value * 10 + byte - _ZERO
-            if value > _MOST or (not in_number and found > line_start and not separated):
-                return -1
-            in_number = True
-            continue
-        if in_number:
-            if found == len(values):
-                return -1
-            values[found] = value
-            found, value, in_number, separated = found + 1, 0, False, False
-        if byte == separator:
-            if separator != _SPACE and (separated or found == line_start):
-                return -1
-            separated = True
-        elif byte == _NEWLINE:
-            if found - line_start not in (0, columns):
-                return -1
-            line_start, separated = found, False
-        elif byte not in (_SPACE, _RETURN):
-            return -1
-    return found
+def _parse_block(lines: bytes, separator: int, columns: int) -> Array | None:
+    text = np.frombuffer(b"\n" + lines + b"\n", np.uint8)
+    digits = text - np.uint8(_ZERO)
+    is_digit, is_separator, is_line_end = digits < 10, text == separator, (text == _NEWLINE) | (text == _RETURN)
+    if not (is_digit | is_separator | is_line_end | (text == _SPACE)).all():
+        return None
+    is_last_digit = is_digit[:-1] > is_digit[1:]
+    # Each number must be followed by a separator or the line's end, and each separator must follow a number.
+    if separator != _SPACE and not np.array_equal(is_last_digit > is_line_end[1:], is_separator[1:]):
+        return None
+    last_digits = np.flatnonzero(is_last_digit)
+    per_line = np.diff(np.searchsorted(last_digits, np.flatnonzero(is_line_end)))
+    if ((per_line != columns) & (per_line != 0)).any():
+        return None
+    values = digits.take(last_digits)
+    longer = np.flatnonzero(np.roll(is_digit, 1).take(last_digits))
+    at = last_digits[longer]
+    whole, going = values[longer].astype(np.int64), np.arange(len(longer))
+    for place in range(1, _MOST_DIGITS):
+        whole[going] += digits.take(at[going] - place).astype(np.int64) * 10**place
+        going = going[is_digit.take(at[going] - place - 1)]
+    if going.size or whole.max(initial=0) > MAX_COUNT:
+        return None
+    counts = values.astype(np.uint32)
+    counts[longer] = whole
+    return counts
 
 
 def parse_whole_numbers(data: bytes, start: int, separator: str, columns: int) -> Array | None:
     """(lines, columns) uint32, or None for any table that the general parser must judge."""
     start += len(BOM_UTF8) * data.startswith(BOM_UTF8, start)
-    values = np.empty(min((data.count(b"\n") + 1) * columns, len(data) // 2 + 1), np.uint32)
-    found = _parse(np.frombuffer(data, np.uint8, offset=start), ord(separator), columns, values)
-    return values[:found].reshape(-1, columns) if found > 0 else None
+    cuts = sorted(
+        {start, len(data), *(data.find(b"\n", at) + 1 or start for at in range(start, len(data), _BLOCK_BYTES))}
+    )
+    parse = partial(_parse_block, separator=ord(separator), columns=columns)
+    blocks = map_in_threads(lambda span: parse(data[span[0] : span[1]]), list(pairwise(cuts)))
+    parsed = [block for block in blocks if block is not None]
+    return np.concatenate(parsed).reshape(-1, columns) if len(parsed) == len(blocks) else None
