@@ -32,7 +32,8 @@ _ENCODERS = {
 def before_and_after(story: Story, camera: Camera, *, simulated: bool, size: tuple[int, int] = SIZE) -> Image.Image:
     width, height = size[0] // 2, size[1] - 2 * _MARGIN
     picture = Image.new("RGB", size, BACKDROP)
-    pen, large, small = ImageDraw.Draw(picture), ImageFont.load_default(30), ImageFont.load_default(20)
+    pen = ImageDraw.Draw(picture)
+    large, small = (ImageFont.load_default(size[0] / across) for across in (54, 80))
     for left, title, view in ((0, "What the sensor reports", story.before), (width, "After correction", story.after)):
         drawn = _drawn(view, camera, width - 20, height)
         picture.paste(drawn, (left + (width - drawn.width) // 2, _MARGIN + (height - drawn.height) // 2), drawn)
@@ -41,7 +42,7 @@ def before_and_after(story: Story, camera: Camera, *, simulated: bool, size: tup
     for category in dict.fromkeys(story.before.legend + story.after.legend):
         pen.ellipse((x - 7, y - 7, x + 7, y + 7), category.colour)
         pen.text((x + 16, y), category.title, "#a9b6c8", small, "lm")
-        x += small.getlength(category.title) + 50
+        x += small.getlength(category.title) + size[0] / 32
     if simulated:
         pen.text((size[0] - 24, y), "Simulated data", "#f0b84d", large, "rm")
     return picture

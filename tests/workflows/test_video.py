@@ -14,10 +14,10 @@ from ghostviewer.workflows.story import Story
 SIZE = (800, 400)
 
 
-def orbit(count, simulated=True, size=SIZE):
+def orbit(count, simulated=True):
     rig = Rig()
     story = Story(Corrector(rig.sensor, rig.gsf).correct(simulate("child", rig).frame(0)))
-    return video.orbit_pictures(story, simulated=simulated, count=count, size=size)
+    return video.orbit_pictures(story, simulated=simulated, count=count, size=SIZE)
 
 
 def decoded(path):
@@ -38,7 +38,7 @@ def test_an_orbit_turns_and_shows_ghosts_on_the_left_only(tmp_path, name):
 
 
 def test_only_simulated_data_is_marked():
-    marked, plain = (np.asarray(next(orbit(1, simulated, video.SIZE)))[-60:, -200:] for simulated in (True, False))
+    marked, plain = (np.asarray(next(orbit(1, simulated)))[-60:, -120:] for simulated in (True, False))
     assert marked[..., 0].max() > 200 > plain[..., 0].max()
 
 

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 
 def present(window: "MainWindow", photo: Path | None = None) -> None:
     """Present the frame on show, as soon as its correction is up to date."""
+    dock = window.dock_area.docks["timeline"]
+    timeline = dock.panel
+    if isinstance(timeline, TimelinePanel) and timeline.playing:
+        timeline.toggle_playing()
     state, shown = window.state, window.state.shown.value
     if shown is None or state.stale.value:
 
@@ -48,7 +52,10 @@ def present(window: "MainWindow", photo: Path | None = None) -> None:
             earlier.close()
         store = document.path and bookmarks_path(app_folder("data") / "tours", document.path)
         presentation = Presentation(tour, store, window)
-        _rest_timeline(window, presentation)
+        if isinstance(timeline, TimelinePanel):
+            # Its survey of the sequence would take the cores from under the tour.
+            timeline.set_in_view(False)
+            presentation.closed.connect(lambda: timeline.set_in_view(dock.in_view))
         if photo:
             presentation.attach_photo(photo)
         presentation.setGeometry(window.screen().geometry())
@@ -56,13 +63,3 @@ def present(window: "MainWindow", photo: Path | None = None) -> None:
         presentation.activateWindow()
 
     state.loading.submit("Preparing the tour", prepare, begin, key="tour")
-
-
-def _rest_timeline(window: "MainWindow", presentation: Presentation) -> None:
-    """Playing or surveying a sequence would take the cores from under the tour."""
-    dock = window.dock_area.docks["timeline"]
-    if isinstance(timeline := dock.panel, TimelinePanel):
-        if timeline.playing:
-            timeline.toggle_playing()
-        timeline.set_in_view(False)
-        presentation.closed.connect(lambda: timeline.set_in_view(dock.in_view))

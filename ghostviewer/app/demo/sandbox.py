@@ -67,7 +67,7 @@ class BeforeAndAfter(QWidget):
         super().__init__()
         self.story: Story | None = None
         self.camera: Camera | None = None
-        self.figures = "", ""
+        self.figures, self._blinded = ("", ""), ""
         self._grabbed_at = QPointF()
         self.setMinimumSize(700, 420)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
@@ -75,7 +75,8 @@ class BeforeAndAfter(QWidget):
     def show_story(self, story: Story | None) -> None:
         self.story = story
         if story:
-            first = story.headlines()[0]
+            first, *_, blinded = story.headlines()
+            self._blinded = f"; {blinded.value} blinded"
             self.camera, self.figures = self.camera or story.camera, (first.before, first.value)
         self.update()
 
@@ -99,19 +100,20 @@ class BeforeAndAfter(QWidget):
                 return
             half = QRectF(20, 12, self.width() / 2 - 30, self.height() - 56)
             sides = (
-                ("What the sensor reports", self.story.before, GHOST),
-                ("After correction", self.story.after, RECOVERED),
+                ("What the sensor reports", self.story.before, GHOST, ""),
+                ("After correction", self.story.after, RECOVERED, self._blinded),
             )
-            for (title, view, category), figure in zip(sides, self.figures, strict=True):
-                _paint_side(painter, half, view, self.camera, title, figure, category.colour)
+            for (title, view, category, remark), figure in zip(sides, self.figures, strict=True):
+                _paint_side(painter, half, view, self.camera, (title, figure, f"false points{remark}"), category.colour)
                 half.translate(half.width() + 20, 0)
             legend = dict.fromkeys(self.story.before.legend + self.story.after.legend)
             stage.draw_legend(painter, legend, QRectF(10, self.height() - 40, self.width() - 20, 34), 14)
 
 
 def _paint_side(
-    painter: QPainter, area: QRectF, view: View, camera: Camera, title: str, figure: str, colour: str
+    painter: QPainter, area: QRectF, view: View, camera: Camera, words: tuple[str, str, str], colour: str
 ) -> None:
+    title, figure, caption = words
     stage.set_type(painter, 21, stage.TEXT, bold=True)
     painter.drawText(QRectF(area.left(), area.top(), area.width(), 40), Qt.AlignmentFlag.AlignCenter, title)
     foot = QRectF(area.left(), area.bottom() - 0.23 * area.height(), area.width(), 0.23 * area.height())
@@ -122,7 +124,7 @@ def _paint_side(
     stage.set_type(painter, 40, colour, bold=True)
     painter.drawText(QPointF(flat.right() + 24, foot.center().y() + 6), figure)
     stage.set_type(painter, 16, stage.MUTED)
-    painter.drawText(QPointF(flat.right() + 24, foot.center().y() + 32), "false points")
+    painter.drawText(QPointF(flat.right() + 24, foot.center().y() + 32), caption)
 
 
 class Sandbox(QDialog):

@@ -109,8 +109,8 @@ def test_a_sequence_rests_during_the_tour(window):
     timeline.toggle_playing()
     tour = presented(window)
     assert not timeline.playing
+    wait_until(lambda: window.state.survey.idle)
     assert np.isnan(timeline.survey.ghosts()).any()
-    assert window.state.survey.idle
     tour.close()
     assert not window.state.survey.idle
 
