@@ -1,5 +1,7 @@
 """Line icons on a 16 x 16 grid, drawn in the theme's colours."""
 
+from functools import cache
+
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QAction, QIcon, QPainter, QPixmap
 from PySide6.QtSvg import QSvgRenderer
@@ -43,6 +45,7 @@ def recolour_icons(root: QObject) -> None:
             set_icon(target, name)
 
 
+@cache
 def _pixmap(name: str, colour: str) -> QPixmap:
     drawing = (
         f'<svg viewBox="0 0 16 16"><path d="{_PATHS[name]}" fill="none" stroke="{colour}" stroke-width="1.4" '

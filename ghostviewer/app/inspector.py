@@ -33,13 +33,16 @@ class Finding:
 
     @property
     def lit_sources(self) -> tuple[tuple[GlareSource, str], ...]:
-        """The objects to light up, each with its label."""
+        """The objects to light up, each with its label; a minor one has none."""
         if self.source:
             return ((self.source, self.source.kind.capitalize()),)
         if self.echo is None or not self.has_notable_glare:
             return ()
         shares = enumerate(self.echo.sources, 1)
-        return tuple((each.source, f"#{rank}  {percent(each.share)}") for rank, each in shares if each.source)
+        labels = [
+            (each.source, f"#{rank}  {percent(each.share)}", rank == 1 or each.share >= 0.1) for rank, each in shares
+        ]
+        return tuple((source, text if notable else "") for source, text, notable in labels if source)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy.ma  # noqa: F401  (or the first percentile would import it, and stall the open window)
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
@@ -72,7 +73,7 @@ def run_window(app: QApplication, start: Start, prepare: Callable[[MainWindow], 
     sys.excepthook = lambda _, error, __: window.state.failed.emit(error, "")
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     window.closed.connect(lambda: app.exit(0))
-    _start_opengl_after_first_result(window)
+    _start_opengl_when_idle(window)
     if prepare:
         prepare(window)
     status = app.exec()
@@ -106,11 +107,15 @@ def save_screenshot(start: Start, path: Path, *, overwrite: bool = False) -> Non
         window.deleteLater()
 
 
-def _start_opengl_after_first_result(window: MainWindow) -> None:
+def _start_opengl_when_idle(window: MainWindow) -> None:
+    """Loading the driver holds the GIL for a moment, so it waits until the first result has been drawn."""
+
     def start() -> None:
-        if window.state.result:
-            window.state.shown.changed.disconnect(start)
+        if window.state.result and window.settled:
+            timer.stop()
             renderer.make_surface()
             window.state.analysis.submit("Starting OpenGL", lambda _: renderer.start_opengl())
 
-    window.state.shown.changed.connect(start)
+    timer = QTimer(window, interval=100)
+    timer.timeout.connect(start)
+    timer.start()

@@ -9,8 +9,8 @@ from PySide6.QtCore import QObject, QTimer
 _SWITCH_INTERVAL_S = 0.0003
 _CHECK_MS = 50
 _YOUNG_OBJECTS = 2000
-_FULL_EVERY_S = 2.0
-_LONGEST_PAUSE_S = 0.008
+_FULL_EVERY_S = 0.5
+_LONGEST_PAUSE_S = 0.005
 
 
 class Liveness(QObject):
@@ -36,12 +36,12 @@ class Liveness(QObject):
         gc.enable()
 
     def _collect(self) -> None:
-        started = time.monotonic()
-        if started - self._full_at > _FULL_EVERY_S:
-            self._full_at = started
+        started_s = time.thread_time()
+        if time.monotonic() - self._full_at > _FULL_EVERY_S:
+            self._full_at = time.monotonic()
             gc.collect()
         elif gc.get_count()[0] > _YOUNG_OBJECTS:
             gc.collect(1)
-        if time.monotonic() - started > _LONGEST_PAUSE_S:
+        if time.thread_time() - started_s > _LONGEST_PAUSE_S:
             # So many survivors are modules and compiled code. Frozen, they are not searched again.
             gc.freeze()

@@ -174,7 +174,7 @@ def _glare_clause(echo: EchoExplanation) -> str:
 def _ghost_sentence(echo: EchoExplanation) -> str:
     if echo.glare_share >= 0.7:
         return f"Ghost: {_glare_clause(echo)}."
-    return f"Ghost: {_glare_clause(echo)}, and the rest is too uncertain to count as a surface."
+    return f"Ghost: {_glare_clause(echo)}. What is left lies within the GSF's error, so it is not kept."
 
 
 def _kept_sentence(result: Result, row: int, col: int, echo: EchoExplanation, echoes: list[EchoExplanation]) -> str:

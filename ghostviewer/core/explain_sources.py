@@ -13,12 +13,13 @@ from ghostviewer.core.result import Result, Verdict, take_echo
 _BRIGHT = 10.0  # Times the flux of the frame's median surface.
 _REFLECTIVE = 30.0
 _FAINTEST_SHARE = 0.01  # Of the frame's brightest echo.
+_GAPS_IN_A_FRAME = 14
 _FEW_PIXELS = 64  # Up to here a pixel is wider than most objects, so each is a source of its own.
 
 
 @dataclass(frozen=True, eq=False)
 class GlareSource:
-    """Bright echoes that touch each other at one range."""
+    """Bright echoes that lie together at one range."""
 
     kind: str
     row: int
@@ -141,24 +142,27 @@ def _group_bright_echoes(result: Result) -> tuple[GlareSource, ...]:
 
 
 def _connect(result: Result, bright: Integers) -> Integers:
-    """A group number for each of these echoes, one a pixel: neighbours within a pulse's width share one."""
+    """A group number for each of these echoes, one a pixel.
+
+    Neighbours within a pulse's width share one. So do the bands of a cone or a vest: a few pixels apart at one range.
+    """
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
     assert result.glare_model is not None
     row, col, _ = np.unravel_index(bright, result.echo_verdict.shape)
-    number = np.full((result.sensor.rows + 2, result.sensor.cols + 2), -1)
-    number[row + 1, col + 1] = np.arange(len(bright))
-    neighbours = np.concatenate([number[row + 1 + down, col + 1 + across] for down, across in _AHEAD])
-    own = np.tile(np.arange(len(bright)), len(_AHEAD))
+    gap = max(result.sensor.rows // _GAPS_IN_A_FRAME, 2)
+    number = np.full((result.sensor.rows + gap, result.sensor.cols + 2), -1)
+    number[row, col + 1] = np.arange(len(bright))
+    steps = [(0, 1), (1, -1), (1, 1), *((down, 0) for down in range(1, gap + 1))]
+    neighbours = np.array([number[row + down, col + 1 + across] for down, across in steps])
+    width_bins = result.timing.pulse.width_s / result.timing.bin_width_s
+    reach_bins = np.array([[max(width_bins * (0.8 if down <= 1 else 0.3), 1)] for down, _ in steps])
     time_bins = result.glare_model.source_time_bins.take(bright)
-    reach_bins = max(result.timing.pulse.width_s / result.timing.bin_width_s / 2, 1)
-    joined = (neighbours >= 0) & (abs(time_bins[own] - time_bins[neighbours]) <= reach_bins)
-    links = coo_array((np.ones(joined.sum(), bool), (own[joined], neighbours[joined])), shape=(len(bright),) * 2)
+    joined = (neighbours >= 0) & (abs(time_bins - time_bins[neighbours]) <= reach_bins)
+    pairs = np.nonzero(joined)[1], neighbours[joined]
+    links = coo_array((np.ones(len(pairs[0]), bool), pairs), shape=(len(bright),) * 2)
     return np.asarray(connected_components(links, directed=False)[1])
-
-
-_AHEAD = ((0, 1), (1, -1), (1, 0), (1, 1))
 
 
 def _describe(result: Result, members: Integers, flux: Floats, kind: str) -> GlareSource:

@@ -108,8 +108,10 @@ def test_it_runs_and_quits_cleanly_with_or_without_opengl(saved, integration):
         from ghostviewer.app.launch import Start, renderer, run_window
 
         def prepare(window):
+            calm = [False]
             def look():
-                if window.state.result and window.settled:
+                calm.append(window.state.result and window.settled)
+                if all(calm[-5:]):
                     print(len(window.panel("cloud").view.cloud.points_m) > 1000, renderer.uses_opengl)
                     window.close()
             timer = QTimer(window, interval=50)

@@ -60,6 +60,11 @@ def timed(times_s, action, *conditions):
     times_s.append(time.perf_counter() - started)
 
 
+def pause(seconds):
+    end = time.perf_counter() + seconds
+    yield lambda: time.perf_counter() > end
+
+
 def launch(window, stalls_s):
     first_map = window.panel("maps").cells[0].view
     corrected = maps_painted(window, None)
@@ -68,6 +73,8 @@ def launch(window, stalls_s):
     yield corrected
     report("launch to corrected result", time.time() - float(STARTED), "s")
     yield lambda: window.settled
+    yield from pause(0.3)
+    yield lambda: window.settled  # OpenGL has started by now.
     report("longest stall of the window", 1000 * max(stalls_s), "ms")
 
 
@@ -81,6 +88,8 @@ def interact(window, stalls_s):
     from tests.app import driving
 
     yield lambda: window.state.result and window.settled
+    yield from pause(0.3)
+    yield lambda: window.settled
     state, random = window.state, np.random.default_rng(0)
     view, cloud = window.panel("maps").cells[0].view, window.panel("cloud")
     histogram, explanation = window.panel("histogram"), window.panel("explanation")
@@ -103,7 +112,9 @@ def interact(window, stalls_s):
         def explained(before=before):
             return window.inspector.finding.value is not before and explanation.settled
 
-        yield from timed(times_s, lambda at=at: driving.click(view, at), painted(explanation.table.viewport(), explained))
+        yield from timed(
+            times_s, lambda at=at: driving.click(view, at), painted(explanation.table.viewport(), explained)
+        )
         yield lambda: window.settled
     report_95th("explain a pixel", times_s)
     state.selected.set(None)
@@ -112,7 +123,9 @@ def interact(window, stalls_s):
     for step in range(SAMPLES):
         end, drawn = middle + QPointF(6 if step < SAMPLES / 2 else -6, 0), painted(cloud.view, lambda: True)
         yield from timed(times_s, lambda end=end: driving.drag(cloud.view, middle, end), drawn)
-    report_95th(f"orbit {len(cloud.view.cloud.points_m):,} points, {'OpenGL' if renderer.uses_opengl else 'NumPy'}", times_s)
+    report_95th(
+        f"orbit {len(cloud.view.cloud.points_m):,} points, {'OpenGL' if renderer.uses_opengl else 'NumPy'}", times_s
+    )
 
     def change(times_s, name, value, *, with_cloud):
         previous, old_cloud = state.result, cloud.view.cloud
@@ -134,7 +147,10 @@ def interact(window, stalls_s):
     yield lambda: window.settled
     others = {"echoes": (3, 4), "detection_sigma": (4.0, 5.0), "glare_gain": (1.1, 1.0), "max_range_m": (30.0, 1e4)}
     others |= {"background_floor": (6.0, 4.0), "pileup": (False, True), "follow_drift": (False, True)}
-    for title, changes in (("any other parameter", others), ("GSF band or growth", {"band_rows": (7, 0), "glare_growth": (0.002, 0.0)})):
+    for title, changes in (
+        ("any other parameter", others),
+        ("GSF band or growth", {"band_rows": (7, 0), "glare_growth": (0.002, 0.0)}),
+    ):
         times_s = []
         for name, values in [*changes.items()] * 3:
             for value in values:

@@ -159,7 +159,7 @@ class CloudPanel(Panel):
         self.other_view.title, self.view.title = titles if self._other else ("", "")
 
     def _lit_up(self, cloud: Cloud, result: Result) -> Cloud:
-        """The cloud with the selected echo's sources in yellow; for a source, all but its ghosts is dimmed."""
+        """The cloud with the selected echo's sources lit; for a source, all but its ghosts is dimmed."""
         finding, effect = self.inspector.current_finding, self.inspector.selected_effect
         if finding is None or not finding.lit_sources:
             return cloud

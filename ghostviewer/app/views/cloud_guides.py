@@ -52,12 +52,17 @@ def draw_lines(painter: QPainter, guide: Guide, camera: Camera, width: int, heig
     painter.drawLines([QLineF(*piece) for piece in pieces[np.isfinite(pieces).all(1)].tolist()])
 
 
-def draw_labels(painter: QPainter, guide: Guide, camera: Camera, width: int, height: int, colour: QColor) -> None:
+def draw_labels(
+    painter: QPainter, guide: Guide, camera: Camera, width: int, height: int, colour: QColor, legend_line_px: int = 0
+) -> None:
+    """Those that would be cut off, crowd each other or lie under the legend are left out."""
     painter.setPen(colour)
-    last = QPointF(-100, -100)
-    for text, point_m in guide.labels:
-        x, y, _ = camera.project(point_m[None], width, height)
-        at = QPointF(float(x[0]) + 4, float(y[0]) + 4)
-        if np.isfinite(x[0]) and (abs(at.x() - last.x()) > 36 or abs(at.y() - last.y()) > 14):
-            painter.drawText(at, text)
-            last = at
+    last_x = last_y = -100.0
+    across, down, _ = camera.project(np.array([point_m for _, point_m in guide.labels]), width, height)
+    for (text, _), x, y in zip(guide.labels, across.tolist(), down.tolist(), strict=True):
+        right, bottom = x + 4 + painter.fontMetrics().horizontalAdvance(text), y + 4
+        under_bar = right > width - 4 * legend_line_px and bottom > height - 10 * legend_line_px
+        clear = right < width and bottom < height - 1.6 * legend_line_px and not under_bar
+        if clear and (abs(x - last_x) > 36 or abs(y - last_y) > 14):
+            painter.drawText(QPointF(x + 4, bottom), text)
+            last_x, last_y = x, y

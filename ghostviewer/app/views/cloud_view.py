@@ -111,8 +111,9 @@ class CloudView(QWidget):
                     painter.setClipRect(QRectF(left, 0, right - left, self.height()))
                     painter.drawImage(bounds, self._image_of(cloud))
             painter.setClipping(False)
+            legend_px = self.fontMetrics().height() * self.shows_legend
             for guide in self.guides:
-                draw_labels(painter, guide, *view, QColor(colours.muted))
+                draw_labels(painter, guide, *view, QColor(colours.muted), legend_px)
             self._draw_marks(painter, bounds)
             if self._wipe:
                 painting.draw_divider(painter, split, bounds, self._wipe[1])
@@ -174,12 +175,13 @@ class CloudView(QWidget):
 
     def _draw_marks(self, painter: QPainter, bounds: QRectF) -> None:
         selected = None if self.marks.selected is None else self.position_of(self.marks.selected)
+        for point_m, text in self.marks.sources:
+            if text and selected is not None and (at := self.position_of(point_m)) is not None:
+                _draw_line(painter, selected, at, painting.SOURCE_COLOUR)
         tags: list[QRectF] = []
         for point_m, text in self.marks.sources:
-            if (at := self.position_of(point_m)) is not None and bounds.contains(at):
-                if selected is not None:
-                    _draw_line(painter, selected, at, painting.SOURCE_COLOUR)
-                tags.append(painting.draw_tag(painter, at - QPointF(0, 10), text, bounds, painting.SOURCE_COLOUR, tags))
+            if (at := self.position_of(point_m)) is not None and bounds.contains(at) and text:
+                tags.append(painting.draw_tag(painter, at - QPointF(0, 16), text, bounds, painting.SOURCE_COLOUR, tags))
         for point_m, colour in self.marks.pins:
             if (at := self.position_of(point_m)) is not None:
                 painting.draw_dot(painter, at, colour)

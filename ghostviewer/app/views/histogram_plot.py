@@ -74,5 +74,8 @@ def _count_span(curves: Sequence[Curve], log: bool) -> Span:
     """With room for the labels, and in coarse steps, so that the axis holds still from pixel to pixel."""
     most = max((float(curve.y.max()) for curve in curves), default=1.0)
     if log:
-        return _LEAST_COUNTS, 10.0 ** max(np.ceil(1.12 * np.log10(max(most, 1)) + 0.1), 2)
+        background = float(np.median(curves[0].y)) if curves else 0.0
+        return _LEAST_COUNTS * 10.0 ** np.floor(np.log10(max(background / 2, 1))), 10.0 ** max(
+            np.ceil(1.12 * np.log10(max(most, 1)) + 0.1), 2
+        )
     return 0.0, 2 ** (np.ceil(2 * np.log2(max(1.15 * most, 4))) / 2)

@@ -17,6 +17,9 @@ from ghostviewer.core.picture import Picture
 from ghostviewer.core.regions import Region
 from ghostviewer.workflows.view_state import Pixel
 
+_HEADING_LINES = 19
+"""The room that a heading and its read-out need, in heights of a line."""
+
 
 class TitledMap(QWidget):
     """A map with a heading, a read-out of one value, and a colour bar."""
@@ -30,8 +33,9 @@ class TitledMap(QWidget):
         self.readout = ElidedLabel(align=Qt.AlignmentFlag.AlignRight)
         self._pixel: Pixel | None = None
         top = row(*(heading or [self.title]), self.readout, margins=(0, 0, 4, 0), spacing=0)
-        self._square_pixels, self._aspect, self._block = square_pixels, 4 / 3, QWidget(self)
-        self._block.setLayout(column(top, row(self.view, self.bar, spacing=4), spacing=1))
+        self._square_pixels, self.aspect, self._block = square_pixels, 4 / 3, QWidget(self)
+        self._body = row(self.view, self.bar, spacing=4)
+        self._block.setLayout(column(top, self._body, spacing=1))
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setMinimumSize(130, 80)
         self.view.hovered.connect(self.read_out)
@@ -44,7 +48,7 @@ class TitledMap(QWidget):
         self.title.setText(f"{title} ({unit})" if unit else title)
         self.read_out(self._pixel)
         if picture:
-            self._aspect = picture.values.shape[1] / len(picture.values)
+            self.aspect = picture.values.shape[1] / len(picture.values)
         self._fit_block()
 
     def sizeHint(self) -> QSize:
@@ -58,8 +62,10 @@ class TitledMap(QWidget):
         block, layout = self.rect(), self._block.layout()
         if self._square_pixels and layout and (top := layout.itemAt(0)):
             across, down = self.bar.width() + 4, top.sizeHint().height() + 1
-            height = min(self.height() - down, round((self.width() - across) / self._aspect))
-            width = max(round(height * self._aspect) + across, top.sizeHint().width() + 40)
+            height = min(self.height() - down, round((self.width() - across) / self.aspect))
+            needed = round(height * self.aspect) + across
+            width = min(max(needed, _HEADING_LINES * self.fontMetrics().height()), self.width())
+            self._body.setContentsMargins(0, 0, max(width - needed, 0), 0)
             block.setSize(QSize(width, max(height, 45) + down).boundedTo(self.size()))
             block.moveTo((self.width() - block.width()) // 2, (self.height() - block.height()) // 2)
         self._block.setGeometry(block)

@@ -35,6 +35,8 @@ class MapCell(TitledMap):
     def draw(self, waiting: str) -> None:
         shown, choice = self._state.shown.value, self.choice
         layer = LAYERS[choice.layer]
+        if shown:
+            self.aspect = shown.sensor.cols / shown.sensor.rows
         if shown and shown.result:
             picture = picture_of(shown.result, choice, shown.frame.truth)
             self.show_picture(picture, _why_missing(self._state, choice))

@@ -11,7 +11,7 @@ from ghostviewer.core.arrays import Array
 from ghostviewer.core.layers import Category
 from ghostviewer.core.picture import Scale, short_number
 
-SOURCE_COLOUR = "#ffd43b"
+SOURCE_COLOUR = "#35dcff"
 _HALO = QColor(0, 0, 0, 170)
 _BAR_WIDTH = 8
 _CENTRED = Qt.AlignmentFlag.AlignCenter

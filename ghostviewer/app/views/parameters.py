@@ -71,7 +71,7 @@ class ParametersPanel(Panel):
         self.controls = [STRETCH, presets]
 
         self.gsf_name, self.fit = ElidedLabel(), label(role="muted")
-        change, self.gsf_menu = menu_button("Change", "The glare spread function of this sensor's optics.")
+        change, self.gsf_menu = menu_button("Change the GSF", "Change the glare spread function.", icon="open")
         for title, command in (
             ("Open a GSF…", "gsf.open"),
             ("Parametric GSF…", "gsf.parametric"),

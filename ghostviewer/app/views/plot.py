@@ -40,8 +40,12 @@ class Band:
 
 
 class _Axis(pg.AxisItem):  # type: ignore[misc]
+    def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, int]]:
+        room_px = 20 if self.orientation == "left" else 44
+        return [(painting.round_step(abs(high - low) * room_px / max(size, 1)), 0)]
+
     def logTickValues(self, low: float, high: float, size: float, usual: object) -> list[tuple[float, list[int]]]:
-        step = max(int(np.ceil((high - low) * 28 / max(size, 1))), 1)
+        step = max(int(np.ceil((high - low) * (20 if self.orientation == "left" else 36) / max(size, 1))), 1)
         return [(1.0, list(range(int(np.ceil(low / step)) * step, int(np.floor(high)) + 1, step)))]
 
     def logTickStrings(self, values: Sequence[float], scale: float, spacing: float) -> list[str]:
@@ -80,7 +84,6 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
             self.getAxis(side).enableAutoSIPrefix(False)
             self.getAxis(side).setStyle(tickFont=self.font(), tickLength=3, maxTickLevel=0, maxTextLevel=0)
             self.getAxis(side).label.setFont(self.font())
-        self.getAxis("bottom").setTickDensity(1.6)
         self.getAxis("left").setStyle(autoExpandTextSpace=False)
         self.plotItem.vb.sigRangeChangedManually.connect(self._draw_curves)
         theme.colours.changed.connect(self._apply_theme)

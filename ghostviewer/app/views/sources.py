@@ -7,7 +7,7 @@ from ghostviewer.app.widgets import ElidedLabel, Table, column, label
 from ghostviewer.core.explain_fit import explain_fit
 
 _COLUMNS = {
-    "Source": "Bright echoes that touch each other at one range. One at the edge may go on outside the frame.",
+    "Source": "Bright echoes that lie together at one range. One at the edge may go on outside the frame.",
     "Ghost points": "Pixels in which its ghost is the brightest echo. Uncorrected, each would be a false point.",
     "Echoes": "All the ghost echoes, however faint, that owe more to this source than to any other.",
     "Row, col": "Of its middle.",
