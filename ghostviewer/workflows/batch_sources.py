@@ -4,6 +4,7 @@ import hashlib
 import json
 import secrets
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -92,7 +93,9 @@ def find_sources(paths: Iterable[PathLike], options: ImportOptions, gsf: str = "
     named = {Path(name) for name in (gsf, *options.paths)}
     sources = []
     for path in map(Path, paths):
-        files = capture_files(path) if path.is_dir() else []
+        files = []
+        with suppress(OSError):  # Opening it will say what is wrong.
+            files = capture_files(path)
         if not files or has_dump_name(files[0]) or options.sum_frames > 1:
             sources.append(FileSource(path.absolute(), options, gsf, str(path)))
         else:

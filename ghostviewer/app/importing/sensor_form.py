@@ -33,7 +33,7 @@ class _Line:
             return found[0] if isinstance(found[0], str) else "yes" if found[0] else "no"
         if self.key == "lens" and not any(found[4:]):
             found = found[:4]
-        numbers = np.concatenate([np.ravel(value) for value in found] or [[]]) / _SECONDS.get(self.unit, 1)
+        numbers = np.hstack([(), *found]) / _SECONDS.get(self.unit, 1)
         return ", ".join(f"{number:.0f}" if abs(number) >= 1e6 else f"{number:.6g}" for number in numbers)
 
     def texts_by_field(self, text: str) -> dict[str, str]:
