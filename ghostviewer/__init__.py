@@ -7,6 +7,9 @@ __version__ = "0.1.0"
 
 # Public names load on first use, so that `ghostviewer --help` need not wait for NumPy and numba.
 _PUBLIC = {
+    "calibration.scene_fit": ("gsf_from_scenes",),
+    "calibration.sensor_fit": ("estimate_timing", "with_estimates"),
+    "calibration.spot_fit": ("gsf_from_spots",),
     "core.capture": ("Capture", "EchoList", "Truth"),
     "core.corrector": ("Corrector",),
     "core.errors": ("InputError",),

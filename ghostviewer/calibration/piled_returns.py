@@ -1,5 +1,6 @@
 """What piled-up returns say of the detector: its trials and its dead time. All times are in bins."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -114,12 +115,12 @@ def dead_bins_of(fit: PileupFit, pulse: Pulse, *, paralysable: bool = False) -> 
     return whole, float(np.hypot(scatter, 0.05 * max(pulse.width_s, 1)))
 
 
-def wakes_within(fit: PileupFit, pulse: Pulse, bins: float) -> bool:
-    """Whether counts are seen to resume so soon after a return's onset."""
-    try:
-        return (_first_resumption(fit, pulse) or np.inf) < bins
-    except InputError:
-        return False
+def quiet_bins(fit: PileupFit, pulse: Pulse) -> int:
+    """For how long after a return's onset no counts are seen to resume."""
+    with suppress(InputError):
+        if resumed := _first_resumption(fit, pulse):
+            return resumed
+    return int(fit.returns.histograms.shape[1])
 
 
 def _onset_bins(fit: PileupFit, pulse: Pulse) -> Floats:

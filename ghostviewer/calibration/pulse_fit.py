@@ -1,7 +1,7 @@
 """The pulse, finer than a bin, from many returns that fall at different places within their bins."""
 
 import numpy as np
-from scipy import optimize
+from scipy import ndimage, optimize
 
 from ghostviewer.calibration.returns import Returns
 from ghostviewer.core.arrays import Floats, Integers, Mask
@@ -13,6 +13,7 @@ _MOST_RETURNS = 1500
 _LEAST_RETURNS = 8
 _TAIL_STARTS_AT = 0.015
 """Below this share of the peak, afterpulses rival the tail, so the tail is continued and no longer measured."""
+_FAINTEST_TAIL = 3e-4
 _ROUNDS = 6
 
 
@@ -29,8 +30,11 @@ def unsaturated(returns: Returns, most_counts: float | None = None) -> Returns:
     return returns.take(facing[np.argsort(-returns.counts[facing])[:_MOST_RETURNS]])
 
 
-def pulse_in_bins(returns: Returns, trials: float | None = None) -> Pulse:
-    """The pulse that these returns share, with its time in bins. With `trials`, their pile-up is undone first."""
+def pulse_in_bins(returns: Returns, trials: float | None = None, clean_bins: float = 0) -> Pulse:
+    """The pulse that these returns share, with its time in bins. With `trials`, their pile-up is undone first.
+
+    `clean_bins` is how long after the onset no SPAD is known to wake; so far the tail can be measured.
+    """
     before, after = int(np.ceil(2 * returns.width_bins)) + 2, int(np.ceil(5 * returns.width_bins)) + 3
     counts = returns.around_peak(before, after)
     inside, background = np.isfinite(counts), returns.background[:, None]
@@ -60,7 +64,9 @@ def pulse_in_bins(returns: Returns, trials: float | None = None) -> Pulse:
             shift += np.clip((weight * slope * misfit).sum(1) / (weight * slope**2 + 1e-9).sum(1), -0.5, 0.5)
             size = np.maximum((weight * shape * signal).sum(1) / (weight * shape**2 + 1e-30).sum(1), 1)
         trusted = inside & _single_surfaces(signal, expected, weight)[:, None]
-    return Pulse(_with_tail(_with_clean_rise(samples), noise), 1 / steps)
+    samples = _with_clean_rise(samples)
+    onset = int(np.argmax(samples > 0.01 * samples.max()))
+    return Pulse(_with_tail(samples[:-steps], noise, onset + round((clean_bins - 1.5) * steps)), 1 / steps)
 
 
 def _single_surfaces(signal: Floats, expected: Floats, weight: Floats) -> Mask:
@@ -91,7 +97,8 @@ def _shape(signal: Floats, size: Floats, background: Floats, shift: Floats, step
     weight = exposure[seen] / np.sqrt(expected + floor[seen] + 1 + (0.02 * expected) ** 2)
     # Sums over a bin cannot see a ripple of that period, so the curvature is held to what a pulse can have.
     width = max(float((level >= level.max() / 2).sum()), 2)
-    allowed = 8 * (level[1:-1] + 0.003 * level.max()) / steps / width**2
+    nearby = ndimage.maximum_filter1d(level, 2 * steps + 1) + 0.001 * level.max()
+    allowed = 8 * nearby[1:-1] / steps / width**2
     curvature = np.diff(np.eye(count), 2, axis=0) / allowed[:, None]
     design, wanted = np.vstack([in_bin * weight[:, None], curvature]), np.r_[share * weight, np.zeros(count - 2)]
     samples = optimize.nnls(design, wanted, maxiter=50 * count)[0]
@@ -106,13 +113,16 @@ def _with_clean_rise(samples: Floats) -> Floats:
     return np.asarray(np.r_[rise[rise > 1e-5 * samples.max()], samples[foot:]])
 
 
-def _with_tail(samples: Floats, noise: float) -> Floats:
+def _with_tail(samples: Floats, noise: float, clean: int) -> Floats:
     """An exponential takes over where the tail grows faint."""
     peak = int(samples.argmax())
     last = int(np.flatnonzero(samples > 0.1 * samples[peak])[-1])
-    faint = samples[last:] < max(_TAIL_STARTS_AT * samples[peak], 5 * noise)
+    least = np.where(np.arange(len(samples)) < clean, _FAINTEST_TAIL, _TAIL_STARTS_AT) * samples[peak]
+    # A tail that rises again has met a farther surface.
+    rising = samples > 1.1 * np.minimum.accumulate(np.where(np.arange(len(samples)) < last, np.inf, samples))
+    faint = ((samples < np.maximum(least, 5 * noise)) | (rising & (samples < _TAIL_STARTS_AT * samples[peak])))[last:]
     last += int(faint.argmax()) if faint.any() else len(faint)
-    decay_from = max(np.flatnonzero(samples[:last] > 3 * samples[last - 1]), default=peak)
+    decay_from = max(np.flatnonzero(samples[:last] > 2 * samples[last - 1]), default=peak)
     if last - decay_from < 2:
         return samples[:last]
     decay = np.polyfit(np.arange(decay_from - last, 0), np.log(samples[decay_from:last] + 1e-30), 1)

@@ -66,14 +66,13 @@ def background_of(histograms: Array) -> Floats:
     return np.asarray(np.median([block.mean(-1) for block in blocks], axis=0))
 
 
-def strongest_returns(frames: Array, *, count_limit: int | None = None, keep_all: bool = False) -> Returns:
+def strongest_returns(frames: Array, *, count_limit: int | None = None) -> Returns:
     """The clear, unclipped returns of (frames, rows, cols, bins) counts. Raises InputError if there are none."""
     histograms = frames.reshape(-1, frames.shape[-1])
     peak_bin = histograms.argmax(1)
     background = background_of(histograms)
     height = np.take_along_axis(histograms, peak_bin[:, None], 1)[:, 0]
     clear = (height - background > _LEAST_SIGMA * np.sqrt(background + 4)) & (height < (count_limit or np.inf))
-    clear |= keep_all
     if not clear.any():
         raise InputError("it holds no return that stands clear of the background")
     unsized = Returns(histograms, peak_bin, background, 0, background, background)
@@ -88,6 +87,4 @@ def strongest_returns(frames: Array, *, count_limit: int | None = None, keep_all
     padded = np.pad(time_bins, ((0, 0), (1, 1), (1, 1)), "edge")
     neighbours = padded[:, :-2, 1:-1], padded[:, 2:, 1:-1], padded[:, 1:-1, :-2], padded[:, 1:-1, 2:]
     slope_bins = np.abs(np.array(neighbours) - time_bins).max(0).ravel()
-    return Returns(histograms, peak_bin, background, width_bins, counts, slope_bins).take(
-        clear & (counts > 0) | keep_all
-    )
+    return Returns(histograms, peak_bin, background, width_bins, counts, slope_bins).take(clear & (counts > 0))

@@ -27,6 +27,8 @@ _INDEPENDENT_PROBES = 400
 _FIELD_SPREAD = Field(0.06, 0.06, 0.15, 0.15)
 _DRIFTS_TRIED = np.linspace(-0.12, 0.12, 13)
 _SPILL_SPREAD, _RING_SPREAD = 0.2, 0.1
+_STUDENT_SPREAD = 1.22
+"""The standard deviation, in scales, of the t distribution of 6 degrees of freedom that ghosts are given."""
 _ERROR_ELSEWHERE = 0.03
 """Of a GSF from scenes alone, at places in the field where they had no source."""
 
@@ -51,13 +53,12 @@ def gsf_from_scenes(
     """Refine `start`, or fit a GSF from nothing. Raises InputError if the captures hold too little glare."""
     _require_one_sensor(captures, start)
     model = SceneModel(captures[0].sensor, start)
-    progress("Undoing pile-up", 0.0)
-    light = scene_light(captures, model.beam >= 0)
+    bin_width_s = model.sensor.timing.bin_width_s
+    delay = _delay_in_bins(start, bin_width_s)
+    light = scene_light(captures, model.beam >= 0, delayed=fit_delay or len(delay) > 1, progress=progress)
     if light is None or len(light.probes) < _LEAST_GHOSTS:
         raise _too_little_glare(0)
-    probes, bin_width_s = light.probes, model.sensor.timing.bin_width_s
-    delay = _delay_in_bins(start, bin_width_s)
-    state = _first_state(model)
+    probes, state = light.probes, _first_state(model)
     direct: Floats = light.sources.light * (light.sources.light > 0.1 * _brightest(light))
     for round_ in range(_ROUNDS):
         progress("Fitting the glare", (1 + round_) / (_ROUNDS + 2))
@@ -81,9 +82,14 @@ def gsf_from_scenes(
     ghosts = round(_ghost_chance(probes, glare, state)[glare**2 > _GHOST_SIGMA**2 * probes.variance].sum())
     if ghosts < _LEAST_GHOSTS:
         raise _too_little_glare(ghosts)
+    if state.error >= _MOST_ERROR:
+        raise InputError(
+            "no GSF of this kind explains the glare to within a factor of 1.5. Check the sensor's description and "
+            "scan, and use captures whose bright returns do not clip"
+        )
     gsf = replace(
         model.gsf(state.amounts, state.field),
-        uncertainty=_uncertainty(probes, glare, state, start),
+        uncertainty=float(np.hypot(_STUDENT_SPREAD * state.error, _ERROR_ELSEWHERE * (start is None))),
         beam_spill=tuple(np.trim_zeros(state.spill.round(3), "b").tolist()) if model.spill_rows else None,
         serial=model.sensor.serial or (start.serial if start else ""),
         notes={"origin": _origin(captures, start, ghosts)},
@@ -273,7 +279,3 @@ def _fitted_delay(model: SceneModel, light: SceneLight, direct: Floats, state: _
     shares = optimize.nnls((lagged * weight).reshape(len(lagged), -1).T, (ghosts.history * weight).ravel())[0]
     shares = np.trim_zeros(np.where(shares > 0.005 * shares.sum(), shares, 0), "b")
     return np.asarray(shares / shares.sum()) if len(shares) else np.ones(1)
-
-
-def _uncertainty(probes: Pixels, glare: Floats, state: _State, start: Gsf | None) -> float:
-    return float(np.hypot(state.error * 1.22, _ERROR_ELSEWHERE * (start is None)))

@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ghostviewer.calibration.bad_pixels import dead_pixels
-from ghostviewer.calibration.piled_returns import fit_pileup
-from ghostviewer.calibration.returns import background_of, spread_frames, strongest_returns
+from ghostviewer.calibration.progress import Progress
+from ghostviewer.calibration.returns import background_of, spread_frames
 from ghostviewer.core.arrays import Array, Floats, Integers, Mask
 from ghostviewer.core.capture import Capture
+from ghostviewer.core.corrector import Corrector
 from ghostviewer.core.pileup import linear_rate
-from ghostviewer.core.pulse import Pulse
+from ghostviewer.core.result import Status, take_echo
 from ghostviewer.core.sensor import Sensor
 
 _BINS_AT_ONCE = 2_000_000
@@ -23,7 +24,8 @@ _LEAST_WINDOW_SHARE = 0.03
 _MOST_PROBES = 12_000
 _MOST_PROBE_SHARE = 0.3
 _THINNED_BELOW = 0.01
-_SATURATED_SHARE = 0.85
+_SATURATED_FLUX = 2
+_UNKNOWN_VARIANCE = 1e3
 _FITTED_FLUX_ERROR = 0.05
 
 
@@ -75,23 +77,29 @@ class _Frame:
     good: Mask
 
 
-def scene_light(captures: Sequence[Capture], reach: Mask) -> SceneLight | None:
-    """`reach` says which rows may be lit while each is read. None if no return stands out."""
+def scene_light(captures: Sequence[Capture], reach: Mask, *, delayed: bool, progress: Progress) -> SceneLight | None:
+    """`reach` says which rows may be lit while each is read. None if no return stands out.
+
+    With `delayed`, glare may run on for longer than its source.
+    """
     sensor, timing = captures[0].sensor, captures[0].sensor.timing
     rise, peak, fall = np.interp([0.01, 0.4, 0.8], timing.pulse.cumulative, timing.pulse.edges_s) / timing.bin_width_s
     lead, length = max(round(peak - rise), 1), max(round(fall - rise), 2)
     margin = 2 * length
+    flanks = [slice(margin - length, margin), slice(margin + length, margin + 2 * length)][: 1 if delayed else 2]
     random = np.random.default_rng(0)
     sources: list[Pixels] = []
     probes: list[Pixels] = []
     for capture in captures:
+        corrector = Corrector(capture.sensor, method="joint")
         for counts in spread_frames(capture, at_least=3):
-            frame = _linear(counts, capture.sensor)
+            progress("Undoing pile-up", 0.0)
+            frame = _linear(counts, corrector)
             for peak_bin in _brightest_bins(frame, length):
                 bins = np.arange(-margin, length + margin) + peak_bin - lead
                 everything = _pixels(frame, bins, slice(margin, -margin), len(sources))
                 sources.append(_sources(everything, random))
-                probes.append(_probes(everything, length, reach, random))
+                probes.append(_probes(everything, flanks, reach, random))
     if not sources:
         return None
     probed = _joined(probes)
@@ -99,34 +107,27 @@ def scene_light(captures: Sequence[Capture], reach: Mask) -> SceneLight | None:
     return SceneLight(sensor, len(sources), slice(margin, margin + length), _joined(sources), probed)
 
 
-def _linear(counts: Array, sensor: Sensor) -> _Frame:
-    timing = sensor.timing
+def _linear(counts: Array, corrector: Corrector) -> _Frame:
+    """Coates's inversion, and where a return clips or uses up the SPADs, the pulse that the corrector fits to it."""
+    sensor, result = corrector.sensor, corrector.correct(counts)
+    timing = result.timing
     rate, variance = np.empty((2, *counts.shape), np.float32)
     for rows in np.array_split(np.arange(sensor.rows), -(-counts.size // _BINS_AT_ONCE)):
         rate[rows], variance[rows] = linear_rate(counts[rows], timing)
-    unknown = np.isinf(variance) | (counts >= (timing.count_limit or np.inf))
-    variance[unknown] = 1e3
+    clipped = counts >= (timing.count_limit or np.inf)
+    variance[np.isinf(variance) | clipped] = _UNKNOWN_VARIANCE
     rate -= background_of(rate)[..., None]
+
+    assert result.echo_flux is not None
+    slot = result.echo_flux.argmax(-1)
+    flux, range_m = take_echo(result.echo_flux, slot), take_echo(result.echo_range_m, slot)
+    time_bins = timing.time_bins(range_m + (0 if sensor.range_offset_m is None else sensor.range_offset_m))
+    spent = ((flux > _SATURATED_FLUX) | clipped.any(-1)) & np.isfinite(time_bins)
+    fitted = flux[spent, None] * timing.pulse.binned(time_bins[spent], timing.bins, timing.bin_width_s)
+    rate[spent] = np.where(fitted > 0, fitted, rate[spent])
+    variance[spent] = np.where(fitted > 0, _FITTED_FLUX_ERROR**2 * fitted * flux[spent, None], variance[spent])
     total = counts.sum(-1, dtype=float)
-    good = ~dead_pixels(total) & (total > 0) & (True if sensor.bad_pixels is None else ~sensor.bad_pixels)
-    spent = np.flatnonzero(total.ravel() > _SATURATED_SHARE * timing.trials)
-    if len(spent):
-        _replace_saturated(counts.reshape(-1, timing.bins)[spent], spent, rate, variance, sensor)
-    return _Frame(rate, variance, rate.max(-1), good)
-
-
-def _replace_saturated(counts: Array, pixel: Integers, rate: Floats, variance: Floats, sensor: Sensor) -> None:
-    """Where a return uses up the SPADs, put the pulse that its leading edge shows."""
-    timing = sensor.timing
-    returns = strongest_returns(counts[None, None], keep_all=True)
-    pulse = Pulse(timing.pulse.samples, timing.pulse.step_s / timing.bin_width_s)
-    for part in np.array_split(np.arange(len(pixel)), 1 + len(pixel) // 300):
-        fit = fit_pileup(returns.take(part), pulse, trials=timing.trials, dead_bins=timing.dead_bins)
-        fitted = fit.flux[:, None] * timing.pulse.binned(fit.time_bins, timing.bins, timing.bin_width_s)
-        hidden = (np.arange(timing.bins) >= fit.first_bin[:, None]) & (fitted > 0) & (fit.flux > 2)[:, None]
-        for cube, values in ((rate, fitted), (variance, _FITTED_FLUX_ERROR**2 * fitted * fit.flux[:, None])):
-            flat = cube.reshape(-1, timing.bins)
-            flat[pixel[part]] = np.where(hidden, values, flat[pixel[part]])
+    return _Frame(rate, variance, rate.max(-1), ~dead_pixels(total) & (total > 0) & (result.status != Status.BAD_PIXEL))
 
 
 def _brightest_bins(frame: _Frame, length: int) -> Iterator[int]:
@@ -158,7 +159,7 @@ def _sources(pixels: Pixels, random: np.random.Generator) -> Pixels:
     return _sampled(pixels, chance, random)
 
 
-def _probes(pixels: Pixels, length: int, reach: Mask, random: np.random.Generator) -> Pixels:
+def _probes(pixels: Pixels, flanks: Sequence[slice], reach: Mask, random: np.random.Generator) -> Pixels:
     """Bright probes are few and show the GSF's core, so they are all kept."""
     clear = pixels.light > 4 * np.sqrt(pixels.variance)
     brightest = np.zeros(len(reach))
@@ -166,8 +167,8 @@ def _probes(pixels: Pixels, length: int, reach: Mask, random: np.random.Generato
     in_reach = (reach * brightest).max(1)[pixels.row]
     dim = (pixels.light < _MOST_PROBE_SHARE * in_reach) & (in_reach > _LEAST_WINDOW_SHARE * brightest.max())
     # Light that runs on before or after the window, more than the sources' does, is the flank of another return.
-    for first in (length, 3 * length):
-        flank = pixels.history[:, first : first + length].sum(1)
+    for bins in flanks:
+        flank = pixels.history[:, bins].sum(1)
         usual = flank[clear] @ pixels.light[clear] / (pixels.light[clear] @ pixels.light[clear] + 1e-30)
         dim &= flank < (1.3 * usual + 0.25) * pixels.light + 4 * np.sqrt(pixels.variance)
     chance = dim * np.clip(pixels.light / (0.003 * in_reach + 1e-30), min(3000 / max(dim.sum(), 1), 1), 1)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ghostviewer.calibration.bad_pixels import dead_pixels, hot_pixels
-from ghostviewer.calibration.piled_returns import PileupFit, dead_bins_of, fit_pileup, piled_up, trials_of, wakes_within
+from ghostviewer.calibration.piled_returns import PileupFit, dead_bins_of, fit_pileup, piled_up, quiet_bins, trials_of
 from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.pulse_fit import pulse_in_bins, unsaturated
 from ghostviewer.calibration.returns import Returns, histograms_in, spread_frames, strongest_returns
@@ -63,13 +63,14 @@ def estimate_timing(capture: Capture, *, progress: Progress = unreported) -> dic
         piled = piled_up(fit_pileup(brightest, pulse))
     except InputError as error:
         unknown = _not_found(error)
-        return {"pulse": _pulse_estimate(dim, None, sensor.bin_width_s)[1], "dead_time_s": unknown, "trials": unknown}
+        return {"pulse": _pulse_estimate(dim, sensor.bin_width_s)[1], "dead_time_s": unknown, "trials": unknown}
 
     # Once their pile-up can be undone, bright returns show the pulse far more cleanly than dim ones.
     trials, trials_error = trials_of(piled, None)
-    most_share = 0.1 if wakes_within(piled, pulse, 3 * pulse.width_s) else 0.9
+    clean_bins = quiet_bins(piled, pulse)
+    most_share = 0.1 if clean_bins < 3 * pulse.width_s else 0.9
     most_counts = max(min(trials - 30 * trials_error, most_share * trials), 0.1 * trials, dim.counts.max())
-    pulse, pulse_estimate = _pulse_estimate(unsaturated(returns, most_counts), trials, sensor.bin_width_s)
+    pulse, pulse_estimate = _pulse_estimate(unsaturated(returns, most_counts), sensor.bin_width_s, trials, clean_bins)
     progress("Fitting the dead time", 0.7)
     piled = fit_pileup(piled.returns, pulse)
     dead_bins, dead_estimate = _dead_time_estimate(piled, pulse, sensor.bin_width_s, sensor.paralysable)
@@ -121,11 +122,13 @@ def _in_ns(time_s: float, error_s: float) -> str:
     return f"{time_s * 1e9:.3f} ± {error_s * 1e9:.3f} ns"
 
 
-def _pulse_estimate(dim: Returns, trials: float | None, bin_width_s: float) -> tuple[Pulse, Estimate]:
-    pulse = pulse_in_bins(dim, trials)
+def _pulse_estimate(
+    dim: Returns, bin_width_s: float, trials: float | None = None, clean_bins: float = 0
+) -> tuple[Pulse, Estimate]:
+    pulse = pulse_in_bins(dim, trials, clean_bins)
     # Split by range, so that the error also shows how far the scene's surfaces widen the pulse.
     subsets = np.array_split(np.argsort(dim.peak_bin, kind="stable"), _PULSE_SUBSETS)
-    spreads = [_middle_half(pulse_in_bins(dim.take(subset), trials)) for subset in subsets]
+    spreads = [_middle_half(pulse_in_bins(dim.take(subset), trials, clean_bins)) for subset in subsets]
     relative_error = np.hypot(
         1.5 * np.median(np.abs(np.array(spreads) / _middle_half(pulse) - 1)), pulse.step_s / pulse.width_s / 3
     )

@@ -15,14 +15,14 @@ from ghostviewer.calibration.field_regression import FieldFit, field_bases, fit_
 from ghostviewer.calibration.offset_cells import Cells, cells_of
 from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.spot_finding import Spot, SpotEdit, find_spots
-from ghostviewer.calibration.spot_stack import CentredSpot, centre_spots, mean_kernel
+from ghostviewer.calibration.spot_stack import CentredSpot, centre_spots, flat_fielded, mean_kernel
 from ghostviewer.core.arrays import Floats, Integers
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.gsf import Gsf
 from ghostviewer.core.spots import Spots
 
 MOST_COMPONENTS = 12
-_PEAK_GAIN_SPREADS = (0.004, 0.01, 0.025, 0.06)
+_PEAK_GAIN_SPREADS = (0.002, 0.004, 0.01, 0.025, 0.06)
 _NEGLIGIBLE_ERROR = 0.002
 _SCANNED_ROWS = 8
 _SCANNED_ROWS_WEIGHT = 10
@@ -65,11 +65,11 @@ def fit_spots(
     with threadpool_limits(1, "blas"):
         progress("Averaging the spots", 0.0)
         bases = field_bases((shape[0], shape[1]))
-        spots = centre_spots(used)
+        spots = centre_spots(flat_fielded(used))
         kernel = mean_kernel(spots)
         if not kernel.any():
             raise InputError("the spots show no light outside their own pixels")
-        spots, scale_error = _with_smooth_scale(spots, kernel, positions, bases)
+        spots, kernel, scale_error = _with_smooth_scale(spots, kernel, positions, bases)
         progress("Comparing the spots", 0.3)
         cells = cells_of(spots, kernel)
         progress("Interpolating over the field", 0.55)
@@ -93,10 +93,11 @@ def rounded(values: Floats) -> Floats:
 
 def _with_smooth_scale(
     spots: Sequence[CentredSpot], kernel: Floats, positions: Integers, bases: list[Floats]
-) -> tuple[list[CentredSpot], float]:
-    """Correct each spot's direct light for the gain of the one pixel that measured it, and give the scale's error.
+) -> tuple[list[CentredSpot], Floats, float]:
+    """Correct each spot's direct light for the gain of the one pixel that measured it.
 
     The strength of glare changes smoothly over the field; what is left of it, spot by spot, is that gain.
+    Also gives the mean of spots of equal strength, which has no step where a frame ends, and the strength's error.
     """
     bright = kernel >= np.quantile(kernel, max(1 - 150 / kernel.size, 0.5))
     strength, noise = np.zeros((2, len(spots)))
@@ -112,7 +113,11 @@ def _with_smooth_scale(
     gain = np.clip((1 + strength) / (1 + smooth), 0.5, 2) ** (1 - noise * precision[best])
     # The held-out spot's own gain and noise are no error of the prediction.
     error = np.sqrt(max(np.mean(fit.left_out[best] ** 2 - (strength - smooth) ** 2), 0))
-    return [replace(spot, direct=spot.direct * each) for spot, each in zip(spots, gain, strict=True)], float(error)
+    equalised, corrected = (
+        [replace(spot, direct=spot.direct * factor) for spot, factor in zip(spots, factors, strict=True)]
+        for factors in (gain * np.clip(1 + smooth, 0.2, 5), gain)
+    )
+    return corrected, mean_kernel(equalised), float(error)
 
 
 def _patch_sums(cells: Cells, kernel: Floats, side: int) -> tuple[sparse.csr_array, Floats]:

@@ -1,7 +1,7 @@
 """Spots laid over one another, each centred on its source, and their mean."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -9,6 +9,7 @@ from scipy import ndimage
 from ghostviewer.calibration.spot_finding import Spot
 from ghostviewer.core.arrays import Array, Floats
 
+_LEAST_SPOTS_FOR_GAINS = 16
 _UNSTRADDLE_REACH_PX = 48
 _UNSTRADDLE_STEPS = 12
 _SMOOTHING_WIDTHS_PX = (3, 5, 9, 17, 33)
@@ -37,6 +38,24 @@ class CentredSpot:
         """(rows, cols) noise variance of `glare` if this kernel is the truth."""
         noise = self.spot.dark_variance + self.spot.variance_per_count * self.direct * kernel[self.window]
         return np.asarray(noise * self.measured)
+
+
+def flat_fielded(spots: Sequence[Spot]) -> list[Spot]:
+    """Divide out each pixel's gain, as far as the spots' smooth wings show it above their noise."""
+    if len(spots) < _LEAST_SPOTS_FOR_GAINS or min(spots[0].signal.shape) < 16:
+        return list(spots)
+    excess = np.zeros((*spots[0].signal.shape, len(spots)), np.float32)
+    for index, spot in enumerate(spots):
+        signal, valid = spot.signal * spot.valid, spot.valid.astype(np.float32)
+        around = (25 * _box(signal, 5) - signal) / np.maximum(25 * _box(valid, 5) - valid, 1)
+        excess[..., index] = valid * (signal - around) / np.where(around > 0, around, np.inf)
+    low, usual, high = (
+        np.sort(excess).take([len(spots) // 4, len(spots) // 2, -1 - len(spots) // 4], -1).transpose(2, 0, 1)
+    )
+    usual = usual - np.median(usual)
+    noise = np.square(high - low).mean() / len(spots)
+    gain = 1 + max(1 - noise / max(usual.var(), 1e-12), 0) * np.clip(usual, -0.3, 0.3)
+    return [replace(spot, signal=spot.signal / gain) for spot in spots]
 
 
 def centre_spots(spots: Sequence[Spot]) -> list[CentredSpot]:

@@ -242,11 +242,10 @@ class Work:
 
 
 def fit_survey(survey: Survey, *, components: int = MOST_COMPONENTS, progress: Progress = unreported) -> Fit:
-    if not survey.spots:
-        raise InputError("no frame holds a spot")
     if not survey.used:
-        first = survey.spots[0]
-        raise InputError(f"no spot can be used; {survey.pairing.lit[first.frame].name} is {survey.state_of(first)}")
+        first = (f"{survey.pairing.lit[0].name} is {survey.state_of(spot)}" for spot in survey.spots)
+        why = next(first, "every frame is dark or unused")
+        raise InputError(f"no spot can be used: {why}. For ordinary captures, use --from-scenes")
     simulated = any(frame.simulated for frame in survey.pairing.lit)
     fit = fit_spots(survey.spots, components=components, simulated=simulated, progress=progress)
     return Fit(fit.gsf, np.array([(spot.row, spot.col) for spot in fit.spots]), fit.errors, survey.key)

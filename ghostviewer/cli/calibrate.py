@@ -72,7 +72,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         jobs.add_argument(flag, action="store_true", help=text)
 
     spots = parser.add_argument_group("spots (a SPOT is its number in the list, or its frame's name)")
-    spots.add_argument("--list", action="store_true", help="show the pairing, the flags and where to aim next")
+    spots.add_argument(
+        "--list", action="store_true", default=None, help="show the pairing, the flags and where to aim next"
+    )
     spots.add_argument("--watch", type=int, metavar="N", help="wait until the folder holds N usable spots")
     for flag, metavar, parse, text in (
         ("--role", "FRAME=ROLE", _assignment(str), "say that a frame is lit, dark, subtracted or unused"),
@@ -89,7 +91,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     scenes = parser.add_argument_group("--from-scenes")
     scenes.add_argument("--gsf", metavar="START", help="the GSF to refine; by default the fit starts from nothing")
-    scenes.add_argument("--fit-delay", action="store_true", help="also fit how late the glare arrives")
+    scenes.add_argument("--fit-delay", action="store_true", default=None, help="also fit how late the glare arrives")
 
     sensor = parser.add_argument_group("--estimate-sensor")
     sensor.add_argument(
@@ -107,7 +109,7 @@ def run(args: argparse.Namespace) -> None:
     function, taken = _JOBS[job]
     for other, (_, options) in _JOBS.items():
         for option in options:
-            if option not in taken and getattr(args, option) not in (None, False):
+            if option not in taken and getattr(args, option) is not None:
                 belongs = "a fit to spots" if other == "spots" else f"--{other.replace('_', '-')}"
                 raise InputError(f"--{option.replace('_', '-')} goes with {belongs}")
     module, name = function.split(":")

@@ -33,7 +33,7 @@ def from_scenes(args: argparse.Namespace) -> None:
         if doubt := serial_doubt(start, captures[0].sensor):
             complain(f"note: {doubt}")
     with about(", ".join(map(str, args.inputs))):
-        fit = fit_scenes(captures, start, fit_delay=args.fit_delay)
+        fit = fit_scenes(captures, start, fit_delay=bool(args.fit_delay))
     write_gsf(work.with_fit(fit), args, inputs)
 
 

@@ -39,7 +39,7 @@ def from_spots(args: argparse.Namespace) -> None:
     work = labelled(load_work(saved[0]) if saved else Work(), args)
     work = work.with_orientation(args.orientation or work.orientation)
     with about(args.inputs[0]):
-        if args.watch:
+        if args.watch is not None:
             work = _watched(work, sources, options, args.watch)
             inputs += [sources[0] / frame.name for frame in work.frames]
         elif sources:
@@ -64,8 +64,8 @@ def _needs_fit(work: Work, survey: Survey, args: argparse.Namespace) -> bool:
 
 
 def _watched(work: Work, sources: list[Path], options: ImportOptions, wanted: int) -> Work:
-    if len(sources) != 1 or not sources[0].is_dir():
-        raise InputError("--watch takes one folder")
+    if len(sources) != 1 or not sources[0].is_dir() or wanted < 1:
+        raise InputError("--watch takes one folder, and a count of 1 or more")
     watch, count = FolderWatch(sources[0], options), -1
     told: set[str] = set()
     say(f"Watching {sources[0]} for {wanted} spots. Ctrl+C stops.")

@@ -1,10 +1,10 @@
 """Step 1: picking or describing the sensor, and estimating what its files do not state."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QLineEdit, QSpinBox
 
 from ghostviewer.app import theme
@@ -12,8 +12,9 @@ from ghostviewer.app.calibration.page import MARGINS, Page, button
 from ghostviewer.app.calibration.spots_page import FRAME_FILES
 from ghostviewer.app.calibration.state import CalibrationState
 from ghostviewer.app.choosing import ask_file, ask_files, capture_filter
+from ghostviewer.app.importing.sensor_form import SensorForm
 from ghostviewer.app.views.plot import Curve, Plot
-from ghostviewer.app.widgets import STRETCH, column, label, plain_tip, row, set_role
+from ghostviewer.app.widgets import STRETCH, column, label, row, set_role
 from ghostviewer.calibration.progress import Progress
 from ghostviewer.calibration.sensor_fit import Estimate, estimate_time_zero, estimate_timing, with_estimates
 from ghostviewer.calibration.work import Work
@@ -21,13 +22,12 @@ from ghostviewer.core.capture import Capture
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.presets import SENSOR_PRESETS
 from ghostviewer.core.sensor import Provenance, Sensor
-from ghostviewer.io.description import SENSOR_FIELDS, SHAPE_FIELDS, build_sensor, describe, parse_field, provenance_key
-from ghostviewer.io.sensor_file import load_sensor
+from ghostviewer.io.checks import shape_text
+from ghostviewer.io.description import SHAPE_FIELDS, Description, build_sensor, describe, parse_provenance
+from ghostviewer.io.sensor_file import load_sensor, parse_description
 from ghostviewer.workflows.calibration import bad_pixels_from, require_as_stored, stored_sensor
 from ghostviewer.workflows.view_state import Pixel
 
-_TIMES = ("bin_width_s", "time_zero_s", "dead_time_s", "pulse_width_s")
-_FIELDS = ("name", *SHAPE_FIELDS, *_TIMES, "trials", "rows_per_group", "beam_spill")
 _ESTIMATED = {
     "pulse": "Pulse",
     "dead_time_s": "Dead time",
@@ -48,24 +48,20 @@ class SensorPage(Page):
         self.from_capture = button("The open capture's", "Start from the open capture's description.", self._borrow)
         self.from_file = button("From a file…", "A sensor's TOML file, or a capture to borrow from.", self._choose_file)
         self.apply = button("Use for the open capture", "Describe the capture in the main window so.", self._apply)
-        self.fields = {name: QLineEdit() for name in _FIELDS}
-        self.marks = {name: label(role="muted") for name in _FIELDS}
-        form = QGridLayout()
-        for line, (name, field) in enumerate(self.fields.items()):
-            field.setToolTip(plain_tip(SENSOR_FIELDS[name].help))
-            field.editingFinished.connect(partial(self._typed, name))
-            self.marks[name].setMinimumWidth(self.fontMetrics().horizontalAdvance("estimated") + 4)
-            for place, widget in enumerate(
-                (label(SENSOR_FIELDS[name].title + " (ns)" * (name in _TIMES)), field, self.marks[name])
-            ):
-                form.addWidget(widget, line, place)
+        self.frame_size = QLineEdit(placeholderText="rows x columns x bins")
+        self.frame_size.editingFinished.connect(self._resize_frame)
+        self.form = SensorForm()
+        self.form.edited.connect(self._set_fields)
+        self.form.marked.connect(self._mark)
 
         self.estimate = button("Estimate from this capture", "It needs dim and saturated returns.", self._estimate)
         self.subject = label(role="muted")
         self.subject.setMinimumWidth(1)
         self.row, self.col = QSpinBox(prefix="row "), QSpinBox(prefix="column ")
         self.range_m = QDoubleSpinBox(suffix=" m away", decimals=3, maximum=10_000, value=1)
-        self.find_zero = button("Find time zero", "From a pixel whose distance you know.", self._find_time_zero)
+        self.find_zero = button(
+            "Find time zero", "From a pixel whose distance you know, on a surface that faces you.", self._find_time_zero
+        )
         self.find_bad = button("Find bad pixels…", "From frames taken in the dark.", self._find_bad_pixels)
         self.found = {name: label(wrap=True) for name in _ESTIMATED}
         self.plot = Plot(legend=False)
@@ -78,7 +74,9 @@ class SensorPage(Page):
         finding.setColumnStretch(1, 1)
 
         picking = row(*self.presets.values(), self.from_capture, self.from_file, STRETCH)
-        described = column(label("Description", "heading"), picking, form, row(self.apply, STRETCH), STRETCH, spacing=8)
+        size = row(label("Size of a frame"), self.frame_size, spacing=12)
+        applying = row(self.apply, STRETCH)
+        described = column(label("Description", "heading"), picking, size, self.form, applying, STRETCH, spacing=8)
         estimating = column(
             label("What the files do not state", "heading"),
             row(self.estimate, self.subject, STRETCH),
@@ -95,12 +93,9 @@ class SensorPage(Page):
 
     def draw(self) -> None:
         sensor, document = self.state.work.value.sensor, self.state.app.document.value
-        for name, field in self.fields.items():
-            field.setText(_shown(sensor, name) if sensor else "")
-            field.setEnabled(sensor is not None or name in SHAPE_FIELDS)
-            mark = sensor.provenance_of(provenance_key(name)) if sensor and name not in _FIELDS[:4] else ""
-            self.marks[name].setText(mark)
-            set_role(self.marks[name], "warning" if mark == Provenance.UNKNOWN else "muted")
+        self.frame_size.setText(shape_text(sensor.shape) if sensor else "")
+        self.form.show_description(describe(sensor) if sensor else {})
+        self.form.setEnabled(sensor is not None)
         for widget in (self.from_capture, self.estimate, self.find_zero, self.row, self.col, self.range_m):
             widget.setEnabled(document is not None)
         self.apply.setEnabled(document is not None and sensor is not None)
@@ -143,17 +138,31 @@ class SensorPage(Page):
         if path := ask_file(self, "A sensor file or a capture", capture_filter(".toml")):
             self._load(str(path))
 
-    def _typed(self, name: str) -> None:
-        sensor, text = self.state.work.value.sensor, self.fields[name].text().strip()
-        if sensor is None:
-            sizes = {each: self.fields[each].text() for each in SHAPE_FIELDS}
-            if all(sizes.values()):
-                self._describe(lambda: build_sensor({each: parse_field(each, size) for each, size in sizes.items()}))
-        elif text != _shown(sensor, name):
-            self._describe(lambda: build_sensor(describe(sensor), {name: _parsed(name, text)}))
+    def _resize_frame(self) -> None:
+        def sizes() -> Description:
+            words = re.split(r"[\sx,]+", self.frame_size.text().strip().lower())
+            if len(words) != len(SHAPE_FIELDS):
+                raise InputError(f"a size is written as 192 x 256 x 672, not as {self.frame_size.text()!r}")
+            return parse_description(dict(zip(SHAPE_FIELDS, words, strict=True)))
 
-    def _describe(self, build: Callable[[], Sensor]) -> None:
-        self.state.edit("Describing the sensor", lambda work: work.with_sensor(build()))
+        if self.frame_size.isModified():
+            self.frame_size.setModified(False)
+            self._describe(sizes)
+
+    def _set_fields(self, name: str, texts: dict[str, str]) -> None:
+        if texts:
+            self._describe(lambda: parse_description(texts))
+        else:
+            self._mark(name, Provenance.UNKNOWN)
+
+    def _mark(self, name: str, how: str) -> None:
+        self._describe(lambda: {"provenance": parse_provenance({name: how})})
+
+    def _describe(self, change: Callable[[], Description]) -> None:
+        def described(work: Work) -> Work:
+            return work.with_sensor(build_sensor(describe(work.sensor) if work.sensor else {}, change()))
+
+        self.state.edit("Describing the sensor", described)
 
     def _apply(self) -> None:
         try:
@@ -202,17 +211,3 @@ class SensorPage(Page):
 
         self.estimates |= estimates
         self.state.edit("Taking the estimates", estimated)
-
-
-def _shown(sensor: Sensor, name: str) -> str:
-    value = getattr(sensor.pulse, "width_s", None) if name == "pulse_width_s" else getattr(sensor, name)
-    if value is None or isinstance(value, str | int):
-        return "" if value is None else str(value)
-    return ", ".join(f"{each:.5g}" for each in np.atleast_1d(value) * (1e9 if name in _TIMES else 1))
-
-
-def _parsed(name: str, text: str) -> object:
-    if not text and name in (*_TIMES, "trials"):
-        return None
-    value = parse_field(name, text)
-    return value * 1e-9 if name in _TIMES else value

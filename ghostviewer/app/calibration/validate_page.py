@@ -74,7 +74,6 @@ class ValidatePage(Page):
             for at, error in zip(self._worst_first, errors, strict=True)
         ]
         self.table.show_rows(rows, -1)
-        self.table.setVisible(bool(rows))
         if fit is None:
             return self.error_map.show_picture(None, "No GSF has been fitted yet.", _ERROR.title)
         error = 100 * np.broadcast_to(fit.gsf.uncertainty, fit.gsf.shape)

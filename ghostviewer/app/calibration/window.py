@@ -70,7 +70,7 @@ class CalibrationWindow(QMainWindow):
         self.pages.currentChanged.connect(self._draw)
         self.need = label(wrap=True)
         self.back = button("Back", "", lambda: self.pages.setCurrentIndex(self.pages.currentIndex() - 1))
-        self.next = button("Next", "", lambda: self.pages.setCurrentIndex(self.pages.currentIndex() + 1))
+        self.next = button("Next", "", self._go_on)
         self.activity = Activity(main.state.jobs, main.state.jobs.cancel_current)
         footer = row(self.need, self.activity, self.back, self.next)
         footer.setStretch(0, 1)
@@ -138,10 +138,17 @@ class CalibrationWindow(QMainWindow):
         self.need.setText(steps[index].need)
         set_role(self.need, "warning" if steps[index].blocks else "")
         self.back.setEnabled(index > 0)
-        self.next.setEnabled(index + 1 < len(steps) and not steps[index].blocks)
+        self.next.setEnabled(not steps[index].blocks)
+        self.next.setText("Next" if index + 1 < len(steps) else "Close")
         self.commands["Undo"].setEnabled(self.state.can_undo)
         self.commands["Redo"].setEnabled(self.state.can_redo)
         self.setWindowModified(self.state.unsaved)
+
+    def _go_on(self) -> None:
+        if self.pages.currentWidget() is self.save_page:
+            self.close()
+        else:
+            self.pages.setCurrentIndex(self.pages.currentIndex() + 1)
 
     def _say(self, text: str) -> None:
         self.need.setText(text)

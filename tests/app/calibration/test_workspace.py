@@ -1,0 +1,277 @@
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QPoint
+from PySide6.QtGui import QKeySequence
+from PySide6.QtTest import QTest
+
+from ghostviewer.app.calibration import window as workspace
+from ghostviewer.core.gsf import parametric_gsf
+from ghostviewer.core.metrics import score
+from ghostviewer.io.gsf_file import load_gsf, save_gsf
+from ghostviewer.io.sensor_file import load_sensor
+from ghostviewer.io.spots_file import save_spots
+from ghostviewer.simulation import OPTICS, simulate, simulate_spots
+from ghostviewer.workflows.documents import Document, OpenGsf
+from ghostviewer.workflows.view_state import Pixel
+from tests.app.driving import choose, click, click_row, hover, settle, type_into, wait_until
+from tests.calibration.checks import median_error, save_frames
+
+
+class User:
+    """Works the calibration window, and waits for whatever each action starts."""
+
+    def __init__(self, main):
+        self.main = main
+        main.run("calibrate")
+        self.window = main.findChild(workspace.CalibrationWindow)
+        self.window.resize(1366, 768)
+        settle(main)
+
+    def clicks(self, widget, at=None):
+        assert widget.isEnabled()
+        click(widget, at)
+        settle(self.main)
+
+    def ticks(self, box):
+        self.clicks(box, QPoint(6, box.height() // 2))
+
+    def presses(self, keys):
+        self.window.activateWindow()
+        wait_until(self.window.isActiveWindow, 10)
+        QTest.keySequence(self.window.focusWidget() or self.window, QKeySequence(keys))
+        settle(self.main)
+
+    def goes_to(self, step):
+        steps = self.window.step_list
+        self.clicks(steps.viewport(), steps.visualItemRect(steps.item(step - 1)).center())
+        return self.window.pages.currentWidget()
+
+    def reads_step(self, step):
+        return self.window.step_list.item(step - 1).text().splitlines()[1]
+
+    def dismisses_error(self):
+        settle(self.main)
+        text = self.window.error_box.text()
+        self.window.error_box.close()
+        return text
+
+
+@pytest.fixture
+def few_spots(rig):
+    return simulate_spots(rig, grid=(3, 3))
+
+
+@pytest.fixture
+def answers(monkeypatch):
+    """Put here what the user says to each question; an unexpected question fails the test."""
+    given = []
+    monkeypatch.setattr(workspace, "confirm", lambda *_: given.pop(0))
+    yield given
+    assert not given, "a question was not asked"
+
+
+@pytest.fixture
+def user(empty_window, answers):
+    user = User(empty_window)
+    yield user
+    assert not any(each.error_box for each in empty_window.findChildren(workspace.CalibrationWindow))
+
+
+@pytest.fixture
+def with_spots(user, few_spots, pick_file, tmp_path):
+    pick_file(save_frames(few_spots, tmp_path / "frames"))
+    user.clicks(user.goes_to(2).add_folder)
+    return user
+
+
+def test_calibrating_from_a_folder_of_frames(user, rig, capture, pick_file, tmp_path):
+    window, spots = user.window, simulate_spots(rig)
+    spots.lit[9] += spots.lit[30] // 4
+    user.main.state.open(Document(capture))
+    settle(user.main)
+    user.clicks(window.sensor_page.from_capture)
+    assert window.sensor_page.form.texts["dead_time_s"].text() == "11"
+
+    user.clicks(window.next)
+    pick_file(save_frames(spots, tmp_path / "frames"))
+    user.clicks(window.spots_page.add_folder)
+    rows = window.spots_page.table.texts()
+    assert rows[0] == ["spot_1_lit.npy", "Used", "3", "4", "spot_1_dark_before.npy, spot_1_dark_after.npy"]
+    assert (rows[9][1], user.reads_step(2)) == ("Left out, doubled", "48 of 49 used")
+    click_row(window.spots_page.table, 9)
+    assert "a second peak at row 30, column 22" in window.spots_page.reason.text()
+
+    user.clicks(window.next)
+    assert not window.next.isEnabled()
+    assert "Fit a GSF" in window.need.text()
+    page = window.fit_page
+    user.clicks(page.fit_spots)
+    hover(page.field_map.view, page.field_map.view.position_of(Pixel(10, 50)))
+    outscatter = float(page.sentence.text().split("outscatter ")[1].split("%")[0])
+    assert page.sentence.text().startswith("Source at row 10, column 50")
+    assert outscatter == pytest.approx(100 * rig.gsf.outscatter_ratio(10, 50), abs=0.3)
+    assert page.glare_map.view.picture.values[10, 55] == pytest.approx(rig.gsf.spread_from(10, 50)[10, 55], rel=0.05)
+    assert [(band.top, band.bottom) for band in page.glare_map.view.marks.regions] == [(6, 14)]
+    assert [curve.title for curve in page.plots[0].curves] == ["The spot at 10, 50", "Fit 1"]
+
+    user.clicks(window.next)
+    page, truth = window.validate_page, capture.truth(0)
+    before, after = (score(view.view.picture.values, truth).false_points for view in (page.before, page.after))
+    assert after < before / 10
+    assert f"{before:,} before, {after:,} after" in page.findings.text()
+    assert len(page.table.texts()) == 48
+
+    user.clicks(window.next)
+    type_into(window.save_page.serial, "A17")
+    pick_file(tmp_path / "unit.gsf.h5")
+    user.clicks(window.save_page.save_gsf)
+    pick_file(tmp_path / "unit.toml")
+    user.clicks(window.save_page.save_sensor)
+    user.clicks(window.save_page.use)
+    gsf = load_gsf(tmp_path / "unit.gsf.h5")
+    assert median_error(gsf, rig.gsf) < 0.01
+    assert (gsf.serial, load_sensor(tmp_path / "unit.toml").serial) == ("A17", "A17")
+    assert {"date", "orientation"} <= set(gsf.notes)
+    assert 0.002 < np.median(gsf.uncertainty) < 0.03
+    assert score(user.main.state.result.range_m, truth).false_points == after
+    assert user.reads_step(5) == "Saved"
+    assert window.close()
+
+
+def test_edits_of_spots_and_pairs_can_be_undone(with_spots):
+    user, page = with_spots, with_spots.window.spots_page
+    untouched = page.table.texts()
+    click_row(page.table, 4)
+    user.ticks(page.used)
+    assert page.table.texts()[4][1] == "Left out"
+    aim = re.fullmatch(r"Aim next at row (\d+), column (\d+)\.", user.window.need.text()).groups()
+    assert tuple(map(int, aim)) == pytest.approx((24, 32), abs=5)
+    user.ticks(page.moving)
+    user.clicks(page.frame_map.view, page.frame_map.view.position_of(Pixel(25, 32)))
+    assert page.table.texts()[4][2:4] == ["25", "32"]
+    choose(page.role, "Dark")
+    settle(user.main)
+    assert len(page.table.texts()) == 8
+    for _ in range(3):
+        user.presses("Ctrl+Z")
+    assert page.table.texts() == untouched
+    user.presses("Ctrl+Shift+Z")
+    assert page.table.texts()[4][1] == "Left out"
+    click_row(page.table, 0)
+    choose(page.darks[1], "None")
+    settle(user.main)
+    assert page.table.texts()[0][4] == "spot_1_dark_before.npy"
+
+
+def test_the_history_compares_fits_and_tells_when_one_is_stale(with_spots, rig, pick_file, tmp_path):
+    user, page = with_spots, with_spots.goes_to(3)
+    save_gsf(replace(rig.gsf, kernels=2 * rig.gsf.kernels), pick_file(tmp_path / "twice.gsf.h5"))
+    user.clicks(page.add_gsf)
+    user.clicks(page.fit_spots)
+    assert [row[0] for row in page.history.texts()] == ["1", "2"]
+    choose(page.other, "Fit 1")
+    assert np.nanmedian(page.ratio_map.view.picture.values) == pytest.approx(0.5, abs=0.02)
+    user.ticks(user.goes_to(2).used)
+    assert user.reads_step(3) == "Out of date"
+    click_row(user.goes_to(3).history, 0)
+    assert user.reads_step(3) == f"Outscatter {page.history.texts()[0][2]}"
+
+    save_gsf(parametric_gsf(8, 8), pick_file(tmp_path / "small.gsf.h5"))
+    user.clicks(page.add_gsf)
+    assert "small.gsf.h5: the GSF has 8 x 8 pixels" in user.dismisses_error()
+
+
+def test_unsaved_work_is_asked_about_and_can_be_resumed(with_spots, answers, pick_file, tmp_path):
+    user, page = with_spots, with_spots.window.spots_page
+    user.ticks(page.used)
+    listed = page.table.texts()
+    answers += [False, False]
+    assert not user.window.close()
+    assert not user.main.close()
+    pick_file(tmp_path / "monday.calibration.h5")
+    user.presses("Ctrl+S")
+    user.presses("Ctrl+N")
+    assert page.table.texts() == []
+    user.presses("Ctrl+O")
+    assert page.table.texts() == listed
+    assert user.window.close()
+    assert user.main.close_guards == []
+
+
+def test_a_watched_folder_fills_the_list(user, few_spots, pick_file, tmp_path):
+    page, folder = user.goes_to(2), pick_file(tmp_path)
+    user.clicks(page.watch)
+    save_frames(few_spots, folder)
+    (folder / "<b>broken.npy").write_bytes(b"\x93NUMPY")
+    wait_until(lambda: len(page.table.texts()) == 9 and "<b>broken.npy" in page.remarks.text(), 30)
+    user.clicks(page.watch)
+    assert page.watch.text() == "Watch a folder…"
+
+
+def test_a_bad_file_or_an_input_as_output_changes_nothing(user, few_spots, pick_file, tmp_path):
+    page = user.goes_to(2)
+    save_spots(few_spots, pick_file(tmp_path / "spots.h5"))
+    user.clicks(page.add_files)
+    pick_file(tmp_path / "bad.npy").write_text("no array")
+    user.clicks(page.add_files)
+    assert "bad.npy" in user.dismisses_error()
+    assert len(page.table.texts()) == 9
+    user.clicks(user.goes_to(3).fit_spots)
+    pick_file(tmp_path / "spots.h5")
+    user.clicks(user.goes_to(5).save_gsf)
+    assert "an input is never replaced" in user.dismisses_error()
+
+
+def test_estimating_an_undescribed_sensor(user, rig, capture, pick_file, tmp_path):
+    page, state = user.window.sensor_page, user.main.state
+    unknown = dict.fromkeys(("bin_width_s", "time_zero_s", "dead_time_s", "trials", "pulse"))
+    state.open(Document(replace(capture, sensor=replace(rig.sensor, **unknown))))
+    settle(user.main)
+    user.clicks(page.from_capture)
+    assert "bin width, time zero, dead time, trials, pulse" in user.window.need.text()
+    user.clicks(page.estimate)
+    assert "bin width" in user.dismisses_error()
+    type_into(page.form.texts["bin_width_s"], "750")
+    user.clicks(page.estimate)
+    assert float(page.form.texts["dead_time_s"].text()) == pytest.approx(11, abs=0.4)
+    assert int(page.form.texts["trials"].text()) == pytest.approx(200_000, rel=0.001)
+    assert (page.form.marks["trials"].currentText(), "±" in page.found["trials"].text()) == ("estimated", True)
+
+    state.selected.set(Pixel(44, 32))
+    page.range_m.setValue(float(capture.truth(0).range_m[44, 32]))
+    user.clicks(page.find_zero)
+    assert float(page.form.texts["time_zero_s"].text()) == pytest.approx(6, abs=0.1)
+    np.save(pick_file(tmp_path / "dark.npy"), np.random.default_rng(0).poisson(rig.detector.pixel_maps(48, 64)[1]))
+    user.clicks(page.find_bad)
+    assert user.window.state.work.value.sensor.bad_pixels.any()
+    assert state.result is None
+    user.clicks(page.apply)
+    assert np.nanmedian(np.abs(state.result.range_m - capture.truth(0).range_m)) < 0.03
+
+
+def test_describing_a_sensor_by_hand(user):
+    page = user.window.sensor_page
+    type_into(page.frame_size, "4x6 x 100")
+    type_into(page.form.texts["pulse"], "2")
+    type_into(page.form.texts["beam_spill"], "0.3 0.1")
+    type_into(page.form.texts["trials"], "many")
+    assert "trials must be a whole number" in user.dismisses_error()
+    sensor = user.window.state.work.value.sensor
+    assert (sensor.shape, sensor.beam_spill, page.form.texts["trials"].text()) == ((4, 6, 100), (0.3, 0.1), "")
+    assert sensor.pulse.width_s == pytest.approx(2e-9, rel=0.05)
+    user.clicks(page.presets["tmf8820"])
+    assert (page.frame_size.text(), user.reads_step(1)) == ("3 x 3 x 128", "TMF8820")
+
+
+def test_refining_the_gsf_in_use_on_the_open_capture(empty_window, rig):
+    dirty = replace(rig, optics=OPTICS["dirty"])
+    empty_window.state.open(Document(simulate("roadworks", dirty)), OpenGsf(rig.gsf, "Clean"))
+    empty_window.run("calibrate.scenes")
+    settle(empty_window)
+    clean, refined = empty_window.findChild(workspace.CalibrationWindow).fit_page.history.texts()
+    assert "refined on" in refined[1]
+    assert float(clean[2][:-1]) + 5 < float(refined[2][:-1])
+    assert float(refined[2][:-1]) == pytest.approx(100 * dirty.gsf.outscatter_ratio(24, 32), abs=3)
