@@ -42,7 +42,8 @@ def compare(result: Result, other_m: Floats, *, truth: Truth | None = None, igno
         echo = np.where(apart_m.min(-1) <= WRONG_M, apart_m.argmin(-1), -1)
         removed = take_echo(result.echo_verdict, echo) == Verdict.GHOST
         changed = (ours | other) & ((echo < 0) | (echo != result.best_echo))
-        lost, gained = changed & other & ~removed, changed & ours
+        still_kept = take_echo(result.echo_kept, echo) == 1
+        lost, gained = other & ~removed & ~still_kept, changed & ours
     else:
         changed = (ours | other) & ~(abs(ours_m - other_m) <= WRONG_M)
         truth = replace(truth, label=np.where(counted, truth.label, Label.NOT_SCORED))

@@ -139,9 +139,13 @@ def _summary(status: Status, range_m: float) -> str:
 
 
 def _sentence(result: Result, row: int, col: int, echo: EchoExplanation, echoes: list[EchoExplanation]) -> str:
+    if result.echo_kept[row, col, echo.slot] and (doubt := _doubt(result, row, col, echo)):
+        return doubt
     match echo.verdict:
         case Verdict.GHOST:
-            return _ghost_sentence(echo)
+            source = echo.sources[0].source if echo.sources else None
+            beyond = " That source touches the edge, so more of it may lie outside the frame."
+            return _ghost_sentence(echo) + (beyond if source and source.at_edge else "")
         case Verdict.RECOVERED:
             return f"Recovered: {_glare_clause(echo)}, but what is left is a real surface at {echo.range_m:.2f} m."
         case Verdict.INFERRED:
@@ -156,7 +160,7 @@ def _sentence(result: Result, row: int, col: int, echo: EchoExplanation, echoes:
             return "Not glare: this peak is too weak to tell from the background."
         case Verdict.GATED:
             return f"Not kept: {echo.range_m:.2f} m is outside the range gate."
-    return _kept_sentence(result, row, col, echo, echoes)
+    return _kept_sentence(echo, echoes)
 
 
 def _glare_clause(echo: EchoExplanation) -> str:
@@ -177,19 +181,24 @@ def _ghost_sentence(echo: EchoExplanation) -> str:
     return f"Ghost: {_glare_clause(echo)}. What is left lies within the GSF's error, so it is not kept."
 
 
-def _kept_sentence(result: Result, row: int, col: int, echo: EchoExplanation, echoes: list[EchoExplanation]) -> str:
+def _doubt(result: Result, row: int, col: int, echo: EchoExplanation) -> str:
+    """Why a kept echo may be no surface; "" if nothing says so."""
     if echo.glare_share < 0.5 and is_stray_return(result, row, col, echo.slot):
         return (
             "Not glare: most pixels see through an echo at this very range, so it is probably the sensor's own stray "
             "return. A range gate removes it."
         )
-    if echo.glare is None:
-        return "Kept, but not checked for glare: none was predicted."
-    if side := outside_source_side(result, row, col, echo.slot):
+    if echo.glare is not None and (side := outside_source_side(result, row, col, echo.slot)):
         return (
             f"Kept, but doubtful: a see-through sheet at this range brightens towards the {side} edge, so it may be "
             "glare from a source outside the frame."
         )
+    return ""
+
+
+def _kept_sentence(echo: EchoExplanation, echoes: list[EchoExplanation]) -> str:
+    if echo.glare is None:
+        return "Kept, but not checked for glare: none was predicted."
     source = echo.sources[0].source if echo.sources else None
     sees_through = any(each.slot > echo.slot and each.verdict == Verdict.REAL for each in echoes)
     if sees_through and source and source.at_edge and echo.glare_share > 0.2:

@@ -26,7 +26,7 @@ def outside_source_side(result: Result, row: int, col: int, echo: int) -> str:
     Glare from a source out of view looks like that, and no real surface does.
     """
     range_m = result.echo_measured_range_m[row, col, echo]
-    along_row, along_col = _veil(result, np.s_[row, :], range_m), _veil(result, np.s_[:, col], range_m)
+    along_row, along_col = (_veil(result, line, range_m, ghosts=True) for line in (np.s_[row, :], np.s_[:, col]))
     lines = {"left": (along_row, col), "right": (along_row[::-1], len(along_row) - 1 - col)}
     if not result.sensor.rows_per_group:
         lines |= {"top": (along_col, row), "bottom": (along_col[::-1], len(along_col) - 1 - row)}
@@ -34,15 +34,15 @@ def outside_source_side(result: Result, row: int, col: int, echo: int) -> str:
         run = counts[: max(place + 1, 2 * _SHORTEST_RUN)]
         third = len(run) // 3
         reaches_edge = len(run) >= _SHORTEST_RUN and counts[place] > 0 and (run > 0).mean() > 0.8
-        if reaches_edge and np.median(run[:third]) > 1.3 * np.median(run[-third:]):
+        if reaches_edge and run.argmax() <= 1 and np.median(run[:third]) > 1.3 * np.median(run[-third:]):
             return side
     return ""
 
 
-def _veil(result: Result, pixels: tuple[slice | int, slice | int], range_m: float) -> Floats:
-    """Each pixel's counts in an echo at this range that is no ghost and has a kept echo behind it; else 0."""
+def _veil(result: Result, pixels: tuple[slice | int, slice | int], range_m: float, *, ghosts: bool = False) -> Floats:
+    """Each pixel's counts in an echo at this range that has another behind it; else 0. Ghosts count if asked for."""
     ranges, verdicts = result.echo_measured_range_m[pixels], result.echo_verdict[pixels]
     reach_m = result.timing.metres_per_bin * max(result.timing.pulse.width_s / result.timing.bin_width_s / 2, 1)
-    here: Mask = (abs(ranges - range_m) <= reach_m) & (verdicts != Verdict.GHOST) & (verdicts != Verdict.NONE)
-    behind = ((ranges > range_m + reach_m) & result.echo_kept[pixels]).any(-1)
+    counted: Mask = result.echo_kept[pixels] | (verdicts == Verdict.GATED) | ((verdicts == Verdict.GHOST) & ghosts)
+    here, behind = counted & (abs(ranges - range_m) <= reach_m), (counted & (ranges > range_m + reach_m)).any(-1)
     return np.asarray(np.where(here, result.echo_counts[pixels], 0).max(-1) * behind)

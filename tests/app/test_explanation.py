@@ -29,7 +29,7 @@ def test_the_table_gives_each_echos_figures(window, ghost):
             expected = getattr(result, f"echo_{name}")[at][slot]
             assert float(figure.replace(",", "")) == pytest.approx(expected, rel=0.01, abs=slack)
     assert re.fullmatch(
-        r"Ghost: \d+ % of this echo is glare.* reflector at row \d+, column \d+, .* m\.", panel.sentence.text()
+        r"Ghost: \d+ % of this echo is glare.* reflector at row \d+, column \d+, .* m\..*", panel.sentence.text()
     )
     click_row(panel.table, int(result.best_echo[at]))
     settle(window)

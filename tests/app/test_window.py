@@ -13,14 +13,15 @@ from ghostviewer.app.commands import COMMANDS
 from ghostviewer.app.errors import log_path, log_to_file
 from ghostviewer.app.panels import DEFAULT_PANELS, PANELS
 from ghostviewer.app.parametric_dialog import ParametricDialog
+from ghostviewer.core.capture import EchoList
 from ghostviewer.core.corrector import Corrector
 from ghostviewer.core.explain_sources import ghost_points
 from ghostviewer.core.gsf import parametric_gsf
 from ghostviewer.core.layers import LAYERS
 from ghostviewer.core.sensor import Sensor
 from ghostviewer.io.gsf_file import save_gsf
-from ghostviewer.simulation import simulate
-from ghostviewer.workflows.documents import Document, OpenGsf
+from ghostviewer.simulation import simulate, simulated_sensor
+from ghostviewer.workflows.documents import Document, OpenGsf, Reference
 from ghostviewer.workflows.view_state import Pixel
 from tests.app.driving import (
     LEFT,
@@ -244,3 +245,37 @@ def test_closing_asks_about_unsaved_notes(window, monkeypatch):
     assert not window.close()
     assert "notes" in asked[0]
     assert window.isVisible()
+
+
+def test_a_list_of_echoes_shows_in_every_panel(window, capture, ghost):
+    result, timing = window.state.result, capture.sensor.timing
+    times = np.nan_to_num(timing.time_bins(result.echo_measured_range_m))
+    echoes = EchoList(np.array(result.echo_counts), times, np.full_like(times, 1.8))
+    window.state.open(Document(replace(capture, read_frame=lambda _: echoes)))
+    settle(window)
+    click_pixel(window, ghost)
+    assert window.panel("explanation").sentence.text().startswith("Ghost:")
+    assert [each.title for each in window.panel("histogram").plot.curves][-1] == "Predicted glare"
+    for name in PANELS:
+        window.show_panel(name)
+        settle(window)
+    assert window.panel("slices").line_maps[0].view.message == "A list of echoes has no cube."
+    window.state.change_settings(method="photographic")
+    settle(window)
+    assert "needs histograms" in notices(window)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 64), (1, 9, 64), (48, 64, 200)])
+def test_a_frame_without_any_light_shows_in_every_panel(empty_window, capture, shape):
+    window, sensor = empty_window, simulated_sensor(*shape)
+    dark = replace(capture, sensor=sensor, read_frame=lambda _: np.zeros(shape, np.uint32), read_truth=None)
+    window.state.open(Document(dark), OpenGsf(parametric_gsf(*shape[:2]), "Guess"))
+    window.state.reference.set(Reference("Raw", method="raw"))
+    settle(window)
+    click_pixel(window, Pixel(0, 0))
+    assert window.panel("explanation").sentence.text() == "No surface returned enough light."
+    for name in PANELS:
+        window.show_panel(name)
+        settle(window)
+        window.grab()
+    assert window.status_bar.summary.text().startswith("0 points")

@@ -65,7 +65,7 @@ class CloudPanel(Panel):
         self.follow(self._build, state.shown, state.cloud_style, state.regions, state.compare_mode)
         self.follow(self._show_camera, state.camera)
         self.follow(self._show_marks, state.selected, state.pins, state.tool, inspector.finding, inspector.ranking)
-        self.follow(self._show_message, state.stale, state.loading.progress)
+        self.follow(self._show_message, state.stale, state.loading.progress, state.preview.queue.progress)
 
     def look_from(self, view: str) -> None:
         if self._plain:
@@ -119,7 +119,9 @@ class CloudPanel(Panel):
     def _show_message(self) -> None:
         if self._plain is None:
             lacks_lens = "The sensor's description lacks a lens (fx, fy, cx, cy), so ranges cannot become points."
-            self.view.show_cloud(None, lacks_lens if self.state.result else self.waiting_message())
+            progress = self.state.preview.queue.progress.value
+            waiting = f"{progress.text}…" if progress else self.waiting_message()
+            self.view.show_cloud(None, lacks_lens if self.state.result else waiting)
             self.other_view.hide()
 
     def _show_marks(self) -> None:

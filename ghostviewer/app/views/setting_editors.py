@@ -4,6 +4,7 @@ from math import expm1, log1p
 from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QSlider, QWidget
 
 from ghostviewer.app.widgets import STRETCH, Choice, ElidedLabel, column, label, plain_tip, row
@@ -28,8 +29,9 @@ class SettingEditor(QWidget):
         raise NotImplementedError
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """Scrolling the panel must not change a setting that happens to pass under the cursor."""
-        if event.type() == QEvent.Type.Wheel and isinstance(watched, QWidget) and not watched.hasFocus():
+        """Scrolling the panel changes no setting on the way, and letters, Undo among them, stay shortcuts."""
+        passing_over = event.type() == QEvent.Type.Wheel and isinstance(watched, QWidget) and not watched.hasFocus()
+        if passing_over or (event.type() == QEvent.Type.ShortcutOverride and _is_for_the_window(event)):
             event.ignore()
             return True
         return False
@@ -112,6 +114,12 @@ class NumberEditor(SettingEditor):
 
     def _report(self, value: float) -> None:
         self.edited.emit(round(value) if self._whole else value)
+
+
+def _is_for_the_window(event: QEvent) -> bool:
+    assert isinstance(event, QKeyEvent)
+    keys = QKeySequence.StandardKey
+    return event.matches(keys.Undo) or event.matches(keys.Redo) or event.text().isalpha()
 
 
 def editor_for(info: SettingInfo) -> SettingEditor:

@@ -27,7 +27,8 @@ class SliceAxes(QWidget):
             return
         frame, metrics, (low, high) = self._view.frame_rect(), self.fontMetrics(), self.span
         with QPainter(self) as painter:
-            painter.setPen(QColor(255, 255, 255, 220))
+            on_light = self._view.picture.scale.layer.scale == "diverging"
+            painter.setPen(QColor(0, 0, 0, 220) if on_light else QColor(255, 255, 255, 220))
             step = round_step((high - low) * 2.5 * metrics.height() / frame.height())
             for value in np.arange(np.ceil(low / step), high / step) * step + 0.0:
                 y = frame.bottom() - (value - low) / (high - low) * frame.height()

@@ -21,7 +21,7 @@ from ghostviewer.workflows.view_state import Pixel, Viewport
 _LAYERS = (
     plain_layer("Measured", "counts", "magma", "log"),
     plain_layer("Predicted glare", "counts", "magma", "log"),
-    plain_layer("Residual", "counts", "magma", "log"),
+    plain_layer("Residual", "counts", "coolwarm", "diverging"),
 )
 _KINDS = {"row": "Along a row", "col": "Along a column", "time": "At one time"}
 
@@ -39,8 +39,8 @@ class SlicesPanel(Panel):
         self.time_maps = [TitledMap() for _ in _LAYERS]
         self.axes = [SliceAxes(each.view) for each in self.line_maps]
         self._note = label(
-            "The residual is what was measured, with pile-up undone, less the glare and the background: real light, "
-            "and any glare that the GSF misses.",
+            "The residual is the measurement, with pile-up undone, less glare and background. Red is real light, or "
+            "glare that the GSF misses. Blue is glare that it predicts wrongly.",
             "muted",
             wrap=True,
         )
@@ -120,7 +120,11 @@ class SlicesPanel(Panel):
                 each.show_picture(None, "No glare was predicted.", layer.title)
             else:
                 upright = values if kind == "time" else values[:, slice(*span)].T[::-1]
-                each.show_picture(picture_of_values(upright, layer, levels))
+                # The residual's scale leaves out the brightest returns, so that a misfit of the glare shows.
+                reach = max(float(np.percentile(abs(np.nan_to_num(upright[::2, ::2])), 97)), 10.0)
+                each.show_picture(
+                    picture_of_values(upright, layer, levels if layer.scale == "log" else (-reach, reach))
+                )
 
     def _select_along(self, cell: Pixel) -> None:
         at = self.slider.value()
