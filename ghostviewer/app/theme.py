@@ -81,7 +81,8 @@ QLineEdit:focus, QAbstractSpinBox[role="number"]:focus {{ border-color: {accent}
 QCheckBox::indicator:unchecked, QAbstractItemView::indicator:unchecked {{
     background: {panel}; border: 1px solid {faint}; border-radius: 2px; width: 12px; height: 12px;
 }}
-QMenu {{ background: {panel}; border: 1px solid {border}; }}
+QMenu {{ background: {panel}; border: 1px solid {border}; padding: 4px; }}
+QMenuBar::item:selected {{ background: {accent_wash}; color: {text}; }}
 QMenu::item:selected {{ background: {accent_wash}; color: {text}; }}
 QProgressBar {{ border: 0; border-radius: 3px; background: {border}; max-height: 6px; }}
 QProgressBar::chunk {{ border-radius: 3px; background: {accent}; }}

@@ -210,4 +210,4 @@ def _kept_sentence(echo: EchoExplanation, echoes: list[EchoExplanation]) -> str:
         )
     walk_m = echo.range_m - echo.measured_range_m
     pileup = f", and pile-up made it read {walk_m * 100:.0f} cm too near" if walk_m >= 0.02 else ""
-    return f"Real: glare does not explain this echo (it gives {percent(echo.glare_share)}){pileup}."
+    return f"Real: glare explains {percent(echo.glare_share)} of this echo{pileup}."

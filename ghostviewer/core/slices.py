@@ -8,6 +8,8 @@ from ghostviewer.core.arrays import Array, Floats
 from ghostviewer.core.result import Result
 
 _COUNTS_AT_ONCE = 1_000_000
+_MOST_NOISE_GAIN = 20.0
+"""How much undoing pile-up may enlarge a bin's noise before that bin counts as unknown."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,4 +51,6 @@ def _linear_counts(counts: Array, result: Result) -> Floats:
     from ghostviewer.core.pileup import linear_rate
 
     rate, variance = linear_rate(counts, result.timing)
-    return np.where(np.isfinite(variance), rate * result.timing.trials, np.nan).astype(np.float32)
+    return np.where(
+        variance * result.timing.trials**2 < _MOST_NOISE_GAIN**2 * (counts + 1), rate * result.timing.trials, np.nan
+    ).astype(np.float32)

@@ -33,7 +33,7 @@ def test_the_table_gives_each_echos_figures(window, ghost):
     )
     click_row(panel.table, int(result.best_echo[at]))
     settle(window)
-    assert panel.sentence.text().startswith("Real: glare does not explain this echo")
+    assert panel.sentence.text().startswith("Real: glare explains")
 
 
 def from_a_ghost_point_to_its_source(window):
@@ -120,9 +120,11 @@ def test_a_ghost_of_the_measured_tmf8820_recording_is_marked(empty_window, share
         press(window, ".")
     assert window.state.shown.value.frame.index == 9
     assert not window.bars.simulated.isVisible()
-    row, col, _ = np.argwhere(window.state.result.echo_verdict == Verdict.GHOST)[0]
+    row, col, slot = np.argwhere(window.state.result.echo_verdict == Verdict.GHOST)[0]
     click_pixel(window, Pixel(row, col))
     assert "Ghost" in [band.title for band in window.panel("histogram").plot.bands]
+    click_row(window.panel("explanation").table, slot)
+    settle(window)
     assert window.panel("explanation").sentence.text().startswith("Ghost:")
     compare = window.show_panel("compare")
     pick(compare.menu, "The firmware's ranges")

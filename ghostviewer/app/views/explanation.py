@@ -22,10 +22,7 @@ _COLUMNS = {
     "Glare": "The part of it that glare is predicted to give, in photons a trial.",
     "Sigma": "Confidence: how far the echo stands above all else that could explain it.",
 }
-_HINT = (
-    "Click a pixel in a map, or a point in the cloud, to see why it was kept or removed.\n"
-    "Click a reflector to see its ghosts."
-)
+_HINT = "Click a pixel or a point to see why it was kept or removed.\nClick a reflector to see its ghosts."
 
 
 class ExplanationPanel(Panel):

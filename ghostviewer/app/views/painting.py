@@ -130,6 +130,8 @@ def ticks(scale: Scale, most: int) -> list[float]:
         if len(powers) > 1:
             return [float(10**power) for power in powers[:: -(-len(powers) // most)]]
     step = round_step((high - low) / most)
+    if np.floor(high / step) <= np.ceil(low / step):  # One tick gives no scale.
+        step = round_step(step / 2.5)
     return [float(number * step) for number in range(int(np.ceil(low / step)), int(np.floor(high / step)) + 1)]
 
 

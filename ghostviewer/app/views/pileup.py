@@ -64,7 +64,7 @@ class PileupPanel(Panel):
             scaled = light * traces.fitted[bins].max() / max(light.max(), 1e-9)
             curves.append(Curve("True shape", edges[:-1] + 0.5, scaled, colours.accent, "dashed"))
         self.echo_plot.set_axes("Time (bins)", "Counts")
-        self.echo_plot.show_curves(curves)
+        self.echo_plot.show_curves(curves, y_span=(0, 1.08 * max((float(each.y.max()) for each in curves), default=1)))
         for number, (plot, curve) in enumerate(zip(self.curve_plots, found.curves, strict=True)):
             curves = [Curve("Model", found.fluxes[found.fluxes > 0], curve.expected[found.fluxes > 0], colours.accent)]
             if curve.measured is not None and np.isfinite(curve.measured):

@@ -180,14 +180,17 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
             x, y = x[first : last + len(x) - len(y)], y[first:last]
         below = low - 0.03 * (high - low)
         stepped, filled = len(curve.x) > len(curve.y), curve.style == "filled"
-        pen = QPen(QColor(curve.colour), 1, Qt.PenStyle.DashLine if curve.style == "dashed" else Qt.PenStyle.SolidLine)
+        width_px = round(self.devicePixelRatioF())
+        pen = QPen(
+            QColor(curve.colour), width_px, Qt.PenStyle.DashLine if curve.style == "dashed" else Qt.PenStyle.SolidLine
+        )
         pen.setCosmetic(True)
         item.setData(
             x,
             np.maximum(y, below),
             pen=pen,
             stepMode="center" if stepped else None,
-            antialias=not (stepped or filled),
+            antialias=width_px == 1 and not stepped,  # Wider smooth lines are very slow.
             connect="all" if np.isfinite(curve.y).all() else "finite",
             fillLevel=below if filled else None,
             brush=theme.translucent(curve.colour, 0.22) if filled else None,

@@ -29,7 +29,7 @@ class SliceAxes(QWidget):
         with QPainter(self) as painter:
             on_light = self._view.picture.scale.layer.scale == "diverging"
             painter.setPen(QColor(0, 0, 0, 220) if on_light else QColor(255, 255, 255, 220))
-            step = round_step((high - low) * 2.5 * metrics.height() / frame.height())
+            step = round_step((high - low) * 1.5 * metrics.height() / frame.height())
             for value in np.arange(np.ceil(low / step), high / step) * step + 0.0:
                 y = frame.bottom() - (value - low) / (high - low) * frame.height()
                 if metrics.height() / 2 < y < self.height() - 1.6 * metrics.height():
