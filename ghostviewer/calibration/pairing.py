@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 
@@ -41,6 +41,10 @@ class SpotFrame:
     exposure_s: float | None = None
     count_limit: float | None = None
     simulated: bool = False
+
+    def within(self, folder: str) -> "SpotFrame":
+        darks = self.darks and tuple(f"{folder}/{name}" for name in self.darks)
+        return replace(self, name=f"{folder}/{self.name}", darks=darks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +107,10 @@ def pair_frames(frames: Sequence[SpotFrame]) -> Pairing:
     free = [name for name in darks if name not in claimed] or darks
     free.sort(key=lambda name: bool(_words(name) & _LATER_WORDS))
     open_lit = [frame.name for frame in frames if roles[frame.name] is Role.LIT and frame.darks is None]
-    guessed = _by_number(open_lit, free) or _by_order([frame.name for frame in frames], open_lit, free)
+    guessed: dict[str, tuple[str, ...]] = {}
+    for folder in set(map(_folder, open_lit)):
+        lit, beside = ([name for name in names if _folder(name) == folder] for names in (open_lit, free))
+        guessed |= _by_number(lit, beside or free) or _by_order([frame.name for frame in frames], lit, beside or free)
     paired: dict[str, tuple[str, ...]] = {}
     for frame in frames:
         if roles[frame.name] is Role.SUBTRACTED:
@@ -136,12 +143,17 @@ def _roles(frames: Sequence[SpotFrame]) -> dict[str, Role]:
     return {frame.name: roles[frame.name] or by_content(frame) for frame in frames}
 
 
+def _folder(name: str) -> str:
+    return name.rpartition("/")[0]
+
+
 def _words(name: str) -> set[str]:
     return set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
 def _numbers(name: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", re.sub(r"\.\w+( #\d+)?$", r"\1", name))))
+    stem = re.sub(r"\.\w+( #\d+)?$", r"\1", name.rpartition("/")[2])
+    return tuple(map(int, re.findall(r"\d+", stem)))
 
 
 def _by_number(lit: Sequence[str], darks: Sequence[str]) -> dict[str, tuple[str, ...]]:

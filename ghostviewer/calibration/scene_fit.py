@@ -10,6 +10,7 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 from scipy import optimize, special
 
+from ghostviewer.calibration.blas import one_blas_thread
 from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.scene_light import Pixels, SceneLight, scene_light
 from ghostviewer.calibration.scene_model import Field, SceneModel, Sources
@@ -47,6 +48,7 @@ class _State:
         return np.asarray(np.maximum(by_part @ self.amounts @ np.r_[1, self.spill], 0))
 
 
+@one_blas_thread()
 def gsf_from_scenes(
     captures: Sequence[Capture], start: Gsf | None = None, *, fit_delay: bool = False, progress: Progress = unreported
 ) -> Gsf:

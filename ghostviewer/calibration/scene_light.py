@@ -10,11 +10,11 @@ import numpy as np
 
 from ghostviewer.calibration.bad_pixels import dead_pixels
 from ghostviewer.calibration.progress import Progress
-from ghostviewer.calibration.returns import background_of, spread_frames
+from ghostviewer.calibration.returns import spread_frames
 from ghostviewer.core.arrays import Array, Floats, Integers, Mask
 from ghostviewer.core.capture import Capture
 from ghostviewer.core.corrector import Corrector
-from ghostviewer.core.pileup import linear_rate
+from ghostviewer.core.pileup import background_rate, linear_rate
 from ghostviewer.core.result import Status, take_echo
 from ghostviewer.core.sensor import Sensor
 
@@ -110,23 +110,26 @@ def scene_light(captures: Sequence[Capture], reach: Mask, *, delayed: bool, prog
 def _linear(counts: Array, corrector: Corrector) -> _Frame:
     """Coates's inversion, and where a return clips or uses up the SPADs, the pulse that the corrector fits to it."""
     sensor, result = corrector.sensor, corrector.correct(counts)
-    timing = result.timing
+    timing, total = result.timing, counts.sum(-1, dtype=float)
+    offset_m = 0 if sensor.range_offset_m is None else sensor.range_offset_m[..., None]
+    echo_bins = timing.time_bins(result.echo_range_m + offset_m)
+    # Most of a histogram lies beyond the last echo, and inverting it would take most of the time.
+    last_bin = np.nan_to_num(echo_bins).max() + 8 * max(timing.pulse.width_s / timing.bin_width_s, 1)
+    counts = counts[..., : int(last_bin)]
     rate, variance = np.empty((2, *counts.shape), np.float32)
     for rows in np.array_split(np.arange(sensor.rows), -(-counts.size // _BINS_AT_ONCE)):
         rate[rows], variance[rows] = linear_rate(counts[rows], timing)
     clipped = counts >= (timing.count_limit or np.inf)
     variance[np.isinf(variance) | clipped] = _UNKNOWN_VARIANCE
-    rate -= background_of(rate)[..., None]
+    rate -= background_rate(result.background, timing)[..., None]
 
     assert result.echo_flux is not None
     slot = result.echo_flux.argmax(-1)
-    flux, range_m = take_echo(result.echo_flux, slot), take_echo(result.echo_range_m, slot)
-    time_bins = timing.time_bins(range_m + (0 if sensor.range_offset_m is None else sensor.range_offset_m))
+    flux, time_bins = take_echo(result.echo_flux, slot), take_echo(echo_bins, slot)
     spent = ((flux > _SATURATED_FLUX) | clipped.any(-1)) & np.isfinite(time_bins)
-    fitted = flux[spent, None] * timing.pulse.binned(time_bins[spent], timing.bins, timing.bin_width_s)
+    fitted = flux[spent, None] * timing.pulse.binned(time_bins[spent], counts.shape[-1], timing.bin_width_s)
     rate[spent] = np.where(fitted > 0, fitted, rate[spent])
     variance[spent] = np.where(fitted > 0, _FITTED_FLUX_ERROR**2 * fitted * flux[spent, None], variance[spent])
-    total = counts.sum(-1, dtype=float)
     return _Frame(rate, variance, rate.max(-1), ~dead_pixels(total) & (total > 0) & (result.status != Status.BAD_PIXEL))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ghostviewer.calibration.bad_pixels import dead_pixels, hot_pixels
+from ghostviewer.calibration.blas import one_blas_thread
 from ghostviewer.calibration.piled_returns import PileupFit, dead_bins_of, fit_pileup, piled_up, quiet_bins, trials_of
 from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.pulse_fit import pulse_in_bins, unsaturated
@@ -42,6 +43,7 @@ def with_estimates(sensor: Sensor, estimates: Estimates) -> Sensor:
     return replace(sensor, **found, provenance={**sensor.provenance, **dict.fromkeys(found, Provenance.ESTIMATED)})
 
 
+@one_blas_thread()
 def estimate_timing(capture: Capture, *, progress: Progress = unreported) -> dict[str, Estimate]:
     """The pulse from dim returns; trials and dead time from piled-up ones. Only the bin width need be known."""
     sensor = capture.sensor

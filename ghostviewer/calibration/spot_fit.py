@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
-from threadpoolctl import threadpool_limits
 
+from ghostviewer.calibration.blas import one_blas_thread
 from ghostviewer.calibration.field_regression import FieldFit, field_bases, fit_fields
 from ghostviewer.calibration.offset_cells import Cells, cells_of
 from ghostviewer.calibration.progress import Progress, unreported
@@ -46,6 +46,7 @@ def gsf_from_spots(
     return fit_spots(find_spots(spots, edits), components=components, simulated=spots.simulated).gsf
 
 
+@one_blas_thread()
 def fit_spots(
     found: Sequence[Spot],
     *,
@@ -61,23 +62,21 @@ def fit_spots(
         raise InputError(f"a GSF needs at least 1 component, not {components}")
     shape = used[0].signal.shape
     positions = np.array([(spot.row, spot.col) for spot in used])
-    # Thousands of small matrices are slower on several threads than on one.
-    with threadpool_limits(1, "blas"):
-        progress("Averaging the spots", 0.0)
-        bases = field_bases((shape[0], shape[1]))
-        spots = centre_spots(flat_fielded(used))
-        kernel = mean_kernel(spots)
-        if not kernel.any():
-            raise InputError("the spots show no light outside their own pixels")
-        spots, kernel, scale_error = _with_smooth_scale(spots, kernel, positions, bases)
-        progress("Comparing the spots", 0.3)
-        cells = cells_of(spots, kernel)
-        progress("Interpolating over the field", 0.55)
-        field = fit_fields(cells.ratio - 1, cells.precision, positions, bases)
-        progress("Validating", 0.85)
-        mix, weights = _compressed(field, cells, kernel, components)
-        lost = 1 + field.coefficients @ field.basis[:, *positions.T] - mix @ weights[:, *positions.T]
-        errors = np.hypot(_left_out_errors(field.left_out + lost, cells, kernel), scale_error)
+    progress("Averaging the spots", 0.0)
+    bases = field_bases((shape[0], shape[1]))
+    spots = centre_spots(flat_fielded(used))
+    kernel = mean_kernel(spots)
+    if not kernel.any():
+        raise InputError("the spots show no light outside their own pixels")
+    spots, kernel, scale_error = _with_smooth_scale(spots, kernel, positions, bases)
+    progress("Comparing the spots", 0.3)
+    cells = cells_of(spots, kernel)
+    progress("Interpolating over the field", 0.55)
+    field = fit_fields(cells.ratio - 1, cells.precision, positions, bases)
+    progress("Validating", 0.85)
+    mix, weights = _compressed(field, cells, kernel, components)
+    lost = 1 + field.coefficients @ field.basis[:, *positions.T] - mix @ weights[:, *positions.T]
+    errors = np.hypot(_left_out_errors(field.left_out + lost, cells, kernel), scale_error)
     if len(used) < _LEAST_SPOTS_TO_VALIDATE:
         errors = np.full(len(used), np.nan)
     kernels = rounded(mix.T.astype(np.float32)[:, cells.label] * kernel.astype(np.float32))

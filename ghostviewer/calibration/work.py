@@ -154,9 +154,16 @@ class Work:
             replace(self, sensor=None).require_shape(sensor.shape[:2], f"the sensor {sensor.name!r}")
         return replace(self, sensor=sensor, serial=(sensor and sensor.serial) or self.serial)
 
-    def with_frames(self, frames: Sequence[SpotFrame]) -> Self:
-        """Add frames as their files hold them. One whose name is known gives that frame a new image."""
+    def with_frames(self, frames: Sequence[SpotFrame], *, newer: bool = False) -> Self:
+        """Add frames as their files hold them. If they are `newer`, one whose name is known takes that one's place."""
         known = {frame.name: frame for frame in self.frames}
+
+        def clashes(frame: SpotFrame) -> bool:
+            image = _turned(frame.image, self.orientation)
+            return frame.name in known and not np.array_equal(known[frame.name].image, image)
+
+        while not newer and any(map(clashes, frames)):
+            frames = [frame.within("more") for frame in frames]
         sized = self if self.shape else replace(self, frames=tuple(frames))
         for frame in frames:
             sized.require_shape(frame.image.shape, frame.name)

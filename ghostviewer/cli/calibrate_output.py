@@ -9,7 +9,7 @@ from ghostviewer.calibration.work import Work
 from ghostviewer.cli import arguments
 from ghostviewer.cli.main import printable
 from ghostviewer.core.errors import InputError
-from ghostviewer.io.atomic import require_writable
+from ghostviewer.io.atomic import require_extension, require_writable
 from ghostviewer.io.errors import about
 from ghostviewer.io.gsf_file import save_gsf
 
@@ -25,9 +25,9 @@ def say_table(rows: Sequence[Sequence[str]]) -> None:
 
 def require_output(args: argparse.Namespace, inputs: Sequence[Path], *extensions: str) -> None:
     """Refuse a missing or unwritable output before any long work."""
-    if args.output is None or args.output.suffix.lower() not in extensions:
-        named = f"{args.output}: " if args.output else ""
-        raise InputError(f"{named}give -o a file that ends in {extensions[0]}")
+    if args.output is None:
+        raise InputError(f"give -o a file that ends in {extensions[0]}")
+    require_extension(args.output, *extensions)
     require_writable(args.output, overwrite=args.overwrite, inputs=inputs)
 
 

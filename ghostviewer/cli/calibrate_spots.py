@@ -71,7 +71,7 @@ def _watched(work: Work, sources: list[Path], options: ImportOptions, wanted: in
     say(f"Watching {sources[0]} for {wanted} spots. Ctrl+C stops.")
     while count < wanted or watch.waiting:
         if frames := watch.poll(work.shape):
-            work = work.with_frames(frames)
+            work = work.with_frames(frames, newer=True)
             survey = work.survey()
             if count != (count := len(survey.used)) and survey.coverage:
                 say(f"{count} of {wanted} spots. {survey.coverage.advice}")

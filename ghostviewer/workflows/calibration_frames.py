@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
+from itertools import count
 from pathlib import Path
 
 import h5py
@@ -59,12 +60,16 @@ def read_frames(path: Path, name: str, options: ImportOptions | None = None) -> 
 
 def frame_sources(paths: Iterable[Path]) -> dict[str, Path]:
     """Every file that these files and folders hold, by the name that its frames go by."""
-    files = {file.resolve(): None for path in paths for file in (frame_files(path) if path.is_dir() else [path])}
-    for parts in range(1, max((len(file.parts) for file in files), default=0) + 1):
-        named = {"/".join(file.parts[-parts:]): file for file in files}
-        if len(named) == len(files):
-            return named
-    return {}
+    least_parts = {
+        file.absolute(): len(file.relative_to(path).parts) or 1
+        for path in paths
+        for file in (frame_files(path) if path.is_dir() else [path])
+    }
+    for more in count():
+        named = {"/".join(file.parts[-parts - more :]): file for file, parts in least_parts.items()}
+        if len(named) == len(least_parts):
+            break
+    return named
 
 
 def frame_files_in(paths: Iterable[Path]) -> list[Path]:

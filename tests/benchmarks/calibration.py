@@ -4,7 +4,6 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-
 from ghostviewer.app.calibration.window import calibrate
 from ghostviewer.app.main_window import MainWindow
 from ghostviewer.app.system import start_qt

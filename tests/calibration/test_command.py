@@ -101,7 +101,7 @@ def test_bad_pixels_go_into_the_sensor_file(calibrate, rig):
         ("missing.h5 -o out.h5", "missing.h5: no such file"),
         ("empty -o out.h5", "empty: it holds no flashlight frames"),
         ("frames", "give -o"),
-        ("frames -o out.ply", "out.ply: give -o a file that ends in .h5"),
+        ("frames -o out.ply", "out.ply: its name must end in .h5"),
         ("frames -o out.h5 --exclude 10", "no spot '10' among its 9"),
         ("frames -o out.h5 --pair 1=spot_2_lit.npy", "spot_2_lit.npy is not taken for a dark"),
         ("frames -o out.h5 --date tomorrow", "YYYY-MM-DD"),

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import tifffile
@@ -56,10 +58,14 @@ def test_images_and_cubes_in_a_folder_give_the_same_spots(few_spots, tmp_path):
     np.testing.assert_array_equal(spots.dark, few_spots.dark)
 
 
-def test_files_of_one_name_in_two_folders_are_both_kept(few_spots, tmp_path):
-    folders = [save_frames(few_spots, tmp_path / name, darks=()) for name in ("monday", "tuesday")]
-    work = Work().with_frames(load_frames(folders))
-    assert len(work.frames) == 18
+@pytest.mark.parametrize("together", [True, False])
+def test_files_of_one_name_in_two_folders_are_kept_with_their_own_darks(few_spots, tmp_path, together):
+    later = replace(few_spots, lit=few_spots.lit + 50, dark=few_spots.dark + 50)
+    folders = [save_frames(few_spots, tmp_path / "day1"), save_frames(later, tmp_path / "day2")]
+    work = Work()
+    for paths in [folders, folders] if together else [folders[:1], folders[1:], folders[1:]]:
+        work = work.with_frames(load_frames(paths))
+    np.testing.assert_array_equal(work.survey().pairing.spots().dark, np.r_[few_spots.dark, later.dark])
 
 
 def test_a_frame_of_another_size_is_refused_by_name(few_spots):

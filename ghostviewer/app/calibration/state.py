@@ -276,7 +276,7 @@ class CalibrationState(QObject):
                 self.unreadable.set(tuple(watch.unreadable.values()))
                 if frames:
                     self.protect([watch.folder / frame.name for frame in frames])
-                    self.edit("Adding the frames", lambda work: work.with_frames(frames))
+                    self.edit("Adding the frames", lambda work: work.with_frames(frames, newer=True))
                 self._poll_timer.start()
 
         def lost(error: Exception) -> None:
