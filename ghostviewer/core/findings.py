@@ -9,6 +9,7 @@ from ghostviewer.core.arrays import Floats, Integers
 from ghostviewer.core.glare import GlareOperator
 from ghostviewer.core.glare_model import GlareModel
 from ghostviewer.core.jit import helper, in_parallel, kernel
+from ghostviewer.core.recycling import recycled
 from ghostviewer.core.result import ModelFit, Result, Status, Verdict
 from ghostviewer.core.sensor import Sensor, Timing
 from ghostviewer.core.settings import Settings
@@ -71,7 +72,7 @@ def result_of(found: Findings, sensor: Sensor, settings: Settings, merged_bins: 
     image, cube, timing = (sensor.rows, sensor.cols), (sensor.rows, sensor.cols, -1), found.timing
     pixels = sensor.rows * sensor.cols
     verdict, best, status = found.verdict.copy(), np.empty(pixels, np.int8), np.empty(pixels, np.uint8)
-    range_m, measured_range_m = np.empty((2, *verdict.shape), np.float32)
+    range_m, measured_range_m = recycled(2, *verdict.shape)
     zero_m = _offsets_m(sensor) - np.float32(timing.range_m(np.zeros(())))
     blinded = np.zeros(pixels, np.uint8) if found.blinded is None else found.blinded
     echoes = (found.time_bins, found.measured_time_bins, found.rank)

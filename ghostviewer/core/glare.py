@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from ghostviewer.core.arrays import Floats, Integers
-from ghostviewer.core.glare_sum import Strips, delay_light, sum_glare
-from ghostviewer.core.glare_tables import HALO_WIDTHS_PX, Level, glare_levels, halo_profiles
+from ghostviewer.core.glare_sum import Sources, Strips, delay_light, entry_sums, sum_glare
+from ghostviewer.core.glare_tables import HALO_WIDTHS_PX, Levels, glare_levels, halo_profiles
 from ghostviewer.core.gsf import Gsf
 from ghostviewer.core.jit import in_parallel
 from ghostviewer.core.pages import Pages, empty_values, page_count
@@ -25,7 +25,7 @@ _EXACT_PRODUCTS_PER_PIXEL = 150
 @dataclass(frozen=True, eq=False)
 class GlareOperator:
     gsf: Gsf
-    levels: tuple[Level, ...]
+    levels: Levels
     scan: Floats
     """(read row, lit row) from `scan_weights`."""
     delay: Floats
@@ -75,42 +75,50 @@ class GlareOperator:
     def drifted(self, gain: float, halos: Floats, scan: Floats) -> "GlareOperator":
         """`gain` times this operator with these haloes added, under another scan."""
         halos = halos.astype(np.float32)
-        levels = tuple(
+        levels = Levels._make(
             level._replace(table=level.table + np.einsum("k,kij->ij", halos, level.halos)) for level in self.levels
         )
         return replace(self, levels=levels, scan=scan, gain=self.gain * gain, halos=self.halos + halos)
 
     def apply(
-        self, pages: Pages, light: Floats, *, faintest: float = 0.0, exact_above: float = np.inf, rough: bool = False
+        self,
+        pages: Pages,
+        light: Floats,
+        *,
+        brightness: Floats | None = None,
+        faintest: float = 0.0,
+        exact_above: float = np.inf,
+        even_below: float | None = None,
     ) -> Floats:
         """The glare in each entry, from the (entries, LANES) direct light in all of them.
 
-        An entry whose light adds up to no more than `faintest` casts none. Those above `exact_above` are summed
-        pixel by pixel, and so are as many more of the brightest as there is time for, unless `rough`.
+        An entry whose `brightness`, by default its sum, is no more than `faintest` casts none. Those above
+        `exact_above` are summed pixel by pixel, and so are as many more of the brightest as there is time for.
+        With `even_below` the sum is only a rough one: see `Sources`.
         """
         if len(self.delay) > 1:
-            light = delay_light(pages, light, self.delay)
-        if not rough:
-            exact_above = min(exact_above, self._affordable(pages, light))
-        glare = empty_values(pages)
+            prompt, light, brightness = light, empty_values(pages), None
+            delay_light(pages, prompt, self.delay, light)
+        brightness = entry_sums(light) if brightness is None else brightness
+        if even_below is None:
+            exact_above = max(min(exact_above, self._affordable(pages, brightness)), faintest)
+        limits = float(faintest), float(exact_above), float(even_below or 0)
+        sources = Sources(light, brightness, float(self.gain), *limits, float(self.veil))
         page_starts, bounds = np.arange(page_count(pages.bins)) * pages.rows, self.strips.bounds
         first, end = (pages.first_in_row[page_starts + bounds[:, side, None]] for side in (0, 1))
-        tasks = np.flatnonzero(end > first)
-        limits = float(faintest), float(exact_above)
-        in_parallel(
-            sum_glare, len(tasks), tasks, pages, self.levels, self.strips, light, float(self.gain), *limits, glare
-        )
+        tasks, glare = np.flatnonzero(end > first), empty_values(pages)
+        in_parallel(sum_glare, len(tasks), tasks, pages, self.levels, self.strips, sources, glare, blocks_per_thread=6)
         return glare
 
-    def _affordable(self, pages: Pages, light: Floats) -> float:
+    def _affordable(self, pages: Pages, brightness: Floats) -> float:
         """The brightness above which there is time to sum entries exactly."""
-        exact, bounds = self.levels[-1], self.strips.bounds
-        lit_rows = min(2 * exact.reach_rows + 1, int((bounds[:, 3] - bounds[:, 2]).max()))
+        near, bounds = self.levels.near, self.strips.bounds
+        lit_rows = min(2 * near.reach_rows + 1, int((bounds[:, 3] - bounds[:, 2]).max()))
         budget = _EXACT_PRODUCTS_PER_PIXEL * max(pages.rows * pages.cols, 50_000)
-        share = budget / (lit_rows * (2 * exact.reach_cols + 1) * max(len(light), 1))
+        share = budget / (lit_rows * (2 * near.reach_cols + 1) * max(len(brightness), 1))
         if share >= 1:
             return 0.0
-        sample = light[:: len(light) // 2048 | 1].sum(1)
+        sample = brightness[:: len(brightness) // 2048 | 1]
         rank = int((1 - share) * len(sample))
         return float(np.partition(sample, rank)[rank])
 

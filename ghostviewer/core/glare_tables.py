@@ -13,13 +13,12 @@ from ghostviewer.core.arrays import Floats, Integers
 from ghostviewer.core.gsf import Gsf
 from ghostviewer.core.lanes import LANES
 
-DIM, BRIGHT, ALL = 1, 2, 3
 PAD = LANES - 1
 """Zeros on each side of a table's rows, so that a block of LANES targets needs no bounds check."""
 HALO_WIDTHS_PX = np.array([2, 6, 16, 40, 100, 300], np.float32)
 _TILES_ACROSS = 32
-_FINE_RADIUS_PX = 2
-_MIDDLE_SHIFT = 2
+FINE_RADIUS_PX = 2
+MIDDLE_SHIFT = 2
 _NEAR_RADII_PX = (24, 32, 40, 48, 64)
 _FAR_TOLERANCE = 0.03
 
@@ -36,8 +35,16 @@ class Level(NamedTuple):
     """A cell is 2 ** shift pixels wide."""
     reach_rows: int
     reach_cols: int
-    sources: int
-    """DIM, BRIGHT or ALL."""
+
+
+class Levels(NamedTuple):
+    far: Level
+    """For every source."""
+    middle: Level
+    fine: Level
+    """These two are for dim sources."""
+    near: Level
+    """For bright sources."""
 
 
 def halo_profiles(distance_px: Floats) -> Floats:
@@ -47,7 +54,7 @@ def halo_profiles(distance_px: Floats) -> Floats:
     return np.asarray((distance_px > 0) / (spread * np.sqrt(spread)), np.float32)
 
 
-def glare_levels(gsf: Gsf, *, reach_rows: int, growth_per_px: float = 0.0) -> tuple[Level, ...]:
+def glare_levels(gsf: Gsf, *, reach_rows: int, growth_per_px: float = 0.0) -> Levels:
     """Tabulate a GSF for targets up to `reach_rows` from their source, times exp(growth_per_px * distance)."""
     rows, cols = gsf.shape
     far_shift = 3 if max(rows, cols) <= 320 else 4
@@ -63,23 +70,23 @@ def glare_levels(gsf: Gsf, *, reach_rows: int, growth_per_px: float = 0.0) -> tu
     far, far_spread = _spline_fit(_flattened(kernels, near_px - (1 << far_shift)), far_shift)
     near_half = (min(near_px, half[0]), min(near_px, half[1]))
     near = _resized(kernels, near_half) - _resized(far_spread, near_half)
-    middle, middle_spread = _spline_fit(_flattened(near, _FINE_RADIUS_PX + 1), _MIDDLE_SHIFT)
+    middle, middle_spread = _spline_fit(_flattened(near, FINE_RADIUS_PX + 1), MIDDLE_SHIFT)
     left_over = near - middle_spread
-    fine = _resized(left_over, (_FINE_RADIUS_PX, _FINE_RADIUS_PX))
+    fine = _resized(left_over, (FINE_RADIUS_PX, FINE_RADIUS_PX))
     # What the fine level cannot reach goes to its rim, so that an even surface casts the right amount of glare.
-    lit = _resized(left_over, (min(max(reach_rows // 2, _FINE_RADIUS_PX), 8, near_half[0]), 8))
-    rim = np.pad(np.zeros((2 * _FINE_RADIUS_PX - 1,) * 2), 1, constant_values=1 / (8 * _FINE_RADIUS_PX))
+    lit = _resized(left_over, (min(max(reach_rows // 2, FINE_RADIUS_PX), 8, near_half[0]), 8))
+    rim = np.pad(np.zeros((2 * FINE_RADIUS_PX - 1,) * 2), 1, constant_values=1 / (8 * FINE_RADIUS_PX))
     fine = fine + (lit.sum((1, 2)) - fine.sum((1, 2)))[:, None, None] * rim
 
-    def level(table: Floats, shift: int, sources: int) -> Level:
-        return _level(gsf.weights, table, shift, sources, min(reach_rows, rows - 1))
+    def level(table: Floats, shift: int) -> Level:
+        return _level(gsf.weights, table, shift, min(reach_rows, rows - 1), whole=table is fine)
 
-    return level(far, far_shift, ALL), level(middle, _MIDDLE_SHIFT, DIM), level(fine, 0, DIM), level(near, 0, BRIGHT)
+    return Levels(level(far, far_shift), level(middle, MIDDLE_SHIFT), level(fine, 0), level(near, 0))
 
 
-def _level(weights: Floats, table: Floats, shift: int, sources: int, reach_rows: int) -> Level:
+def _level(weights: Floats, table: Floats, shift: int, reach_rows: int, *, whole: bool) -> Level:
     _, rows, cols = weights.shape
-    spare = 2 if shift else 0
+    spare = FINE_RADIUS_PX if whole else 2 if shift else 0
     reach = (
         min(table.shape[1] // 2, (reach_rows >> shift) + spare),
         min(table.shape[2] // 2, ((cols - 1) >> shift) + spare),
@@ -87,7 +94,7 @@ def _level(weights: Floats, table: Floats, shift: int, sources: int, reach_rows:
     table = np.pad(_resized(table, reach), ((0, 0), (0, 0), (PAD, PAD))).astype(np.float32)
     tile_px = -(-max(rows, cols) // _TILES_ACROSS)
     tile_of_row, tile_of_col = (
-        np.minimum(np.arange(0, size + (2 << shift), step), size - 1).astype(np.int32) // tile_px
+        np.minimum(np.arange(0, size + (4 << shift), step), size - 1).astype(np.int32) // tile_px
         for size, step in ((rows, 1), (cols, 1 << shift))
     )
     for axis in (1, 2):
@@ -95,9 +102,7 @@ def _level(weights: Floats, table: Floats, shift: int, sources: int, reach_rows:
         sizes = np.diff(starts, append=weights.shape[axis])
         weights = np.add.reduceat(weights, starts, axis) / (sizes[:, None] if axis == 1 else sizes)
     mixed = np.tensordot(weights.astype(np.float32), table[: len(weights)], (0, 0))
-    return Level(
-        table[len(weights) :].copy(), np.ascontiguousarray(mixed), tile_of_row, tile_of_col, shift, *reach, sources
-    )
+    return Level(table[len(weights) :].copy(), np.ascontiguousarray(mixed), tile_of_row, tile_of_col, shift, *reach)
 
 
 def _distance_px(half: tuple[int, int]) -> Floats:

@@ -16,7 +16,14 @@ import platformdirs
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # NaN marks an empty slot, so the flags that assume finite numbers stay off.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"}}
+_OPTIONS = {
+    "nogil": True,
+    "no_cfunc_wrapper": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
+}
+# Without reference counting, passing an array costs nothing.
+_INNER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
 _THREADS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
 _pool = ThreadPoolExecutor(_THREADS, "ghostviewer-kernel")
 
@@ -49,9 +56,12 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call, and inline it there. It must not allocate."""
-    # Without reference counting, passing an array costs nothing.
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, numba.njit(function, **options, **_OPTIONS))
+    return cast(Function, numba.njit(function, forceinline=True, **_INNER_OPTIONS))
+
+
+def subroutine(function: Function) -> Function:
+    """Like `helper`, but compiled once and called: for long functions that are used in several places."""
+    return cast(Function, numba.njit(function, **_INNER_OPTIONS))
 
 
 def in_parallel(function: Callable[..., None], count: int, *arguments: Any, blocks_per_thread: int = 4) -> None:

@@ -117,6 +117,14 @@ def _store(context: Any, builder: Any, signature: Any, values: Any) -> None:
     builder.store(vector, _address(context, builder, signature, values), align=1)
 
 
+def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    address = builder.bitcast(_element(context, builder, signature, values), cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    for_reading, keep_close, is_data = map(cgutils.int32_t, (0, 2, 1))
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [address, for_reading, keep_close, is_data])
+
+
 def _larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
@@ -171,6 +179,8 @@ load_one: Callable[[Array, int], Lanes] = _binary(_LANES, _load_one)
 store: Callable[[Array, int, Operand], None] = intrinsic(lambda typing, a, i, v: (types.void(a, i, v), _store))
 get: Callable[[Array, int], Any] = intrinsic(lambda typing, a, i: (a.dtype(a, i), _get))
 put: Callable[[Array, int, float], None] = intrinsic(lambda typing, a, i, v: (types.void(a, i, v), _put))
+prefetch: Callable[[Array, int], None] = _binary(types.void, _prefetch)
+"""Ask for an element's cache line ahead of time. The index may lie outside the array."""
 splat: Callable[[float], Lanes] = _unary(_LANES, lambda builder, vector: vector)
 larger: Callable[[Operand, Operand], Lanes] = _binary(_LANES, _on_vectors(_larger))
 smaller: Callable[[Operand, Operand], Lanes] = _binary(_LANES, _on_vectors(_smaller))

@@ -9,15 +9,18 @@ from ghostviewer.core.jit import helper, in_parallel, kernel
 from ghostviewer.core.lanes import (
     LANES,
     above,
+    get,
     highest,
     highest_bit,
     larger,
     load,
     lowest_bit,
+    put,
     smaller,
     splat,
     store,
     total,
+    prefetch,
 )
 from ghostviewer.core.pages import Pages, add_run, empty_runs, empty_values, pages_of
 from ghostviewer.core.sensor import Timing
@@ -28,8 +31,8 @@ _STRETCHES = 8
 """The histogram is cut into this many stretches, of which at least three are taken to hold no signal."""
 _LENIENCE = 0.7
 """The short filter here must pass whatever the full matched filter would find later."""
-BRIGHT_SHARE = 0.02
-"""A bin with this share of the trials leaves a mark a dead time later."""
+_SATURATING_SHARE = 0.08
+"""Around a bin with this share of the trials, the counts of a whole dead time are needed to know the SPADs left."""
 
 
 class Light(NamedTuple):
@@ -53,6 +56,17 @@ class _Search(NamedTuple):
     tail_background: bool
     dead_bins: int
     late_bins: int
+
+
+class _Line(NamedTuple):
+    """Scratch for one pixel."""
+
+    counts: Floats
+    sums: Floats
+    """Page p holds the sum of all the pages before it."""
+    exposure: Floats
+    """How many fully armed bins the pages before each one amount to."""
+    pages: int
 
 
 def find_light(
@@ -86,116 +100,97 @@ def find_light(
     flat.flags.writeable = False
     runs = empty_runs(rows * cols)
     background, peak_counts = np.empty((2, rows * cols), np.float32)
-    in_parallel(_scan, rows, flat, cols, bins, search, runs, background, peak_counts)
+    in_parallel(_scan, rows * cols, flat, bins, search, runs, background, peak_counts)
     pages = pages_of(runs, rows, cols, bins)
     counts, counts_before = empty_values(pages), np.empty(len(pages.page) * timing.first_photon, np.float32)
-    in_parallel(_gather, rows, flat, pages, background, counts, counts_before)
+    in_parallel(_gather, rows * cols, flat, pages, background, counts, counts_before)
     return Light(pages, counts, counts_before, background, peak_counts)
 
 
 @kernel
 def _scan(
-    first_row: int,
-    end_row: int,
-    cube: Array,
-    cols: int,
-    bins: int,
-    search: _Search,
-    runs: Integers,
-    background: Floats,
-    peak: Floats,
+    first: int, end: int, cube: Array, bins: int, search: _Search, runs: Integers, background: Floats, peak: Floats
 ) -> None:
-    line = np.zeros(bins + 2 * LANES, np.float32)
-    armed_share = np.zeros(bins // LANES + 1, np.float32)
-    for page in range(len(armed_share)):
-        armed_share[page] = 1
-    for row in range(first_row, end_row):
-        for pixel in range(row * cols, (row + 1) * cols):
-            fullest, emptiest = splat(0.0), splat(0.0)
-            for start in range(0, bins - LANES + 1, LANES):
-                counts = load(cube, pixel * bins + start)
-                store(line, start, counts)
-                fullest, emptiest = larger(fullest, counts), smaller(emptiest, counts)
-            for index in range(bins - bins % LANES, bins):
-                line[index] = cube[pixel * bins + index]
-            counts = load(line, bins - bins % LANES)
-            # A count of 2^31 or more loads as a negative one.
-            peak[pixel] = 2.0**31 if above(0.0, emptiest) else highest(larger(fullest, counts))
-            background[pixel] = _scan_pixel(line, armed_share, bins, search, runs, pixel)
+    pages = bins // LANES
+    room = np.zeros((pages + 2) * (2 * LANES + 1), np.float32)
+    line = _Line(room[0:], room[(pages + 2) * LANES :], room[(pages + 2) * 2 * LANES :], pages)
+    for page in range(pages + 2):
+        put(line.exposure, page, page * LANES)
+    for pixel in range(first, end):
+        sums = fullest = emptiest = splat(0.0)
+        for start in range(0, pages * LANES, LANES):
+            counts = load(cube, pixel * bins + start)
+            sums, fullest, emptiest = sums + counts, larger(fullest, counts), smaller(emptiest, counts)
+            store(line.counts, start, counts)
+            store(line.sums, start + LANES, sums)
+        for index in range(pages * LANES, bins):
+            put(line.counts, index, get(cube, pixel * bins + index))
+        # A count of 2^31 or more loads as a negative one.
+        peak[pixel] = 2.0**31 if above(0.0, emptiest) else highest(larger(fullest, load(line.counts, pages * LANES)))
+        if search.first_photon:
+            for page in range(pages + 1):
+                fired = total(load(line.sums, page * LANES) + 0.5 * load(line.counts, page * LANES))
+                put(line.exposure, page + 1, get(line.exposure, page) + LANES * max(1 - fired / search.trials, 1e-4))
+        level = _rough_background(line, search)
+        _list_runs(line, cube, bins, search, level, runs, pixel)
+        background[pixel] = level if search.tail_background else _quiet_background(line, runs, pixel, level)
 
 
 @helper
-def _scan_pixel(line: Floats, armed_share: Floats, bins: int, search: _Search, runs: Integers, pixel: int) -> float:
-    """List the pixel's runs and return its background."""
-    pages = max(bins // LANES, 1)
-    if search.first_photon:
-        armed = search.trials
-        for page in range(len(armed_share)):
-            armed_share[page] = max(armed, 1.0) / search.trials
-            armed -= total(load(line, page * LANES))
-    level = _rough_background(line, armed_share, pages, search)
+def _list_runs(line: _Line, cube: Array, bins: int, search: _Search, level: float, runs: Integers, pixel: int) -> None:
     taps = search.taps
     tap_sum = taps[0] + taps[1] + taps[2] + taps[3]
     tap0, tap1, tap2, tap3 = splat(taps[0]), splat(taps[1]), splat(taps[2]), splat(taps[3])
     threshold = splat(level * tap_sum + search.sigma * np.sqrt(max(level, search.least_variance)) + 1)
     runs[pixel, 0] = 0
     for start in range(0, bins, LANES):
+        # Memory would idle while this loop runs.
+        prefetch(cube, (pixel + 2) * bins + start)
         if search.first_photon:
-            expected = level * armed_share[start // LANES]
+            page = max(start // LANES, 1)
+            expected = level * (get(line.exposure, page) - get(line.exposure, page - 1)) / LANES
             threshold = splat(expected * tap_sum + search.sigma * np.sqrt(max(expected, search.least_variance)) + 1)
-        counts = load(line, start)
-        filtered = counts * tap0 + load(line, start + 1) * tap1 + load(line, start + 2) * tap2
-        hits = above(filtered + load(line, start + 3) * tap3, threshold)
+        counts = load(line.counts, start)
+        filtered = counts * tap0 + load(line.counts, start + 1) * tap1 + load(line.counts, start + 2) * tap2
+        hits = above(filtered + load(line.counts, start + 3) * tap3, threshold)
         if hits:
-            first, stop = start + lowest_bit(hits) - 1, start + highest_bit(hits) + LANES + search.late_bins
-            if above(counts, BRIGHT_SHARE * search.trials):
-                first, stop = first - search.dead_bins, stop + max(search.dead_bins, LANES)
+            first, stop = start + lowest_bit(hits), start + highest_bit(hits) + _TAPS + 1 + search.late_bins
+            if above(counts, _SATURATING_SHARE * search.trials):
+                first, stop = first - search.dead_bins, stop + max(search.dead_bins + _TAPS, LANES)
             add_run(runs, pixel, first, stop, bins)
-    return level if search.tail_background else _quiet_background(line, armed_share, pages, search, runs, pixel, level)
 
 
 @helper
-def _sum_pages(line: Floats, armed_share: Floats, first: int, stop: int, search: _Search) -> tuple[float, float]:
+def _counts_in(line: _Line, first: int, stop: int) -> tuple[float, float]:
     """Counts in these pages, and how many fully armed bins they amount to."""
-    sums, other_sums = splat(0.0), splat(0.0)
-    for page in range(first, stop - 1, 2):
-        sums, other_sums = sums + load(line, page * LANES), other_sums + load(line, (page + 1) * LANES)
-    if (stop - first) % 2:
-        sums += load(line, (stop - 1) * LANES)
-    exposure = float(stop - first)
-    if search.first_photon:
-        exposure = 0.0
-        for page in range(first, stop):
-            exposure += 0.5 * (armed_share[page] + armed_share[min(page + 1, len(armed_share) - 1)])
-    return float(total(sums + other_sums)), exposure * LANES
+    counts = total(load(line.sums, stop * LANES) - load(line.sums, first * LANES))
+    return counts, get(line.exposure, stop) - get(line.exposure, first)
 
 
 @helper
-def _rough_background(line: Floats, armed_share: Floats, pages: int, search: _Search) -> float:
+def _rough_background(line: _Line, search: _Search) -> float:
     if search.tail_background:
-        counts, exposure = _sum_pages(line, armed_share, pages - max(pages // 5, 1), pages, search)
-        return counts / exposure
-    lowest = second = third = np.inf
-    length, stretches = max(pages // _STRETCHES, 1), 0
-    for first in range(0, pages - length + 1, length):
+        counts, exposure = _counts_in(line, line.pages - max(line.pages // 5, 1), line.pages)
+        return float(counts / exposure)
+    lowest = second = third = np.float32(np.inf)
+    length, stretches = max(line.pages // _STRETCHES, 1), 0
+    for first in range(0, line.pages - length + 1, length):
+        counts, exposure = _counts_in(line, first, first + length)
         # Where hardly a SPAD is armed, no counts do not mean no light.
-        if first == 0 or armed_share[first] > 0.02:
-            counts, exposure = _sum_pages(line, armed_share, first, first + length, search)
-            level = (counts + 0.5 * np.sqrt(counts)) / exposure
+        if first == 0 or exposure > 0.02 * LANES * length:
+            level = np.float32(counts + np.float32(0.5) * np.sqrt(counts)) / exposure
             lowest, second, third = min(lowest, level), min(second, max(lowest, level)), min(third, max(second, level))
             stretches += 1
-    return third if stretches >= _STRETCHES else lowest
+    return float(third if stretches >= _STRETCHES else lowest)
 
 
 @helper
-def _quiet_background(
-    line: Floats, armed_share: Floats, pages: int, search: _Search, runs: Integers, pixel: int, rough: float
-) -> float:
+def _quiet_background(line: _Line, runs: Integers, pixel: int, rough: float) -> float:
     counts, exposure, first = 0.0, 0.0, 0
     for run in range(runs[pixel, 0] + 1):
-        stop = min(runs[pixel, 2 * run + 1], pages) if run < runs[pixel, 0] else pages
+        stop = min(runs[pixel, 2 * run + 1], line.pages) if run < runs[pixel, 0] else line.pages
         if stop > first:
-            more_counts, more_exposure = _sum_pages(line, armed_share, first, stop, search)
+            more_counts, more_exposure = _counts_in(line, first, stop)
             counts, exposure = counts + more_counts, exposure + more_exposure
         if run < runs[pixel, 0]:
             first = runs[pixel, 2 * run + 2]
@@ -204,22 +199,23 @@ def _quiet_background(
 
 @kernel
 def _gather(
-    first_row: int, end_row: int, cube: Array, pages: Pages, background: Floats, counts: Floats, before: Floats
+    first: int, end: int, cube: Array, pages: Pages, background: Floats, counts: Floats, before: Floats
 ) -> None:
     bins = pages.bins
-    for row in range(first_row, end_row):
-        for pixel in range(row * pages.cols, (row + 1) * pages.cols):
-            summed, summed_bins = 0.0, 0
-            for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
-                start = pages.page[entry] * LANES
-                if start + LANES <= bins:
-                    store(counts, entry * LANES, load(cube, pixel * bins + start))
-                else:
-                    store(counts, entry * LANES, 0.0 if len(before) else background[pixel])
-                    for lane in range(bins - start):
-                        counts[entry, lane] = cube[pixel * bins + start + lane]
-                if len(before):
-                    while summed_bins < start:
-                        summed += total(load(cube, pixel * bins + summed_bins))
-                        summed_bins += LANES
-                    before[entry] = summed
+    for pixel in range(first, end):
+        ahead = min(pixel + 6, end - 1)
+        for entry in range(pages.first_entry[ahead], pages.first_entry[ahead + 1]):
+            prefetch(cube, ahead * bins + get(pages.page, entry) * LANES + LANES // 2)
+        summed, summed_bins = splat(0.0), 0
+        for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
+            start = get(pages.page, entry) * LANES
+            if start + LANES <= bins:
+                store(counts, entry * LANES, load(cube, pixel * bins + start))
+            else:
+                store(counts, entry * LANES, 0.0 if len(before) else background[pixel])
+                for lane in range(bins - start):
+                    put(counts, entry * LANES + lane, get(cube, pixel * bins + start + lane))
+            if len(before):
+                while summed_bins < start:
+                    summed, summed_bins = summed + load(cube, pixel * bins + summed_bins), summed_bins + LANES
+                before[entry] = total(summed)

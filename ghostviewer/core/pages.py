@@ -11,6 +11,7 @@ import numpy as np
 from ghostviewer.core.arrays import Floats, Integers
 from ghostviewer.core.jit import helper, kernel
 from ghostviewer.core.lanes import LANES, load, store
+from ghostviewer.core.recycling import recycled
 from ghostviewer.core.template import MARGIN_BINS
 
 MOST_RUNS = 8
@@ -35,12 +36,12 @@ def page_count(bins: int) -> int:
 
 
 def empty_values(pages: Pages) -> Floats:
-    return np.empty((len(pages.page), LANES), np.float32)
+    return recycled(len(pages.page), LANES)
 
 
 def empty_runs(pixels: int) -> Integers:
     """Room for each pixel's runs: their number, then the first page and the end page of each."""
-    return np.empty((pixels, 1 + 2 * MOST_RUNS), np.int16)
+    return recycled(pixels, 1 + MOST_RUNS).view(np.int16)
 
 
 @helper
@@ -60,7 +61,7 @@ def pages_of(runs: Integers, rows: int, cols: int, bins: int) -> Pages:
     first_entry = np.empty(rows * cols + 1, np.int32)
     first_in_row = np.zeros(page_count(bins) * rows + 2, np.int32)
     entries = _count_entries(runs, rows, cols, first_entry, first_in_row)
-    page, by_page = np.empty(entries, np.int32), np.empty((entries, 2), np.int32)
+    page, by_page = recycled(entries).view(np.int32), recycled(entries, 2).view(np.int32)
     _list_entries(runs, rows, cols, first_in_row, page, by_page)
     return Pages(rows, cols, bins, first_entry, page, by_page, first_in_row[:-1])
 

@@ -8,6 +8,7 @@ import numpy as np
 from ghostviewer.core.arrays import Floats, Integers
 from ghostviewer.core.findings import is_kept
 from ghostviewer.core.jit import helper
+from ghostviewer.core.recycling import recycled
 from ghostviewer.core.result import Verdict
 
 TIME, MEASURED, COUNTS, SURENESS, SIGMA, FLUX, GLARE, SOURCE, VERDICT = range(9)
@@ -24,7 +25,7 @@ class EchoTable(NamedTuple):
 
 
 def empty_table(pixels: int, echoes: int) -> EchoTable:
-    values = np.empty((VERDICT, pixels, echoes), np.float32)
+    values = recycled(VERDICT, pixels, echoes)
     return EchoTable(values, np.empty((pixels, echoes), np.uint8), np.empty((pixels, 3), np.float32))
 
 

@@ -17,9 +17,12 @@ from ghostviewer.core.joint.linear import Linear
 from ghostviewer.core.joint.solver import Solution
 from ghostviewer.core.lanes import LANES, above, larger, load, store, total
 from ghostviewer.core.pages import Pages
+from ghostviewer.core.recycling import recycled
 
 _FEWEST_WITNESSES = 30
-_SAMPLED_PIXELS = 2000
+_FITTED_WITNESSES = 400
+_FIT_STEPS = 8
+_SAMPLED_PIXELS = 1500
 _SOURCE_CONTRAST = 5.0
 """A witness's sources outshine it this many times, so that it cannot be part of the same surface."""
 _LEAST_ERROR = 0.008
@@ -90,34 +93,43 @@ def fit_glare(linear: Linear, solution: Solution, spread: Spread, used: GlareFit
         return plain
 
     scale = np.r_[1, spread.halo_scale]
-    parts = parts * scale
-    mix, spill = np.r_[plain.gain, plain.halos] / scale, plain.spill.copy()
-    spill_doubt = 0.03 + 0.5 * spread.spill[1:]
-    for tolerance in np.geomspace(max(2 * error, 0.3), max(0.1 * error, 0.02), 10):
-        by_term, by_ring = np.einsum("nrt,r->nt", parts, spill), np.einsum("nrt,t->nr", parts, mix)
-        model = by_term @ mix
-        noise = variance + (tolerance * np.clip(model, 0.3 * light, light)) ** 2
-        misfit = (light - model) ** 2 / noise
-        weight = 1 / (noise * (1 + misfit / np.where(light > model, 2, 6)) ** 2)
-        slopes = np.c_[by_term, by_ring[:, 1:]]
-        # Neighbouring witnesses share their errors, so together they count for fewer than they are.
-        weighted = slopes.T * (weight * min(1, 60 / len(light)))
-        # Lenses gather dirt far more often than they lose it.
-        doubts = np.r_[0.3, np.where(mix[1:] < 0, 0.15, 1.5), spill_doubt]
-        pull = np.r_[np.eye(len(mix))[0] - mix, spread.spill[1:] - spill[1:]] / doubts**2
-        step = np.linalg.solve(weighted @ slopes + np.diag(doubts**-2.0), weighted @ (light - model) + pull)
-        mix += step[: len(mix)]
-        mix[0], spill[1:] = max(mix[0], 0.2), np.clip(spill[1:] + step[len(mix) :], 0, 1)
-    model = np.maximum(np.einsum("nrt,r,t->n", parts, spill, mix), 0.01 * light)
+    parts, few = parts * scale, slice(None, None, len(light) // _FITTED_WITNESSES + 1)
+    mix, spill = np.r_[plain.gain, plain.halos] / scale, plain.spill.astype(float)
+    _refine(mix, spill, light[few], variance[few], np.ascontiguousarray(parts[few]), spread.spill, error)
+    model = np.maximum(parts @ mix @ spill, 0.01 * light)
     fitted_error = _scatter(light, model, variance)
     still = np.mean(abs(light - model) > 3 * np.sqrt(variance + (0.03 * model) ** 2))
     if fitted_error > 0.8 * error and still > 0.7 * outliers:
         return plain
     moved = model / np.maximum(glare, 0.01 * light)
-    change = float(np.percentile(abs(moved / factor - 1), 90))
+    change = float(np.sort(abs(moved / factor - 1))[len(light) * 9 // 10])
     return GlareFit(
         mix[0], (mix * scale)[1:], spill, len(light), fitted_error, change, float(np.median(moved)), shape_error
     )
+
+
+def _refine(
+    mix: Floats, spill: Floats, light: Floats, variance: Floats, parts: Floats, stated_spill: Floats, error: float
+) -> None:
+    """Gauss-Newton on `mix` and `spill`, in place, with ever less patience for witnesses that disagree."""
+    terms, flat = len(mix), parts.reshape(-1, len(mix))
+    expected = np.concatenate([np.eye(terms)[0], stated_spill[1:]])
+    doubts = np.concatenate([np.full(terms, 0.3), 0.03 + 0.5 * stated_spill[1:]])
+    slopes, loosest, tightest = np.empty((len(light), len(doubts))), max(2 * error, 0.2), max(0.1 * error, 0.02)
+    # Neighbouring witnesses share their errors, so together they count for fewer than they are.
+    independent = min(1, 60 / len(light))
+    for step in range(_FIT_STEPS):
+        tolerance = loosest * (tightest / loosest) ** (step / (_FIT_STEPS - 1))
+        slopes[:, :terms], slopes[:, terms:] = spill @ parts, (flat @ mix).reshape(len(light), -1)[:, 1:]
+        residual = light - slopes[:, :terms] @ mix
+        noise = variance + (tolerance * (light - np.minimum(np.maximum(residual, 0), 0.7 * light))) ** 2
+        weight = independent / (noise * (1 + residual**2 / (noise * (6 - 4 * (residual > 0)))) ** 2)
+        # Lenses gather dirt far more often than they lose it.
+        doubts[1:terms] = 1.5 - 1.35 * (mix[1:] < 0)
+        weighted, pull = slopes.T * weight, (expected - np.concatenate([mix, spill[1:]])) / doubts**2
+        change = np.linalg.solve(weighted @ slopes + np.diag(doubts**-2.0), weighted @ residual + pull)
+        mix += change[:terms]
+        mix[0], spill[1:] = max(mix[0], 0.2), np.minimum(np.maximum(spill[1:] + change[terms:], 0), 1)
 
 
 def _densest(values: Floats, variance: Floats) -> float:
@@ -149,7 +161,7 @@ def _witnesses(
         np.zeros((len(pixels), len(spread.spill), LANES), np.float32),
     )
     if len(lit_pixels):
-        sources = np.empty((len(brightness), 3), np.int32)
+        sources = recycled(len(brightness), 3).view(np.int32)
         faintest = max(0.02 * float(brightness.max()), 1.0)
         sources = sources[: _list_sources(pages, brightness, faintest, sources)]
         lit_share = min(1.0, spread.terms.shape[0] / pages.rows * 2)

@@ -25,7 +25,7 @@ from ghostviewer.core.lanes import (
     splat,
     store,
 )
-from ghostviewer.core.light import BRIGHT_SHARE, Light
+from ghostviewer.core.light import Light
 from ghostviewer.core.pages import Pages, empty_values, line_length, line_start, wipe
 from ghostviewer.core.pileup import background_rate, own_bin_share
 from ghostviewer.core.sensor import Timing
@@ -35,6 +35,7 @@ _AFTERPULSE_DOUBT = 0.3
 _SLOW_TRAP_S = 8e-9
 """The least decay time of the afterpulses that a fit may have missed."""
 _SERIES_UP_TO = 0.4
+_PARALYSING_SHARE = 0.02
 
 
 class Linear(NamedTuple):
@@ -155,7 +156,7 @@ def _invert(
             starved |= above(STARVED_SHARE * detector.trials, ready - detector.own_bin * counts)
         if starved:
             fill_starved(linear, pixel, armed, template, detector.trials, detector.revival, detector.paralysable)
-        if detector.paralysable and light.peak_counts[pixel] > BRIGHT_SHARE * detector.trials:
+        if detector.paralysable and light.peak_counts[pixel] > _PARALYSING_SHARE * detector.trials:
             _allow_for_paralysis(linear, pixel, spurious, photons, rested, ambient[pixel], detector)
         wipe(pages, pixel, excess)
 

@@ -11,6 +11,7 @@ from ghostviewer.core.jit import in_parallel, kernel
 from ghostviewer.core.joint.linear import Linear
 from ghostviewer.core.lanes import LANES, load, store, total
 from ghostviewer.core.pages import empty_values
+from ghostviewer.core.recycling import recycled
 
 _WANTED_ERROR = 0.02
 _MOST_STEPS = 16
@@ -30,22 +31,19 @@ def solve(linear: Linear, operator: GlareOperator, trials: float) -> Solution:
     The eigenvalues of A lie between about -0.1 and 1 times its veil, so the number of steps is known beforehand,
     and grows only with the square root of the veil.
     """
-    pages, light = linear.pages, linear.light
-    direct, brightness = empty_values(pages), np.empty(len(light), np.float32)
-    # Light that the background's noise could hide casts glare that nothing could see.
-    faintest = 3 * math.sqrt(LANES * float(linear.background[::61].mean()) + 1)
-    glare = None
-    rates = _step_lengths(operator.veil)
-    for step, rate in enumerate(rates, 1):
-        if glare is None:
-            # From x = 0 the first step gives rate * y, and so does this.
-            in_parallel(_step, len(light), light, light, light, 1 - rate, direct, brightness)
-        else:
-            in_parallel(_step, len(light), light, glare, direct, rate, direct, brightness)
-        final = step == len(rates)
-        exact_above = REFLECTOR_FLUX * trials if final else np.inf
-        glare = operator.apply(pages, direct, faintest=faintest, exact_above=exact_above, rough=not final)
-    assert glare is not None
+    pages, light, veil = linear.pages, linear.light, max(operator.veil, 1e-3)
+    direct, brightness = empty_values(pages), recycled(len(light))
+    # Light below this casts glare that the background's noise would hide.
+    faintest = math.sqrt(LANES * float(linear.background[::61].mean()) + 1) * min(2 / veil, 15)
+    # Below this, taking a surface for an even one errs by less than its glare's shot noise.
+    even_below = 60 / min(veil, 1) ** 3
+    rates = _step_lengths(veil)
+    # From x = 0 the first step gives rate * y, and so does this one.
+    in_parallel(_step, len(light), light, light, light, 1 - rates[0], direct, brightness, blocks_per_thread=1)
+    for rate in rates[1:]:
+        glare = operator.apply(pages, direct, brightness=brightness, faintest=faintest, even_below=even_below)
+        in_parallel(_step, len(light), light, glare, direct, rate, direct, brightness, blocks_per_thread=1)
+    glare = operator.apply(pages, direct, brightness=brightness, faintest=faintest, exact_above=REFLECTOR_FLUX * trials)
     return Solution(brightness, glare)
 
 
