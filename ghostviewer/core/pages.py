@@ -99,7 +99,7 @@ def _list_entries(runs: Integers, rows: int, cols: int, cursor: Integers, pages:
 @helper
 def line_length(pages: Pages) -> int:
     """Size of a scratch line: one pixel's whole histogram, with bin 0 at MARGIN_BINS."""
-    return pages.bins + LANES + 2 * MARGIN_BINS
+    return (pages.bins + 2 * LANES & -LANES) + 2 * MARGIN_BINS
 
 
 @helper

@@ -1,13 +1,15 @@
 """The histograms that a result implies, to hold against the measured ones."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ghostviewer.core.arrays import Floats
 from ghostviewer.core.pileup import background_rate, detected_share
-from ghostviewer.core.result import Result, Verdict
+from ghostviewer.core.result import ModelFit, Result, Verdict
+from ghostviewer.core.sensor import Timing
 
 
 @dataclass(frozen=True)
@@ -18,9 +20,26 @@ class PredictedHistograms:
     """The pixel's own light, as it would be without pile-up."""
     glare: Floats
     """Other pixels' light, likewise."""
-    background: Floats
-    detected: Floats
-    """Their sum through dead time and afterpulsing."""
+    _steady_rate: Floats
+    _timing: Timing
+    _fit: ModelFit | None
+
+    @cached_property
+    def background(self) -> Floats:
+        return detected_share(np.broadcast_to(self._steady_rate, self.real.shape), self._timing) * self._timing.trials
+
+    @cached_property
+    def detected(self) -> Floats:
+        """Their sum through dead time and afterpulsing."""
+        timing, fit = self._timing, self._fit
+        counts = detected_share((self.real + self.glare) / timing.trials + self._steady_rate, timing) * timing.trials
+        if fit and not timing.first_photon:
+            echoes, first_lag = np.maximum(counts - self.background, 0), max(int(timing.dead_bins + 0.5), 1)
+            fading, trapped = np.exp(-timing.bin_width_s / fit.afterpulse_decay_s), np.zeros(len(echoes))
+            for index in range(first_lag, timing.bins):
+                trapped = fading * trapped + (1 - fading) * fit.afterpulse_share * echoes[:, index - first_lag]
+                counts[:, index] += trapped
+        return np.asarray(np.minimum(counts, timing.count_limit or np.inf))
 
 
 def predicted_histograms(result: Result, rows: ArrayLike, cols: ArrayLike) -> PredictedHistograms:
@@ -37,13 +56,4 @@ def predicted_histograms(result: Result, rows: ArrayLike, cols: ArrayLike) -> Pr
         real[lit] += flux[lit, slot, None] * timing.pulse.binned(time_bins[lit, slot], timing.bins, timing.bin_width_s)
     glare = result.glare_model.histograms(*at) if result.glare_model else np.zeros_like(real)
     steady = background_rate(result.background[at], timing)[:, None]
-    detected = detected_share(real + glare + steady, timing)
-    background = detected_share(np.broadcast_to(steady, real.shape), timing)
-    if result.fit and not timing.first_photon:
-        echoes, first_lag = np.maximum(detected - background, 0), max(int(timing.dead_bins + 0.5), 1)
-        fading, trapped = np.exp(-timing.bin_width_s / result.fit.afterpulse_decay_s), np.zeros(len(echoes))
-        for index in range(first_lag, timing.bins):
-            trapped = fading * trapped + (1 - fading) * result.fit.afterpulse_share * echoes[:, index - first_lag]
-            detected[:, index] += trapped
-    detected = np.minimum(detected * timing.trials, timing.count_limit or np.inf)
-    return PredictedHistograms(real * timing.trials, glare * timing.trials, background * timing.trials, detected)
+    return PredictedHistograms(real * timing.trials, glare * timing.trials, steady, timing, result.fit)

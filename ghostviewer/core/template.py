@@ -43,6 +43,8 @@ class Template(NamedTuple):
     """The same from the first tap."""
     peak: float
     """The share in the fullest bin."""
+    peak_lead: float
+    """Bins from the peak to the centroid."""
     width_bins: float
 
 
@@ -82,6 +84,7 @@ def pulse_template(pulse: Pulse, bin_width_s: float, stretch: float = 1.0) -> Te
         lead + LANES - core,
         lead + LANES - first_tap,
         float(mean.max()),
+        -float(pulse.edges_s[pulse.samples.argmax()] + pulse.step_s / 2) / bin_width_s,
         max(pulse.width_s / bin_width_s, 1.0),
     )
 

@@ -8,6 +8,7 @@ import numpy as np
 from ghostviewer.core.arrays import Floats, Integers
 from ghostviewer.core.findings import is_kept
 from ghostviewer.core.jit import helper
+from ghostviewer.core.lanes import put
 from ghostviewer.core.recycling import recycled
 from ghostviewer.core.result import Verdict
 
@@ -48,7 +49,7 @@ def hiding(notes: Floats, index: int, leeway: float) -> float:
 
 @helper
 def file_echoes(table: EchoTable, pixel: int, notes: Floats, count: int, trials: float, leeway: float) -> None:
-    """Write a pixel's notes to its slots, using them up. `leeway` is the share of glare that may hide a surface."""
+    """Write a pixel's notes to its slots. `leeway` is the share of glare that may hide a surface."""
     slots = table.verdict.shape[1]
     surest = 0.0
     table.surface[pixel, 0] = table.surface[pixel, 1] = table.surface[pixel, 2] = 0
@@ -65,17 +66,25 @@ def file_echoes(table: EchoTable, pixel: int, notes: Floats, count: int, trials:
         count -= 1
         for field in range(FIELDS):
             notes[least, field] = notes[count, field]
-    for slot in range(slots):
-        nearest = 0
-        for index in range(count):
-            nearest = index if notes[index, TIME] < notes[nearest, TIME] else nearest
-        used = slot < count
-        table.verdict[pixel, slot] = notes[nearest, VERDICT] if used else Verdict.NONE.value
+    for index in range(count):
+        slot = 0
+        for other in range(count):
+            slot += (notes[other, TIME], other) < (notes[index, TIME], index)
+        put(table.verdict, pixel * slots + slot, notes[index, VERDICT])
         for field in range(VERDICT):
-            table.values[field, pixel, slot] = (
-                notes[nearest, field] * (1 / trials if field >= FLUX else 1) if used else 0
-            )
-        notes[nearest, TIME] = np.inf
+            value = notes[index, field] / trials if field >= FLUX else notes[index, field]
+            put(table.values, field * table.verdict.size + pixel * slots + slot, value)
+
+
+@helper
+def clear_echoes(table: EchoTable, first: int, end: int) -> None:
+    """Empty these pixels' slots, as `file_echoes` expects them."""
+    slots = table.verdict.shape[1]
+    for index in range(first * slots, end * slots):
+        put(table.verdict, index, Verdict.NONE.value)
+    for field in range(VERDICT):
+        for index in range(first * slots, end * slots):
+            put(table.values, field * table.verdict.size + index, 0.0)
 
 
 @helper

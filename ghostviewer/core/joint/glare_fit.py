@@ -15,12 +15,13 @@ from ghostviewer.core.glare_tables import HALO_WIDTHS_PX, halo_profiles
 from ghostviewer.core.jit import helper, in_parallel, kernel
 from ghostviewer.core.joint.linear import Linear
 from ghostviewer.core.joint.solver import Solution
-from ghostviewer.core.lanes import LANES, above, larger, load, store, total
+from ghostviewer.core.lanes import LANES, above, get, larger, load, store, total
 from ghostviewer.core.pages import Pages
 from ghostviewer.core.recycling import recycled
 
 _FEWEST_WITNESSES = 30
 _FITTED_WITNESSES = 400
+_SOURCES_PER_WITNESS = 600
 _FIT_STEPS = 8
 _SAMPLED_PIXELS = 1500
 _SOURCE_CONTRAST = 5.0
@@ -161,13 +162,13 @@ def _witnesses(
         np.zeros((len(pixels), len(spread.spill), LANES), np.float32),
     )
     if len(lit_pixels):
-        sources = recycled(len(brightness), 3).view(np.int32)
+        starts, found = np.empty(len(pages.first_in_row), np.int32), recycled(len(brightness), 3).view(np.int32)
         faintest = max(0.02 * float(brightness.max()), 1.0)
-        sources = sources[: _list_sources(pages, brightness, faintest, sources)]
         lit_share = min(1.0, spread.terms.shape[0] / pages.rows * 2)
-        thinning = int(len(sources) * lit_share) // 1200 | 1
-        sources = np.ascontiguousarray(sources[::thinning])
-        in_parallel(_witness, len(pixels), pixels, linear, solution.glare, brightness, sources, spread, readings, parts)
+        thinning = int(np.count_nonzero(brightness > faintest) * lit_share) // _SOURCES_PER_WITNESS | 1
+        _list_sources(pages, brightness, faintest, thinning, starts, found)
+        inputs = (pixels, linear, solution.glare, brightness, starts, found, spread)
+        in_parallel(_witness, len(pixels), *inputs, readings, parts, blocks_per_thread=2)
         parts *= thinning * base_gain
     light, glare, variance, elsewhere, source, beyond, misshapen = readings.T.astype(float)
     ordinary = np.median((elsewhere + light)[light + elsewhere > 0]) if (light + elsewhere > 0).any() else 0.0
@@ -191,25 +192,25 @@ def _witnesses(
 
 
 @kernel
-def _list_sources(pages: Pages, brightness: Floats, faintest: float, sources: Integers) -> int:
-    """Each bright entry's place in the pages' rows (page * rows + row), its column and its number, in that order."""
-    count = 0
-    for line in range(len(pages.first_in_row) - 1):
+def _list_sources(
+    pages: Pages, brightness: Floats, faintest: float, step: int, starts: Integers, sources: Integers
+) -> None:
+    """Row, column and number of every `step`th bright entry. `starts` is to this list as `first_in_row` is to all."""
+    count = seen = 0
+    for line in range(len(starts) - 1):
+        starts[line] = count
         for place in range(pages.first_in_row[line], pages.first_in_row[line + 1]):
-            entry = pages.by_page[place, 0]
-            if brightness[entry] > faintest:
-                sources[count, 0], sources[count, 1], sources[count, 2] = line, pages.by_page[place, 1], entry
-                count += 1
-    return count
-
-
-@helper
-def _first_source(sources: Integers, line: int) -> int:
-    low, high = 0, len(sources)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if sources[middle, 0] < line else (low, middle)
-    return low
+            entry = get(pages.by_page, 2 * place)
+            if get(brightness, entry) > faintest:
+                if seen % step == 0:
+                    sources[count, 0], sources[count, 1], sources[count, 2] = (
+                        line % pages.rows,
+                        pages.by_page[place, 1],
+                        entry,
+                    )
+                    count += 1
+                seen += 1
+    starts[len(starts) - 1] = count
 
 
 @kernel
@@ -220,6 +221,7 @@ def _witness(
     linear: Linear,
     glare: Floats,
     brightness: Floats,
+    starts: Integers,
     sources: Integers,
     spread: Spread,
     readings: Floats,
@@ -233,8 +235,7 @@ def _witness(
         chosen, most, low, high = -1, 0.0, 0, 0
         for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
             line = pages.page[entry] * pages.rows
-            start = _first_source(sources, line + max(row - reach, 0))
-            stop = _first_source(sources, line + min(row + reach + 1, pages.rows))
+            start, stop = starts[line + max(row - reach, 0)], starts[line + min(row + reach + 1, pages.rows)]
             amount = total(load(linear.light, entry * LANES))
             if stop > start and amount > most:
                 chosen, most, low, high = entry, amount, start, stop
@@ -261,10 +262,19 @@ def _witness(
         )
         readings[index, 6] = total(telling * (off * off - 1.5 * noise) / (nearby * nearby)) / max(total(telling), 1.0)
         for source in range(low, high):
-            source_row = sources[source, 0] - pages.page[chosen] * pages.rows
-            ring, amount = spread.ring[row, source_row], brightness[sources[source, 2]]
+            source_row = get(sources, 3 * source)
+            ring, amount = (
+                get(spread.ring, row * pages.rows + source_row),
+                get(brightness, get(sources, 3 * source + 2)),
+            )
             if ring >= 0:
-                offset = (row - source_row + reach) * spread.terms.shape[1] + col - sources[source, 1] + pages.cols - 1
+                offset = (
+                    (row - source_row + reach) * spread.terms.shape[1]
+                    + col
+                    - get(sources, 3 * source + 1)
+                    + pages.cols
+                    - 1
+                )
                 part = (index * parts.shape[1] + ring) * LANES
                 store(parts, part, load(parts, part) + load(spread.terms, offset * LANES) * amount)
                 weighted, plain = weighted + amount * amount, plain + amount

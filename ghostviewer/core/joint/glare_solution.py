@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ghostviewer.core.arrays import Floats
+from ghostviewer.core.arrays import Floats, Integers
 from ghostviewer.core.glare import GlareOperator
-from ghostviewer.core.jit import kernel
+from ghostviewer.core.jit import in_parallel, kernel
 from ghostviewer.core.joint.glare_fit import GlareFit, Spread, fit_glare, unfitted
 from ghostviewer.core.joint.linear import Linear
 from ghostviewer.core.joint.solver import solve
-from ghostviewer.core.lanes import LANES, load, splat, total
+from ghostviewer.core.lanes import LANES, get, load, splat, total
 from ghostviewer.core.pages import Pages
+from ghostviewer.core.recycling import recycled
 
 _MOST_ROUNDS = 4
 _SETTLED = 0.04
@@ -70,32 +71,40 @@ def solve_glare(
             max(fit.change, 0) / 3 + 0.5 * _SOLVER_ERROR,
         )
     error = np.array(error, np.float32).ravel()
-    _allow_for_edges(pages, solution.glare, solution.brightness, operator.strips.bounds, error)
+    if min(pages.rows, pages.cols) >= 8:
+        images, strips = recycled(2, len(error)), operator.strips.bounds
+        in_parallel(_sum_pixels, len(error), pages, solution.glare, solution.brightness, images, blocks_per_thread=1)
+        _allow_for_rims(strips, *images.reshape(2, pages.rows, pages.cols), error)
     return GlareSolution(solution.glare, error, scale, operator, fit, gain, usual)
 
 
 @kernel
-def _allow_for_edges(pages: Pages, glare: Floats, brightness: Floats, strips: Floats, error: Floats) -> None:
-    """Widen the error at the rim of a halo. Glare is steep right beside its source too, but well known there."""
-    cols, image, direct = pages.cols, np.zeros(len(error), np.float32), np.zeros(len(error), np.float32)
-    for pixel in range(len(error)):
-        sums = splat(0.0)
+def _sum_pixels(first: int, end: int, pages: Pages, solution_glare: Floats, brightness: Floats, images: Floats) -> None:
+    for pixel in range(first, end):
+        glare, direct = splat(0.0), 0.0
         for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
-            sums += load(glare, entry * LANES)
-            direct[pixel] += brightness[entry]
-        image[pixel] = total(sums)
-    for strip in range(len(strips) * (min(pages.rows, cols) >= 8)):
+            glare, direct = glare + load(solution_glare, entry * LANES), direct + get(brightness, entry)
+        images[0, pixel], images[1, pixel] = total(glare), direct
+
+
+@kernel
+def _allow_for_rims(strips: Integers, glare: Floats, direct: Floats, error: Floats) -> None:
+    """Widen the error at the rim of a halo. Glare is steep right beside its source too, but well known there."""
+    rows, cols = glare.shape
+    for strip in range(len(strips)):
         for row in range(strips[strip, 0], strips[strip, 1]):
-            above, below = max(row - 1, strips[strip, 0]), min(row + 1, strips[strip, 1] - 1)
-            for col in range(cols):
-                pixel, left, right = row * cols + col, max(col - 1, 0), min(col + 1, cols - 1)
-                across = (image[row * cols + right] - image[row * cols + left]) / 2
-                down = (image[below * cols + col] - image[above * cols + col]) / 2
-                steepness = min((across * across + down * down) / (image[pixel] ** 2 + 1), 0.25)
-                if steepness > 0.005:
+            above, below = max(row - 1, strips[strip, 0]) * cols, min(row + 1, strips[strip, 1] - 1) * cols
+            for col in range(1, cols - 1):
+                here = get(glare, row * cols + col)
+                across = get(glare, row * cols + col + 1) - get(glare, row * cols + col - 1)
+                down = get(glare, below + col) - get(glare, above + col)
+                steepness = (across * across + down * down) / 4
+                # Glare of a few counts is lost in shot noise, however steep.
+                if steepness > 0.005 * here * here and here > 100:
                     brightest = 0.0
-                    for near_row in range(max(row - 3, 0), min(row + 4, pages.rows)):
+                    for near_row in range(max(row - 3, 0), min(row + 4, rows)):
                         for near_col in range(max(col - 3, 0), min(col + 4, cols)):
-                            brightest = max(brightest, direct[near_row * cols + near_col])
-                    if brightest < 2 * image[pixel]:
-                        error[pixel] = np.sqrt(error[pixel] ** 2 + _MISPLACED_PX**2 * steepness)
+                            brightest = max(brightest, get(direct, near_row * cols + near_col))
+                    if brightest < 2 * here:
+                        misplaced = _MISPLACED_PX**2 * min(steepness / (here * here), 0.25)
+                        error[row * cols + col] = np.sqrt(error[row * cols + col] ** 2 + misplaced)

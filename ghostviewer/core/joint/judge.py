@@ -25,6 +25,7 @@ from ghostviewer.core.joint.echo_table import (
     TIME,
     VERDICT,
     EchoTable,
+    clear_echoes,
     empty_table,
     file_echoes,
 )
@@ -89,6 +90,7 @@ def _judge(
 ) -> None:
     pages, lines = linear.pages, new_lines(linear.pages)
     notes = np.zeros(_MOST_NOTES * FIELDS, np.float32).reshape(_MOST_NOTES, FIELDS)
+    clear_echoes(table, first, end)
     for pixel in range(first, end):
         count, entry, error = 0, pages.first_entry[pixel], rules.glare_error[pixel]
         while entry < pages.first_entry[pixel + 1]:
@@ -167,37 +169,38 @@ def _note_real(
 @helper
 def _search(lines: Lines, low: int, high: int, template: Template, sigma: float) -> tuple[float, float]:
     """Time and amount of the brightest pulse that stands out by `sigma`; the amount is 0 for none."""
-    any_excess = 0
-    for at in range(low, high, LANES):
+    best, best_at, ahead = 0.0, 0, splat(0.0)
+    for at in range(high - LANES, low - LANES, -LANES):
         slack, residual = load(lines.slack, at), load(lines.residual, at)
         weight = 1.0 / (load(lines.variance, at) + SHARED_BINS * slack * slack)
         store(lines.weight, at, weight)
         store(lines.weighted, at, weight * residual)
-        any_excess |= above(larger(residual, 0.0) * residual * weight, 0.2 * sigma * sigma)
-    if not any_excess:
-        return 0.0, 0.0
-    best, best_at = 0.0, 0
-    # Each lane tries a pulse whose first tap lies there; the first few lie before the run.
-    for start in range(low - 2, high - 2, LANES):
-        excess = correlate(lines.weighted, start, template.taps)
-        margin = larger(excess, 0.0) * excess - sigma * sigma * correlate(lines.weight, start, template.square_taps)
-        if above(margin, 0.0):
-            amounts = where_positive(margin, correlate(lines.residual, start, template.taps))
+        # No pulse that starts in this page can stand out by more than the bins under it do together.
+        surprise = larger(residual, 0.0) * residual * weight
+        store(lines.promise, at, surprise + ahead)
+        ahead = surprise
+    for at in range(low, high, LANES):
+        if total(load(lines.promise, at)) > sigma * sigma:
+            # Each lane tries a pulse whose first tap lies there.
+            excess = correlate(lines.weighted, at, template.taps)
+            margin = larger(excess, 0.0) * excess - sigma * sigma * correlate(lines.weight, at, template.square_taps)
+            amounts = where_positive(margin, correlate(lines.residual, at, template.taps))
             top = highest(amounts)
             if top > best:
-                best, best_at = top, start + lowest_bit(~above(top, amounts))
+                best, best_at = top, at + lowest_bit(~above(top, amounts))
     if best <= 0:
         return 0.0, 0.0
-    store(lines.weighted, 0, correlate(lines.residual, best_at - 1, template.taps))
-    return _peak_time(lines.weighted, 1, best_at, template), best / template.taps_energy
+    store(lines.promise, 0, correlate(lines.residual, best_at - 1, template.taps))
+    time_bins = best_at - MARGIN_BINS + template.taps_lead + 0.5 + _vertex(lines.promise, 1)
+    return time_bins, best / template.taps_energy
 
 
 @helper
-def _peak_time(filtered: Floats, index: int, first_tap: int, template: Template) -> float:
-    """The centroid's time, from a parabola through a matched filter's peak."""
-    before, peak, after = get(filtered, index - 1), get(filtered, index), get(filtered, index + 1)
+def _vertex(line: Floats, at: int) -> float:
+    """How far after `at` the parabola through the three bins around it peaks."""
+    before, peak, after = get(line, at - 1), get(line, at), get(line, at + 1)
     offset = 0.5 * (after - before) / max(2 * peak - before - after, 1e-6 * abs(peak) + 1e-30)
-    return float(first_tap - MARGIN_BINS + template.taps_lead + 0.5 + min(max(offset, -0.6), 0.6))
+    return float(min(max(offset, -0.6), 0.6))
 
 
 @helper
@@ -229,23 +232,21 @@ def _note_ghosts(
     count: int,
 ) -> int:
     """Peaks of the predicted glare that the counts show, and that hold no real echo."""
-    least, filtered = rules.sigma * math.sqrt(max(background, 0.5) * template.taps_energy), lines.weight
-    for at in range(low - LANES, high, LANES):
-        store(filtered, at, correlate(lines.glare, at, template.taps))
-    for at in range(low - LANES, high, LANES):
-        middle = load(filtered, at)
-        peaks = above(middle, larger(larger(load(filtered, at - 1), load(filtered, at + 1) * 0.99999), 0.5 * least))
+    least = rules.sigma * math.sqrt(max(background, 0.5) / template.taps_energy)
+    for at in range(low, high, LANES):
+        beside = larger(load(lines.glare, at - 1), load(lines.glare, at + 1) * 0.99999)
+        peaks = above(load(lines.glare, at), larger(beside, 0.6 * least * template.peak))
         while peaks:
-            first_tap = at + lowest_bit(peaks)
+            peak = at + lowest_bit(peaks)
             peaks &= peaks - 1
-            time_bins = _peak_time(filtered, first_tap, first_tap, template)
+            time_bins = peak - MARGIN_BINS + 0.5 + _vertex(lines.glare, peak) + template.peak_lead
             if _is_new(notes, run_first, count, time_bins, 0.7 * template.width_bins + 0.5):
                 glare, rest = (
                     amount_at(lines.glare, template, time_bins),
                     amount_at(lines.residual, template, time_bins),
                 )
-                if (glare + rest) * template.taps_energy > least:
-                    sureness = sureness_of(*measure_pulse(lines, template, time_bins, max(rest, 0.0), error))
+                if glare + rest > least:
+                    sureness = sureness_of(*measure_pulse(lines, template, time_bins, rest, error)) if rest > 0 else 0.0
                     count = _note(notes, count, Verdict.GHOST.value, time_bins, rest, glare, sureness, 0.0)
     return count
 

@@ -35,6 +35,7 @@ class Lines(NamedTuple):
     """As detected, less the background."""
     weight: Floats
     weighted: Floats
+    promise: Floats
     ramp: Floats
     """0, 1, 2, ..."""
 
@@ -42,9 +43,9 @@ class Lines(NamedTuple):
 @kernel
 def new_lines(pages: Pages) -> Lines:
     n = line_length(pages)
-    room = np.zeros(9 * n, np.float32)
+    room = np.zeros(10 * n, np.float32)
     for index in range(n):
-        room[8 * n + index] = index
+        room[9 * n + index] = index
     return Lines(
         room[0:],
         room[n:],
@@ -55,6 +56,7 @@ def new_lines(pages: Pages) -> Lines:
         room[6 * n :],
         room[7 * n :],
         room[8 * n :],
+        room[9 * n :],
     )
 
 
@@ -66,6 +68,8 @@ def load_run(
     for offset in range(0, _GUARD_BINS, LANES):
         _blank(lines, low - LANES - offset)
         _blank(lines, high + offset)
+    store(lines.weight, high, 0.0)
+    store(lines.weighted, high, 0.0)
     shift, before = entry * LANES - low, splat(0.0)
     expected = larger(load(glare, entry * LANES) * scale, 0.0)
     for at in range(low, high, LANES):
@@ -87,8 +91,6 @@ def _blank(lines: Lines, at: int) -> None:
     store(lines.residual, at, 0.0)
     store(lines.glare, at, 0.0)
     store(lines.counts, at, 0.0)
-    store(lines.weight, at, 0.0)
-    store(lines.weighted, at, 0.0)
 
 
 @helper
