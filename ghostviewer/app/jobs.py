@@ -131,7 +131,7 @@ class JobQueue(QObject):
         with suppress(RuntimeError):  # The window may have gone while the job ran.
             self._posted.emit(call)
 
-    def close(self, wait_s: float | None = 2.0) -> None:
+    def close(self, wait_s: float = 2.0) -> None:
         """Cancel everything and end the thread. No callback runs after this."""
         self._closed = True
         self.cancel()

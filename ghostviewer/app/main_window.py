@@ -124,7 +124,7 @@ class MainWindow(QMainWindow):
         for queue in self.state.queues:
             queue.cancel()
         for queue in self.state.queues:
-            queue.close()
+            queue.close(30 if queue is self.state.jobs else 2)  # A job may have a half-written file to remove.
 
     def closeEvent(self, event: QCloseEvent) -> None:
         running = self.state.jobs.progress.value

@@ -78,13 +78,11 @@ class StatusBar(QStatusBar):
 
     def _draw(self) -> None:
         state, shown = self._state, self._state.shown.value
-        if self._remark or shown is None:
-            self.summary.setText(self._remark)
-        elif state.stale.value:
+        if state.stale.value and not (self._remark and state.preview.queue.idle):
             stopped = state.preview.queue.idle
             self.summary.setText("Out of date. Press F5 to correct again." if stopped else "Updating…")
         else:
-            self.summary.setText(summary_of(shown))
+            self.summary.setText(self._remark or (summary_of(shown) if shown else ""))
 
 
 def summary_of(shown: Shown) -> str:

@@ -18,7 +18,7 @@ from ghostviewer.cli.arguments import (
     settings_from,
 )
 from ghostviewer.core.errors import InputError
-from ghostviewer.io.atomic import require_writable
+from ghostviewer.io.atomic import require_extension, require_writable
 from ghostviewer.io.errors import reading
 from ghostviewer.io.options import ImportOptions
 from ghostviewer.workflows.documents import is_recipe
@@ -57,8 +57,7 @@ def run(args: argparse.Namespace, prepare: "Callable[[MainWindow], object] | Non
     if args.size and max(args.size) > 8192:
         raise InputError("the window can be at most 8192 pixels wide and high")
     if args.screenshot:
-        if args.screenshot.suffix.lower() != ".png":
-            raise InputError(f"{args.screenshot}: a screenshot's name must end in .png")
+        require_extension(args.screenshot, ".png")
         require_writable(args.screenshot, overwrite=args.overwrite)
     is_workspace = path.suffix.lower() == WORKSPACE_EXTENSION
     if is_workspace and gsf_path:

@@ -40,6 +40,7 @@ def test_a_value_that_is_not_allowed_is_refused_with_its_reason(window):
     editors = window.panel("parameters").editors
     type_into(editors["max_range_m"].box, "3")
     type_into(editors["min_range_m"].box, "5")
+    settle(window)
     assert "must be below" in window.status_bar.summary.text()
     assert editors["min_range_m"].box.value() == window.state.settings.value.min_range_m == 0
 

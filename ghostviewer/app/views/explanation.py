@@ -43,11 +43,14 @@ class ExplanationPanel(Panel):
         self._scroller = scrolling(body)
         self.setLayout(column(self.hint, self._scroller))
         self.follow(self._draw, inspector.finding, inspector.ranking, state.shown)
+        self.follow(self._draw_hint, state.shown, state.preview.queue.progress, state.loading.progress)
+
+    def _draw_hint(self) -> None:
+        self.hint.setText(_HINT if self.state.result else self.waiting_message())
 
     def _draw(self) -> None:
         finding = self.inspector.finding.value
         self.hint.setVisible(finding is None)
-        self.hint.setText(_HINT if self.state.result else self.waiting_message())
         self._scroller.setVisible(finding is not None)
         if finding is None:
             return self.subject.setText("")

@@ -17,7 +17,7 @@ from ghostviewer.core.layers import LAYERS
 from ghostviewer.core.picture import MapChoice, picture_of, picture_of_values, plain_layer
 from ghostviewer.workflows.view_state import Viewport
 
-_TOTAL_COUNTS = plain_layer("Total counts", "counts", "grey", "log")
+_TOTAL_COUNTS = plain_layer("Sum over time", "counts", "grey", "log")
 
 
 class MapCell(TitledMap):
@@ -102,7 +102,7 @@ class MapsPanel(Panel):
         )
         fit = tool_button("Fit", "Show the whole frame (double-click a map).", self._fit, icon="fit")
         self.controls = [self.place, self.region_button, fit]
-        self.follow(self._draw, state.shown, state.maps, state.stale, state.loading.progress)
+        self.follow(self._draw, state.shown, state.maps, state.preview.queue.progress, state.loading.progress)
         self.follow(self._draw_controls, state.hovered, state.selected, state.tool)
         self._link = MapLink(self, list(self.cells))
         self._drawn: list[object] = [None] * len(self.cells)
