@@ -37,6 +37,8 @@ class CloudPanel(Panel):
         self.other_view.shows_legend = False
         self.setLayout(row(self.other_view, self.view, spacing=3))
         self.ruler: tuple[Floats, ...] = ()
+        self._result: Result | None = None
+        """The one that the clouds were built from, which may lag behind the state's."""
         self._plain: Cloud | None = None
         self._other: Cloud | None = None
         self._lit: tuple[object, ...] = ()
@@ -75,7 +77,7 @@ class CloudPanel(Panel):
         shown, style = self.state.shown.value, self.state.cloud_style.value
         self.stage.show_value(style.stage)
         self.ghosts.show_value(style.ghosts)
-        self._plain = self._other = None
+        self._result, self._plain, self._other = self.state.result, None, None
         if shown and shown.result and shown.result.sensor.lens:
             ignored = ignored_pixels(self.state.regions.value, *shown.result.status.shape)
             self._plain = cloud_of(shown.result, style, truth=shown.frame.truth, ignored=ignored)
@@ -125,11 +127,11 @@ class CloudPanel(Panel):
             self.other_view.hide()
 
     def _show_marks(self) -> None:
-        state, result, finding = self.state, self.state.result, self.inspector.current_finding
+        state, result, finding = self.state, self._result, self.inspector.current_finding
         self.ruler_button.setChecked(state.tool.value == "ruler")
         if state.tool.value != "ruler":
             self.ruler = ()
-        if self._plain is None or result is None:
+        if self._plain is None or result is None or result is not state.result:
             return
         sources = finding.lit_sources if finding else ()
         lit = self._plain, self.inspector.selected_effect, *(source for source, _ in sources)
@@ -175,7 +177,7 @@ class CloudPanel(Panel):
         return replace(cloud, colours=colours, scale=cloud.scale.with_extras(extras))
 
     def _point_of(self, pixel: Pixel) -> Floats | None:
-        cloud, result = self._plain, self.state.result
+        cloud, result = self._plain, self._result
         if cloud is None or result is None:
             return None
         here = np.flatnonzero(cloud.pixels == pixel.row * result.sensor.cols + pixel.col)
@@ -183,9 +185,9 @@ class CloudPanel(Panel):
 
     def _pixel_of(self, view: CloudView, index: int) -> Pixel:
         assert view.cloud
-        assert self.state.result
+        assert self._result
         slot = int(view.cloud.slots[index]) if view is self.view else -1
-        row, col = divmod(int(view.cloud.pixels[index]), self.state.result.sensor.cols)
+        row, col = divmod(int(view.cloud.pixels[index]), self._result.sensor.cols)
         return Pixel(row, col, slot if slot >= 0 else None)
 
     def _click(self, view: CloudView, index: int) -> None:

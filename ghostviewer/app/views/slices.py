@@ -91,6 +91,9 @@ class SlicesPanel(Panel):
         sensor, result = shown.sensor, shown.result
         unit = axis_units(sensor)[0]
         span = occupied_bins(result) if result else (0, sensor.bins)
+        at = min(
+            at, sensor.shape[list(_KINDS).index(kind)] - 1
+        )  # The slider may not have caught up with a new capture.
         if kind == "time":
             value = float(on_axis(np.array(at + 0.5), sensor, unit))
             title = f"bin {at}" + (f", {value:.2f} {unit}" if unit != "bins" else "")
