@@ -25,6 +25,7 @@ _GHOST_SIGMA = 6
 _LEAST_ERROR, _MOST_ERROR = 0.01, 0.4
 _INDEPENDENT_PROBES = 400
 """Neighbouring probes share their errors, so against the priors all of them count as only this many."""
+_PROBES_FOR_THE_FIELD = 3500
 _FIELD_SPREAD = Field(0.06, 0.06, 0.15, 0.15)
 _DRIFTS_TRIED = np.linspace(-0.12, 0.12, 13)
 _SPILL_SPREAD, _RING_SPREAD = 0.2, 0.1
@@ -62,15 +63,17 @@ def gsf_from_scenes(
         raise _too_little_glare(0)
     probes, state = light.probes, _first_state(model)
     direct: Floats = light.sources.light * (light.sources.light > 0.1 * _brightest(light))
+    fewer = slice(None, None, 1 + len(probes) // _PROBES_FOR_THE_FIELD)
     for round_ in range(_ROUNDS):
         progress("Fitting the glare", (1 + round_) / (_ROUNDS + 2))
         sources = _arriving(light, direct, delay)
         if round_ == 1 and model.discs.size:
-            state = _with_best_drift(model, probes, sources, state)
+            state = _with_best_drift(model, probes.take(fewer), sources, state)
         by_part = model.glare_by_part(probes, sources, state.field)
         state = _settled(model, probes, by_part, state, first=not round_)
         if round_:
-            state = _stepped(model, probes, sources, by_part, state)
+            some = fewer if model.discs.size else slice(None)
+            state = _stepped(model, probes.take(some), sources, by_part[some], state)
         if fit_delay and round_ in (2, 4):
             delay = _fitted_delay(model, light, direct, state, _ghost_chance(probes, state.glare(by_part), state))
         glare = state.glare(model.glare_by_part(light.sources, sources, state.field))
@@ -227,13 +230,12 @@ def _settled(model: SceneModel, probes: Pixels, by_part: Floats, state: _State, 
 
 def _with_best_drift(model: SceneModel, probes: Pixels, sources: Sources, state: _State) -> _State:
     """A sharp edge gives no slope to follow from afar, so the drift is first searched for."""
-    some = probes.take(slice(None, None, 1 + len(probes) // 4000))
 
     def tried(drift: float) -> tuple[float, _State]:
         field = Field(drift, drift)
-        by_part = model.glare_by_part(some, sources, field)
-        settled = _settled(model, some, by_part, replace(state, field=field))
-        evidence = np.log(np.add(*_likelihoods(some, settled.glare(by_part), settled))).mean() * _INDEPENDENT_PROBES
+        by_part = model.glare_by_part(probes, sources, field)
+        settled = _settled(model, probes, by_part, replace(state, field=field))
+        evidence = np.log(np.add(*_likelihoods(probes, settled.glare(by_part), settled))).mean() * _INDEPENDENT_PROBES
         return evidence - 0.5 * (drift / _FIELD_SPREAD.drift_cols) ** 2, settled
 
     return max(map(tried, _DRIFTS_TRIED.tolist()), key=lambda trial: trial[0])[1]

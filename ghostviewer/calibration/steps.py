@@ -25,7 +25,7 @@ def steps_of(work: Work, survey: Survey | None, *, saved: bool) -> list[Step]:
 
 def _sensor(work: Work) -> Step:
     if work.sensor is None:
-        return Step("Sensor", "Not described", "Pick or describe a sensor. A GSF from spots can do without one.")
+        return Step("Sensor", "Not described", "Pick a sensor, or type its size. A GSF from spots needs neither.")
     if missing := [_PLAIN_NAMES.get(name, name) for name in work.sensor.missing]:
         return Step("Sensor", f"{len(missing)} unknown", f"Ranges need these, which are unknown: {', '.join(missing)}.")
     return Step("Sensor", work.sensor.name or "Described")

@@ -152,7 +152,8 @@ class Work:
     def with_sensor(self, sensor: Sensor | None) -> Self:
         if sensor:
             replace(self, sensor=None).require_shape(sensor.shape[:2], f"the sensor {sensor.name!r}")
-        return replace(self, sensor=sensor, serial=(sensor and sensor.serial) or self.serial)
+        serial, before = (each.serial if each else "" for each in (sensor, self.sensor))
+        return replace(self, sensor=sensor, serial=serial if serial not in ("", before) else self.serial)
 
     def with_frames(self, frames: Sequence[SpotFrame], *, newer: bool = False) -> Self:
         """Add frames as their files hold them. If they are `newer`, one whose name is known takes that one's place."""

@@ -64,7 +64,7 @@ class FitPage(Page):
         self.plots[1].set_axes("Rows from the source", "Glare", log_y=True)
         self.plots[2].set_axes("Distance (px)", "Mean glare", log_x=True, log_y=True)
 
-        scenes = row(self.fit_open, self.fit_files, self.refine, self.delay)
+        scenes = row(self.fit_open, self.fit_files, self.refine, self.delay, spacing=10)
         layout = column(
             row(row(self.fit_spots, self.components), scenes, STRETCH, self.add_gsf, spacing=22),
             self.history,

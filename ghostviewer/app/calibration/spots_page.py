@@ -46,7 +46,7 @@ class SpotsPage(Page):
         self.orientation.chosen.connect(lambda how: state.edit("Turning", lambda work: work.with_orientation(how)))
         self.show_darks = QCheckBox("List the darks")
         self.show_darks.toggled.connect(self.redraw)
-        self.table = ListTable(_HEADINGS, numbers=(2, 3))
+        self.table = ListTable(_HEADINGS)
         self.table.itemSelectionChanged.connect(self._select_row)
         self.remarks, self.reason = label(role="muted", wrap=True), label(wrap=True)
         self.frame_map, self.coverage_map = TitledMap(), TitledMap()
