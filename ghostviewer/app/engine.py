@@ -50,8 +50,8 @@ class Pipeline:
         inputs = capture.sensor, gsf.gsf if gsf else None
         if self._corrector is None or inputs != self._prepared_for:
             on_stage("preparing", 0)
+            self._corrector = self._frame = self._memo = self._result = None  # First, so that two are never held.
             self._corrector, self._prepared_for = Corrector(*inputs, settings=settings), inputs
-            self._frame = None
         if frame is not self._frame:
             self._frame, self._memo, self._result = frame, StageMemo(), None
         if self._result is None or self._result.settings != settings:
@@ -92,7 +92,10 @@ class Engine:
         """Raises InputError if the frame cannot be read. A frame that cannot be corrected is still shown."""
         document, capture = request.document, request.document.capture
         frame = self.frames.load(capture, request.frame_index)
+        if request.reference is None:
+            self._other, self._twin_frames = Pipeline(), FrameCache()
         if capture.sensor.missing:
+            self._main = Pipeline()
             return Shown(document, frame, problem="The sensor's timing is not fully known.")
         started = time.perf_counter()
         try:
@@ -100,7 +103,6 @@ class Engine:
         except InputError as error:
             return Shown(document, frame, problem=str(error))
         if request.reference is None:
-            self._other, self._twin_frames = Pipeline(), FrameCache()
             return Shown(document, frame, result, elapsed_s=time.perf_counter() - started)
         try:
             compared = self._compare(request, request.reference, frame, on_stage)

@@ -1,6 +1,8 @@
 """The preview worker and the job queue."""
 
 import threading
+import weakref
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +10,8 @@ import pytest
 from ghostviewer.app.engine import Engine
 from ghostviewer.core.corrector import Corrector
 from ghostviewer.core.errors import InputError
-from ghostviewer.workflows.documents import Document
+from ghostviewer.workflows.documents import Document, OpenGsf, Reference
+from ghostviewer.workflows.view_state import Pixel
 from tests.app.driving import click, press, settle, take_error, wait_until
 
 
@@ -74,6 +77,26 @@ def test_the_result_of_a_capture_that_was_replaced_is_dropped(window, capture, s
     slow.set()
     settle(window)
     assert seen == [other]
+
+
+def test_no_panel_keeps_a_closed_captures_cube(empty_window, capture, rig):
+    window, cubes = empty_window, []
+
+    def read_frame(index):
+        cube = capture.frame(0).copy()
+        cubes.append(weakref.ref(cube))
+        return cube
+
+    window.state.open(Document(replace(capture, read_frame=read_frame)), OpenGsf(rig.gsf, "True GSF"))
+    window.state.selected.set(Pixel(20, 30))
+    window.state.reference.set(Reference("Raw", method="raw"))
+    for name, dock in window.dock_area.docks.items():
+        window.show_panel(name)
+        settle(window)
+        dock.close()
+    window.state.open(Document(capture))
+    settle(window)
+    assert [cube() is None for cube in cubes] == [True]
 
 
 def test_a_failed_correction_is_reported_and_the_next_one_works(window, monkeypatch):

@@ -25,7 +25,7 @@ from ghostviewer.core.regions import ignored_pixels
 from ghostviewer.core.result import Result, Verdict
 from ghostviewer.workflows.view_state import Pixel
 
-_AFTER_THE_MAPS_MS = 2
+_AFTER_THE_MAPS_MS = 6
 
 
 class CloudPanel(Panel):

@@ -60,6 +60,7 @@ class HistogramPanel(Panel):
         self.follow(self._draw_controls, *watched)
         self.follow(self._look_up, state.hovered, *watched)
         self.follow_theme(self._draw)
+        state.document.changed.connect(self._let_go)
 
     @property
     def settled(self) -> bool:
@@ -69,6 +70,10 @@ class HistogramPanel(Panel):
     def unit_in_use(self) -> str:
         units = axis_units(self.state.capture.sensor) if self.state.capture else ("m",)
         return self.state.histogram_style.value.unit if self.state.histogram_style.value.unit in units else units[0]
+
+    def _let_go(self) -> None:
+        """Out of view, this panel would keep the last capture's cube in memory."""
+        self.plotted = self._example = self._span = None
 
     def _look_up(self) -> None:
         state, shown = self.state, self.state.shown.value

@@ -105,14 +105,15 @@ class MapsPanel(Panel):
         self.follow(self._draw, state.shown, state.maps, state.preview.queue.progress, state.loading.progress)
         self.follow(self._draw_controls, state.hovered, state.selected, state.tool)
         self._link = MapLink(self, list(self.cells))
-        self._drawn: list[object] = [None] * len(self.cells)
+        self._drawn: dict[int, object] = {}
+        state.shown.changed.connect(lambda: self._drawn.clear())
 
     def _draw(self) -> None:
         for number, cell in enumerate(self.cells):
-            content = self.state.shown.value, cell.choice, "" if self.state.result else self.waiting_message()
-            if content != self._drawn[number]:
+            content = cell.choice, "" if self.state.result else self.waiting_message()
+            if content != self._drawn.get(number):
                 self._drawn[number] = content
-                cell.draw(content[2])
+                cell.draw(content[1])
 
     def _draw_controls(self) -> None:
         self.place.setText(str(self.state.hovered.value or self.state.selected.value or ""))
