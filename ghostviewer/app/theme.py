@@ -48,6 +48,7 @@ QMainWindow::separator {{ background: {window}; width: 5px; height: 5px; }}
 QMainWindow::separator:hover {{ background: {accent_wash}; }}
 QToolBar {{ border: 0; padding: 2px 6px; spacing: 2px; }}
 QToolBar::separator {{ background: {border}; width: 1px; margin: 5px 6px; }}
+QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
 QStatusBar::item {{ border: 0; }}
 QToolButton {{ border: 0; border-radius: 4px; padding: 3px 5px; background: transparent; }}
 QToolButton:hover, QToolButton:focus {{ background: {border}; }}

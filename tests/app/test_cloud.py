@@ -61,7 +61,7 @@ def test_colour_echoes_verdicts_size_and_guides(window):
     settle(window)
     assert set(view.cloud.slots) == {1}
     small = painted(view, real)
-    pick(panel.menu, "Point size", "6 px")
+    pick(panel.menu, "Point size", "6")
     settle(window)
     assert painted(view, real) > 1.5 * small > 0
     pick(panel.menu, "Verdicts", "Real")

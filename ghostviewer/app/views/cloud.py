@@ -1,10 +1,12 @@
 """The point cloud, with a second one beside it during a comparison."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from PySide6.QtGui import QResizeEvent
 
 from ghostviewer.app.inspector import Inspector
 from ghostviewer.app.shown import Shown
@@ -26,6 +28,7 @@ from ghostviewer.core.result import Result, Verdict
 from ghostviewer.workflows.view_state import Pixel
 
 _AFTER_THE_MAPS_MS = 6
+_USUAL_SIDE_PX = 420
 
 
 class CloudPanel(Panel):
@@ -83,17 +86,22 @@ class CloudPanel(Panel):
             self._plain = cloud_of(shown.result, style, truth=shown.frame.truth, ignored=ignored)
             self._other = self._compared_cloud(shown, self._plain, ignored)
             self._show_guides(shown, self._plain, shown.result.sensor.rays)
-        self.view.point_size_px = self.other_view.point_size_px = self._point_size_px()
+        self._size_points()
         self._lit = ()
         self._show_camera()
         self._show_marks()
         self._show_message()
 
-    def _point_size_px(self) -> int:
-        """The chosen size, enlarged for a sensor with so few pixels that its points would be lost."""
-        sensor = self.state.result.sensor if self.state.result else None
-        scarce = 0 if sensor is None else 6 if sensor.rows * sensor.cols < 300 else sensor.rows * sensor.cols < 10_000
-        return self.state.cloud_style.value.point_size_px + scarce
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._size_points()
+
+    def _size_points(self) -> None:
+        """The chosen size, enlarged where a big view or a sensor of few pixels would leave the points far apart."""
+        pixels = self._result.status.size if self._result else math.inf
+        size = self.state.cloud_style.value.point_size_px + (6 if pixels < 300 else pixels < 10_000)
+        growth = max(min(self.width(), self.height()) / _USUAL_SIDE_PX, 1)
+        self.view.point_size_px = self.other_view.point_size_px = round(size * growth)
 
     def _compared_cloud(self, shown: Shown, ours: Cloud, ignored: Mask) -> Cloud | None:
         compared, sensor = shown.compared, shown.document.capture.sensor
@@ -168,7 +176,7 @@ class CloudPanel(Panel):
         if finding is None or not finding.lit_sources:
             return cloud
         colours, echoes = cloud.colours.copy(), cloud.pixels * result.echo_verdict.shape[-1] + cloud.slots
-        if effect:
+        if effect and effect.ghost_count:
             others = ~effect.ghosts.take(echoes) | (cloud.slots < 0)
             colours[others, :3] = (colours[others, :3] >> 2) + 80
         members = np.concatenate([source.members for source, _ in finding.lit_sources])
@@ -217,7 +225,7 @@ class CloudPanel(Panel):
                 flipped = tuple(sorted(map(int, {*style.hidden_verdicts} ^ {category.code})))
                 shown = category.code not in style.hidden_verdicts
                 add_toggle(verdicts, category.title, shown, partial(self._hide_verdicts, flipped))
-        sizes = {size: f"{size} px" for size in (1, 2, 3, 4, 6, 8)}
+        sizes = {size: str(size) for size in (1, 2, 3, 4, 6, 8)}
         add_choices(menu, sizes, style.point_size_px, lambda px: self._restyle(point_size_px=px), submenu="Point size")
         menu.addSeparator()
         add_toggle(menu, "Blinded zones", style.blinded, lambda on: self._restyle(blinded=on))

@@ -82,7 +82,7 @@ class ComparePanel(Panel):
             widget.hide()
 
     def _draw_metrics(self, shown: Shown, result: Result, compared: Compared, other_m: Floats) -> None:
-        truth, title, basis = shown.frame.truth, compared.reference.title, "the capture's truth"
+        truth, title, basis = shown.frame.truth, compared.reference.title, "the truth"
         if compared.reference.twin and compared.result:
             truth, basis = truth_from_twin(compared.result), "the twin"
             other_m, title = result.measured_range_m, "Uncorrected"

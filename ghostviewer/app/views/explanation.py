@@ -75,7 +75,8 @@ class ExplanationPanel(Panel):
             sentences.append(finding.pixel.summary)
         if effect := self.inspector.selected_effect:
             ghosts, points = counted(effect.ghost_count, "ghost echo"), counted(effect.point_count, "ghost point")
-            sentences.append(f"It is part of {effect.source.name}, which casts {ghosts}, and so {points}.")
+            harm = f"{ghosts}, and so {points}" if effect.point_count else ghosts if effect.ghost_count else "no ghosts"
+            sentences.append(f"It is part of {effect.source.name}, which casts {harm}.")
         elif finding.source:
             sentences.append(f"It is part of {finding.source.name}.")
         return " ".join(sentences)

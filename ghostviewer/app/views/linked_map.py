@@ -112,10 +112,14 @@ class MapLink:
         finding, effect = inspector.current_finding, inspector.selected_effect
         sources = tuple(replace(source.box, name=text) for source, text in (finding.lit_sources if finding else ()))
         spotlight = None
-        if finding and effect:
+        if finding and effect and effect.ghost_count:
             ghosts = effect.points if effect.point_count else effect.ghosts
             spotlight = np.asarray((ghosts | effect.source.mask(finding.result)).any(-1))
-            text = counted(effect.point_count, "ghost point") if effect.point_count else "No ghost points"
+            text = (
+                counted(effect.point_count, "ghost point")
+                if effect.point_count
+                else counted(effect.ghost_count, "ghost echo")
+            )
             sources = (replace(sources[0], name=text),)
         marks = Marks(state.selected.value, state.pins.value, state.regions.value, sources, spotlight)
         for each in self._maps:

@@ -41,7 +41,7 @@ class Band:
 
 class _Axis(pg.AxisItem):  # type: ignore[misc]
     def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, int]]:
-        room_px = 20 if self.orientation == "left" else 44
+        room_px = min(20, size / 3.5) if self.orientation == "left" else 44
         return [(painting.round_step(abs(high - low) * room_px / max(size, 1)), 0)]
 
     def logTickValues(self, low: float, high: float, size: float, usual: object) -> list[tuple[float, list[int]]]:
