@@ -85,6 +85,10 @@ def _notes(opened: Opened, settings: Settings) -> list[str]:
         notes.append("there is no GSF, so pile-up is corrected and ghosts are NOT removed; give --gsf")
     if gsf and gsf.serial and sensor.serial and gsf.serial != sensor.serial:
         notes.append(f"the GSF is for serial number {gsf.serial}, and the sensor's is {sensor.serial}")
+    if gsf and gsf.beam_spill is None and sensor.rows_per_group and not (sensor.beam_spill or settings.band_rows):
+        notes.append(
+            "no beam_spill is given, so ghosts may stay beside a reflector's rows; `calibrate --from-scenes` fits it"
+        )
     if assumed := [name for name in sensor.provenance if sensor.provenance_of(name) == Provenance.ASSUMED]:
         notes.append(f"these sensor fields are assumed, not measured: {', '.join(assumed)}")
     return notes

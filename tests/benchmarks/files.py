@@ -12,6 +12,7 @@ import ghostviewer as gv
 from ghostviewer.io.writers import RESULT_EXTENSIONS
 from ghostviewer.simulation import Rig, simulate, simulated_sensor
 from ghostviewer.workflows.import_trial import ImportTrial
+from tests.benchmarks.timing import seconds
 from tests.io.saving import DUMP_NAME, FORMATS
 
 SIZES = {"small": (24, 32, 200), "large": (192, 256, 672)}
@@ -19,13 +20,8 @@ SIZES = {"small": (24, 32, 200), "large": (192, 256, 672)}
 LARGE_INPUTS = (DUMP_NAME.format(0), "cube.npy", "with_photograph.npz", "v5.mat", "v73.mat", "stack.tif", "raw.bin")
 
 
-def milliseconds(call, *arguments, runs=2, **options):
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        call(*arguments, **options)
-        times.append(time.perf_counter() - start)
-    return 1000 * min(times)
+def milliseconds(call, *arguments, **options):
+    return 1000 * seconds(lambda: call(*arguments, **options), 3)
 
 
 def command(*words):
@@ -59,8 +55,8 @@ def sequence_figures(size, capture, frames, folder):
     gv.save_gsf(capture.gsf, folder / "g.h5", overwrite=True)
     for frame in range(1, frames):
         os.link(first, drive / f"{frame}.h5")
-    seconds, peak_mb = command("correct", drive, "--gsf", folder / "g.h5", "-o", folder / f"{frames}.npz")
-    yield f"correct {frames} frames to .npz, {size}", 1000 * seconds / frames, "ms a frame"
+    elapsed_s, peak_mb = command("correct", drive, "--gsf", folder / "g.h5", "-o", folder / f"{frames}.npz")
+    yield f"correct {frames} frames to .npz, {size}", 1000 * elapsed_s / frames, "ms a frame"
     yield f"correct {frames} frames to .npz, {size}, peak memory", peak_mb, "MB"
 
 

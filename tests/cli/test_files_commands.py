@@ -122,6 +122,14 @@ def test_a_batch_with_a_bad_file_says_so(capsys):
     assert len(ranges_in("out.npz")) == 1
 
 
+def test_what_is_assumed_or_lacking_is_said(capsys):
+    words = ["correct", "a.h5", "--gsf", "g.h5", "--mark", "beam_spill=unknown", "--mark", "trials=assumed"]
+    assert main([*words, "-o", "out.npz"]) == 0
+    notes = capsys.readouterr().err
+    assert "no beam_spill" in notes
+    assert "assumed, not measured: trials" in notes
+
+
 def test_convert_keeps_the_choices(capture):
     np.save("b.npy", np.array([capture.frame(0)] * 4))
     assert main(["convert", "a.h5", "-o", "s.toml", "--set", "bin_width_s=596ps", "--mark", "trials=assumed"]) == 0

@@ -59,7 +59,7 @@ def public_name(name):
     if inspect.isfunction(thing):
         signature = inspect.signature(thing)
         bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
-        name += str(inspect.Signature(bare))
+        name += re.sub(r"<function .*?>", "...", str(inspect.Signature(bare)))
     return f"`{name}`", summary
 
 
