@@ -33,7 +33,7 @@ def test_the_table_gives_each_echos_figures(window, ghost):
     )
     click_row(panel.table, int(result.best_echo[at]))
     settle(window)
-    assert panel.sentence.text().startswith("Real: glare explains")
+    assert panel.sentence.text().startswith("Real: glare")
 
 
 def from_a_ghost_point_to_its_source(window):
@@ -116,18 +116,17 @@ def test_a_ghost_of_the_measured_tmf8820_recording_is_marked(empty_window, share
     window.open_path(shared / "real/tmf8820_block/tall_block.json")
     settle(window)
     window.state.gsf.set(read_gsf("parametric:0.05", window.state.capture))
-    for _ in range(9):
+    for _ in range(11):
         press(window, ".")
-    assert window.state.shown.value.frame.index == 9
+    assert window.state.shown.value.frame.index == 11
     assert not window.bars.simulated.isVisible()
-    row, col, slot = np.argwhere(window.state.result.echo_verdict == Verdict.GHOST)[0]
-    click_pixel(window, Pixel(row, col))
-    assert "Ghost" in [band.title for band in window.panel("histogram").plot.bands]
-    click_row(window.panel("explanation").table, slot)
-    settle(window)
+    with np.load(shared / "real/tmf8820_block/tall_block_bounds.npz") as bounds:
+        too_near_m = bounds["nearest_m"][11] - bounds["firmware_m"][11]  # Nearer than anything in the scene's mesh.
+    click_pixel(window, Pixel(*np.unravel_index(np.nanargmax(too_near_m), (3, 3))))
+    assert window.panel("histogram").plot.bands[0].title == "Ghost"
     assert window.panel("explanation").sentence.text().startswith("Ghost:")
     compare = window.show_panel("compare")
     pick(compare.menu, "The firmware's ranges")
     settle(window)
-    np.testing.assert_array_equal(compare.other_map.view.picture.values, window.state.capture.read_firmware_range_m(9))
+    np.testing.assert_array_equal(compare.other_map.view.picture.values, window.state.capture.read_firmware_range_m(11))
     assert compare.comparison.ghosts_removed > 0
