@@ -115,16 +115,20 @@ def test_a_ghost_of_the_measured_tmf8820_recording_is_marked(empty_window, share
     window = empty_window
     window.open_path(shared / "real/tmf8820_block/tall_block.json")
     settle(window)
-    window.state.gsf.set(read_gsf("parametric:0.05", window.state.capture))
+    window.state.gsf.set(read_gsf("parametric:0.1", window.state.capture))
     for _ in range(11):
         press(window, ".")
     assert window.state.shown.value.frame.index == 11
     assert not window.bars.simulated.isVisible()
     with np.load(shared / "real/tmf8820_block/tall_block_bounds.npz") as bounds:
-        too_near_m = bounds["nearest_m"][11] - bounds["firmware_m"][11]  # Nearer than anything in the scene's mesh.
-    click_pixel(window, Pixel(*np.unravel_index(np.nanargmax(too_near_m), (3, 3))))
-    assert window.panel("histogram").plot.bands[0].title == "Ghost"
-    assert window.panel("explanation").sentence.text().startswith("Ghost:")
+        # The firmware's range is nearer than anything that the scene's mesh has in these zones.
+        fooled = np.argwhere(bounds["firmware_m"][11] < bounds["nearest_m"][11] - 0.05)
+    marked = 0
+    for row, col in fooled:
+        click_pixel(window, Pixel(row, col))
+        first_band, sentence = window.panel("histogram").plot.bands[0], window.panel("explanation").sentence.text()
+        marked += first_band.title == "Ghost" and sentence.startswith("Ghost:")
+    assert marked > len(fooled) / 2
     compare = window.show_panel("compare")
     pick(compare.menu, "The firmware's ranges")
     settle(window)

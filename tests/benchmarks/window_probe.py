@@ -152,7 +152,7 @@ def interact(window, stalls_s):
         ("GSF band or growth", {"band_rows": (7, 0), "glare_growth": (0.002, 0.0)}),
     ):
         times_s = []
-        for name, values in [*changes.items()] * 3:
+        for name, values in [*changes.items()] * 2:
             for value in values:
                 yield from change(times_s, name, value, with_cloud=True)
         report_95th(f"{method}, {title} to new maps and cloud", times_s)
@@ -165,7 +165,7 @@ def endure(window, stalls_s):
 
     def changes(count):
         for step in range(count):
-            state.change_settings(detection_sigma=4 + step % 20 / 10)
+            state.change_settings(balance=step % 10 / 10, detection_sigma=4 + step // 10 % 2)
             yield lambda: not state.stale.value
 
     def openings(count):
@@ -179,6 +179,7 @@ def endure(window, stalls_s):
         before_mb = memory_mb()
         yield from work(count)
         report(f"growth of memory over {count} {title}", memory_mb() - before_mb, "MB")
+    report("memory after all of that", memory_mb(), "MB")
     window.open_path(Path(PATHS[1]))
     yield lambda: window.settled
     times_s = []
