@@ -93,13 +93,14 @@ class Job:
         assert not isinstance(frame, EchoList)
         return self.stages.once("Reading counts", lambda: countable(frame, self.setup.merged_bins))
 
-    def light(self, *, late_bins: int = 0) -> Light:
+    def light(self, *, late_bins: int = 0, window_bins: int = 0) -> Light:
         """The pages of the frame that hold light."""
         search: dict[str, Any] = {
             "detection_sigma": self.settings.detection_sigma,
             "least_variance": self.least_variance,
             "tail_background": self.settings.background == "tail",
             "late_bins": late_bins,
+            "reach": self.setup.reach(window_bins),
         }
         return self.stages.run(
             "Finding light", 0.0, tuple(search.values()), lambda: find_light(self.cube(), self.timing, **search)
@@ -116,7 +117,7 @@ class Job:
         if isinstance(frame, EchoList):
             listed = {"reach": reach, "echoes": settings.echoes, "merged_bins": self.setup.merged_bins}
             return self.stages.run("Reading echoes", 0.0, tuple(listed.values()), lambda: moments_of(frame, **listed))
-        source = light or self.light()
+        source = light or self.light(window_bins=window_bins)
         search: dict[str, Any] = {
             "reach": reach,
             "echoes": settings.echoes,

@@ -16,6 +16,7 @@ from ghostviewer.core.lanes import (
     load,
     lowest_bit,
     put,
+    root,
     smaller,
     splat,
     store,
@@ -24,13 +25,14 @@ from ghostviewer.core.lanes import (
 )
 from ghostviewer.core.pages import Pages, add_run, empty_runs, empty_values, pages_of
 from ghostviewer.core.sensor import Timing
-from ghostviewer.core.template import pulse_template, strongest_start
+from ghostviewer.core.template import Template, pulse_template, strongest_start, window_reach
 
 _TAPS = 4
 _STRETCHES = 8
 """The histogram is cut into this many stretches, of which at least three are taken to hold no signal."""
 _LENIENCE = 0.7
 """The short filter here must pass whatever the full matched filter would find later."""
+_USUAL_AFTERPULSES = 0.006
 _SATURATING_SHARE = 0.08
 """Around a bin with this share of the trials, the counts of a whole dead time are needed to know the SPADs left."""
 
@@ -56,6 +58,10 @@ class _Search(NamedTuple):
     tail_background: bool
     dead_bins: int
     late_bins: int
+    after_bins: int
+    """Bins from the filter's peak that an echo's own measurement needs."""
+    trail: Floats
+    """(2, bins) the tail and the usual afterpulses of an echo in the filter, by bins after its peak of 1."""
 
 
 class _Line(NamedTuple):
@@ -77,14 +83,16 @@ def find_light(
     least_variance: float = 0.5,
     tail_background: bool = False,
     late_bins: int = 0,
+    reach: int | None = None,
 ) -> Light:
     """Scan a C-ordered (rows, cols, bins) cube of uint16 or uint32 counts.
 
     `least_variance` is the floor of the background's variance in one bin. `late_bins` are kept after each echo,
-    for glare that arrives late.
+    for glare that arrives late, and so is a window of `reach` bins on each side of it.
     """
     rows, cols, bins = cube.shape
-    taps = pulse_template(timing.pulse, timing.bin_width_s).taps
+    template = pulse_template(timing.pulse, timing.bin_width_s)
+    taps = template.taps
     taps = taps[strongest_start(taps, _TAPS) :][:_TAPS]
     search = _Search(
         taps / np.linalg.norm(taps),
@@ -95,6 +103,8 @@ def find_light(
         tail_background,
         0 if timing.first_photon else int(1.15 * timing.dead_bins) + 2,
         late_bins,
+        int(_TAPS / 2 + template.peak_lead + (window_reach(timing) if reach is None else reach) + 1),
+        _trail(template, taps, timing),
     )
     flat = cube.reshape(-1).view()
     flat.flags.writeable = False
@@ -105,6 +115,16 @@ def find_light(
     counts, counts_before = empty_values(pages), np.empty(len(pages.page) * timing.first_photon, np.float32)
     in_parallel(_gather, rows * cols, flat, pages, background, counts, counts_before)
     return Light(pages, counts, counts_before, background, peak_counts)
+
+
+def _trail(template: Template, taps: Floats, timing: Timing) -> Floats:
+    filtered = np.correlate(template.share[len(template.share) // 2], taps, "valid")
+    tail = filtered[filtered.argmax() :] / filtered.max()
+    revival = 0 if timing.first_photon else int(timing.dead_bins)
+    trail = np.zeros((2, max(len(tail), revival + 2 * LANES) + LANES), np.float32)
+    trail[0, : len(tail)] = np.where(tail < 0.25, tail, 0)
+    trail[1, max(revival - 3, LANES) : revival + 2 * LANES] = _USUAL_AFTERPULSES * (revival > 0)
+    return trail
 
 
 @kernel
@@ -142,7 +162,7 @@ def _list_runs(line: _Line, cube: Array, bins: int, search: _Search, level: floa
     tap_sum = taps[0] + taps[1] + taps[2] + taps[3]
     tap0, tap1, tap2, tap3 = splat(taps[0]), splat(taps[1]), splat(taps[2]), splat(taps[3])
     threshold = splat(level * tap_sum + search.sigma * np.sqrt(max(level, search.least_variance)) + 1)
-    runs[pixel, 0] = 0
+    runs[pixel, 0], top, top_at = 0, 0.0, 0
     for start in range(0, bins, LANES):
         # Memory would idle while this loop runs.
         prefetch(cube, (pixel + 2) * bins + start)
@@ -152,12 +172,27 @@ def _list_runs(line: _Line, cube: Array, bins: int, search: _Search, level: floa
             threshold = splat(expected * tap_sum + search.sigma * np.sqrt(max(expected, search.least_variance)) + 1)
         counts = load(line.counts, start)
         filtered = counts * tap0 + load(line.counts, start + 1) * tap1 + load(line.counts, start + 2) * tap2
-        hits = above(filtered + load(line.counts, start + 3) * tap3, threshold)
+        filtered += load(line.counts, start + 3) * tap3
+        if not above(filtered, threshold):
+            continue
+        if above(counts, _SATURATING_SHARE * search.trials):
+            first, stop = start - search.dead_bins, start + LANES + max(search.dead_bins, LANES)
+            add_run(runs, pixel, first, stop + _TAPS + search.late_bins, bins)
+            top = 0.0
+            continue
+        # The pages after an echo are left out if they hold its tail and its afterpulses and nothing more.
+        lag = min(start - top_at, search.trail.shape[1] - LANES)
+        tail = load(search.trail, lag) * top
+        afterpulses = smaller(load(search.trail, search.trail.shape[1] + lag) * top, 4.0 * threshold)
+        hits = above(filtered, threshold + tail + afterpulses + search.sigma * root(tail))
         if hits:
-            first, stop = start + lowest_bit(hits), start + highest_bit(hits) + _TAPS + 1 + search.late_bins
-            if above(counts, _SATURATING_SHARE * search.trials):
-                first, stop = first - search.dead_bins, stop + max(search.dead_bins + _TAPS, LANES)
-            add_run(runs, pixel, first, stop, bins)
+            stop = start + highest_bit(hits) + _TAPS
+            here = highest(filtered)
+            if here > top or lag > 2 * LANES:
+                top, top_at = here, start + lowest_bit(~above(here, filtered))
+            add_run(
+                runs, pixel, start + lowest_bit(hits), max(stop, top_at + search.after_bins) + search.late_bins, bins
+            )
 
 
 @helper

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ghostviewer.core.arrays import Floats, Integers
-from ghostviewer.core.jit import helper, kernel
-from ghostviewer.core.lanes import LANES, load, store
+from ghostviewer.core.jit import helper, in_parallel, kernel
+from ghostviewer.core.lanes import LANES, get, load, put, store
 from ghostviewer.core.recycling import recycled
 from ghostviewer.core.template import MARGIN_BINS
 
@@ -59,23 +59,30 @@ def add_run(runs: Integers, pixel: int, start_bin: int, stop_bin: int, bins: int
 
 def pages_of(runs: Integers, rows: int, cols: int, bins: int) -> Pages:
     first_entry = np.empty(rows * cols + 1, np.int32)
-    first_in_row = np.zeros(page_count(bins) * rows + 2, np.int32)
+    first_in_row = np.zeros(page_count(bins) * rows + 1, np.int32)
     entries = _count_entries(runs, rows, cols, first_entry, first_in_row)
     page, by_page = recycled(entries).view(np.int32), recycled(entries, 2).view(np.int32)
-    _list_entries(runs, rows, cols, first_in_row, page, by_page)
-    return Pages(rows, cols, bins, first_entry, page, by_page, first_in_row[:-1])
+    pages = Pages(rows, cols, bins, first_entry, page, by_page, first_in_row)
+    in_parallel(_list_entries, rows, runs, pages, first_in_row.copy(), blocks_per_thread=1)
+    return pages
 
 
 @kernel
 def _count_entries(runs: Integers, rows: int, cols: int, first_entry: Integers, first_in_row: Integers) -> int:
-    entries = 0
+    entries, pages = 0, len(first_in_row) // rows
+    changes = np.zeros(pages + 2, np.int32)
     for row in range(rows):
         for pixel in range(row * cols, (row + 1) * cols):
-            first_entry[pixel] = entries
+            put(first_entry, pixel, entries)
             for run in range(runs[pixel, 0]):
-                for page in range(runs[pixel, 2 * run + 1], runs[pixel, 2 * run + 2]):
-                    first_in_row[page * rows + row + 2] += 1
-                    entries += 1
+                start, stop = runs[pixel, 2 * run + 1], runs[pixel, 2 * run + 2]
+                put(changes, start, get(changes, start) + 1)
+                put(changes, stop, get(changes, stop) - 1)
+                entries += stop - start
+        lit = 0
+        for page in range((len(first_in_row) - 1) // rows):
+            lit, changes[page] = lit + changes[page], 0
+            first_in_row[page * rows + row + 1] = lit
     first_entry[rows * cols] = entries
     for index in range(1, len(first_in_row)):
         first_in_row[index] += first_in_row[index - 1]
@@ -83,16 +90,18 @@ def _count_entries(runs: Integers, rows: int, cols: int, first_entry: Integers, 
 
 
 @kernel
-def _list_entries(runs: Integers, rows: int, cols: int, cursor: Integers, pages: Integers, by_page: Integers) -> None:
-    entry = 0
-    for row in range(rows):
-        for col in range(cols):
-            pixel = row * cols + col
+def _list_entries(first_row: int, end_row: int, runs: Integers, pages: Pages, cursor: Integers) -> None:
+    entry = pages.first_entry[first_row * pages.cols]
+    for row in range(first_row, end_row):
+        for col in range(pages.cols):
+            pixel = row * pages.cols + col
             for run in range(runs[pixel, 0]):
                 for page in range(runs[pixel, 2 * run + 1], runs[pixel, 2 * run + 2]):
-                    place = cursor[page * rows + row + 1]
-                    cursor[page * rows + row + 1] = place + 1
-                    pages[entry], by_page[place, 0], by_page[place, 1] = page, entry, col
+                    place = get(cursor, page * pages.rows + row)
+                    put(cursor, page * pages.rows + row, place + 1)
+                    put(pages.page, entry, page)
+                    put(pages.by_page, 2 * place, entry)
+                    put(pages.by_page, 2 * place + 1, col)
                     entry += 1
 
 
@@ -105,14 +114,14 @@ def line_length(pages: Pages) -> int:
 @helper
 def line_start(pages: Pages, entry: int) -> int:
     """Where an entry lies in a scratch line."""
-    return int(MARGIN_BINS + pages.page[entry] * LANES)
+    return int(MARGIN_BINS + get(pages.page, entry) * LANES)
 
 
 @helper
 def run_end(pages: Pages, entry: int, pixel: int) -> int:
     """The entry after the last of the run that holds `entry`."""
     end = entry + 1
-    while end < pages.first_entry[pixel + 1] and pages.page[end] == pages.page[end - 1] + 1:
+    while end < pages.first_entry[pixel + 1] and get(pages.page, end) == get(pages.page, end - 1) + 1:
         end += 1
     return end
 

@@ -59,6 +59,8 @@ from ghostviewer.core.result import Verdict
 from ghostviewer.core.template import MARGIN_BINS, Template, locate, pages_under
 
 _MOST_NOTES = 24
+_PLAIN = 25.0
+"""A single bin that stands out by the root of this times the threshold needs no matched filter to find it."""
 _SEARCH_LENIENCE = 0.75
 """The search tries whole bins only, so it passes on what the exact test may still accept."""
 
@@ -151,11 +153,9 @@ def _note_real(
         time_bins, amount = _search(lines, low, high, template, _SEARCH_LENIENCE * rules.sigma)
         if amount <= 0:
             break
-        fitted_bins, fitted, sigma = fit_pulse(lines, template, time_bins, amount, error)
-        sureness = 0.0
+        fitted_bins, fitted, sigma, sureness = fit_pulse(lines, template, time_bins, amount, error)
         if fitted > 0:
             time_bins, amount = fitted_bins, fitted
-            sureness = sureness_of(*measure_pulse(lines, template, time_bins, amount, error))
         if sureness >= rules.sigma and _is_new(notes, run_first, count, time_bins, 0.7 * template.width_bins):
             glare = max(amount_at(lines.glare, template, time_bins), 0.0)
             verdict = Verdict.RECOVERED.value if glare > amount else Verdict.REAL.value
@@ -169,7 +169,7 @@ def _note_real(
 @helper
 def _search(lines: Lines, low: int, high: int, template: Template, sigma: float) -> tuple[float, float]:
     """Time and amount of the brightest pulse that stands out by `sigma`; the amount is 0 for none."""
-    best, best_at, ahead = 0.0, 0, splat(0.0)
+    best, best_at, ahead, tops = 0.0, 0, splat(0.0), splat(0.0)
     for at in range(high - LANES, low - LANES, -LANES):
         slack, residual = load(lines.slack, at), load(lines.residual, at)
         weight = 1.0 / (load(lines.variance, at) + SHARED_BINS * slack * slack)
@@ -179,15 +179,25 @@ def _search(lines: Lines, low: int, high: int, template: Template, sigma: float)
         surprise = larger(residual, 0.0) * residual * weight
         store(lines.promise, at, surprise + ahead)
         ahead = surprise
+        plain = where_positive(surprise - _PLAIN * sigma * sigma, residual)
+        store(lines.plain, at, plain)
+        tops = larger(tops, plain)
+    top = highest(tops)
+    for at in range(low, high * (top > 0), LANES):
+        lower = above(top, load(lines.plain, at))
+        if lower != 255:
+            peak = at + lowest_bit(~lower)
+            return peak - MARGIN_BINS + 0.5 + _vertex(lines.residual, peak) + template.peak_lead, top / template.peak
     for at in range(low, high, LANES):
         if total(load(lines.promise, at)) > sigma * sigma:
             # Each lane tries a pulse whose first tap lies there.
             excess = correlate(lines.weighted, at, template.taps)
             margin = larger(excess, 0.0) * excess - sigma * sigma * correlate(lines.weight, at, template.square_taps)
-            amounts = where_positive(margin, correlate(lines.residual, at, template.taps))
-            top = highest(amounts)
-            if top > best:
-                best, best_at = top, at + lowest_bit(~above(top, amounts))
+            if above(margin, 0.0):
+                amounts = where_positive(margin, correlate(lines.residual, at, template.taps))
+                top = highest(amounts)
+                if top > best:
+                    best, best_at = top, at + lowest_bit(~above(top, amounts))
     if best <= 0:
         return 0.0, 0.0
     store(lines.promise, 0, correlate(lines.residual, best_at - 1, template.taps))

@@ -36,6 +36,7 @@ class Lines(NamedTuple):
     weight: Floats
     weighted: Floats
     promise: Floats
+    plain: Floats
     ramp: Floats
     """0, 1, 2, ..."""
 
@@ -43,9 +44,9 @@ class Lines(NamedTuple):
 @kernel
 def new_lines(pages: Pages) -> Lines:
     n = line_length(pages)
-    room = np.zeros(10 * n, np.float32)
+    room = np.zeros(11 * n, np.float32)
     for index in range(n):
-        room[9 * n + index] = index
+        room[10 * n + index] = index
     return Lines(
         room[0:],
         room[n:],
@@ -57,6 +58,7 @@ def new_lines(pages: Pages) -> Lines:
         room[7 * n :],
         room[8 * n :],
         room[9 * n :],
+        room[10 * n :],
     )
 
 
@@ -149,27 +151,30 @@ def sureness_of(amount: float, scatter: float) -> float:
 @helper
 def fit_pulse(
     lines: Lines, template: Template, time_bins: float, amount: float, error: float
-) -> tuple[float, float, float]:
-    """Time, amount and the time's standard error, by Gauss-Newton. The amount is 0 if there is no pulse."""
-    started, sigma = time_bins, 0.0
+) -> tuple[float, float, float, float]:
+    """Time, amount, the time's standard error and `sureness_of`, by Gauss-Newton. The amount is 0 if there is no pulse."""
+    started, sigma, found, scatter = time_bins, 0.0, 0.0, 1.0
     for _ in range(5):
         start, row = _core(template, time_bins)
         # Sums of products of p (pulse), s (its slope) and r (residual).
-        pp = ps = ss = pr = sr = splat(0.0)
+        pp = ps = ss = pr = sr = noise = slack = splat(0.0)
         for offset in (0, LANES):
             p, s = load(template.share, row + offset), load(template.slope, row + offset)
             weight, r = _weight(lines, start + offset, p, template, amount, error), load(lines.residual, start + offset)
             wp, ws = p * weight, s * weight
             pp, ps, pr, ss, sr = pp + wp * p, ps + wp * s, pr + wp * r, ss + ws * s, sr + ws * r
+            noise += wp * (wp * load(lines.variance, start + offset))
+            slack += wp * load(lines.slack, start + offset)
         a, b, u, v = float(total(pp)), float(total(ps)), float(total(pr)), float(total(sr))
         c = total(ss) + 1e-4 * a
         determinant, scaled_amount = a * c - b * b, c * u - b * v
         if not (determinant > 0 and scaled_amount > 0):
-            return started, 0.0, 0.0
+            return started, 0.0, 0.0, 0.0
         amount = scaled_amount / determinant
+        found, scatter = min(u / a, amount), math.sqrt(total(noise) + total(slack) ** 2 + 1e-37) / a
         step = min(max((a * v - b * u) / scaled_amount, -0.7), 0.7)
         time_bins = min(max(time_bins + step, started - 2.5), started + 2.5)
         sigma = math.sqrt(a * determinant) / scaled_amount
-        if abs(step) < max(0.12, sigma):
+        if abs(step) < max(0.04 * template.width_bins, sigma):
             break
-    return time_bins, amount, sigma
+    return time_bins, amount, sigma, sureness_of(found, scatter)

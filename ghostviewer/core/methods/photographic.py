@@ -20,7 +20,7 @@ def prepare(setup: Setup, settings: Settings) -> None:
 
 
 def find(job: Job) -> Findings:
-    operator, light = _central_operator(job.setup, job.settings), job.light()
+    operator, light = _central_operator(job.setup, job.settings), job.light(window_bins=job.settings.window_bins)
     if operator:
         light = job.stages.run("Subtracting glare", 0.2, operator, lambda: deglared(light, operator))
     return as_measured(job, job.moments(light, window_bins=job.settings.window_bins))
