@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ghostviewer.core.arrays import Floats, Integers
+from ghostviewer.core.arrays import Floats
 from ghostviewer.core.capture import EchoList
 from ghostviewer.core.jit import helper, in_parallel, kernel
 from ghostviewer.core.lanes import LANES, Lanes, above, highest, larger, load, load_one, lowest_bit, splat, store
 from ghostviewer.core.light import Light
 from ghostviewer.core.pages import Pages, line_length, line_start, wipe
+from ghostviewer.core.recycling import recycled
 from ghostviewer.core.sensor import Timing
 from ghostviewer.core.template import MARGIN_BINS, Template, pulse_template
 
@@ -20,7 +21,7 @@ class Moments(NamedTuple):
     counts: Floats
     time_bins: Floats
     variance_bins2: Floats
-    middle_bin: Integers
+    middle_bin: Floats
     """The middle of the window."""
     background: Floats
     """(pixels,) counts a bin."""
@@ -37,8 +38,10 @@ def find_echoes(
     the background in a window.
     """
     pixels = len(light.background)
-    counts, time_bins, variance = np.zeros((3, pixels, echoes), np.float32)
-    moments = Moments(counts, time_bins, variance, np.zeros((pixels, echoes), np.int32), light.background, reach)
+    values = recycled(4, pixels, echoes)
+    values.fill(0)
+    counts, time_bins, variance, middle_bin = values
+    moments = Moments(counts, time_bins, variance, middle_bin, light.background, reach)
     template = pulse_template(timing.pulse, timing.bin_width_s)
     limits = float(timing.trials), float(detection_sigma), float(background_floor)
     in_parallel(_find, pixels, light, template, *limits, moments)
@@ -60,7 +63,7 @@ def moments_of(listed: EchoList, *, reach: int, echoes: int, merged_bins: int = 
         np.pad(np.nan_to_num(np.take_along_axis(values, slots, 1)), ((0, 0), (0, echoes - slots.shape[1])))
         for values in (counts, time_bins / merged_bins, width / merged_bins)
     )
-    return Moments(counts, time_bins, width**2, time_bins.astype(np.int32), np.zeros(len(counts), np.float32), reach)
+    return Moments(counts, time_bins, width**2, time_bins, np.zeros(len(counts), np.float32), reach)
 
 
 @helper
@@ -115,9 +118,8 @@ def _find(
             middle -= MARGIN_BINS
             slot, mean = count, min(max(moment / counts, -reach), reach)
             while slot > 0 and found.middle_bin[pixel, slot - 1] > middle:
-                for values in (found.counts, found.time_bins, found.variance_bins2):
+                for values in (found.counts, found.time_bins, found.variance_bins2, found.middle_bin):
                     values[pixel, slot] = values[pixel, slot - 1]
-                found.middle_bin[pixel, slot] = found.middle_bin[pixel, slot - 1]
                 slot -= 1
             found.counts[pixel, slot], found.middle_bin[pixel, slot] = counts, middle
             found.time_bins[pixel, slot] = middle + 0.5 + mean

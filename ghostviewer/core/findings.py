@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ghostviewer.core.arrays import Floats, Integers
+from ghostviewer.core.arrays import Floats, Integers, Mask
 from ghostviewer.core.glare import GlareOperator
 from ghostviewer.core.glare_model import GlareModel
 from ghostviewer.core.jit import helper, in_parallel, kernel
+from ghostviewer.core.lanes import get, put
 from ghostviewer.core.recycling import recycled
 from ghostviewer.core.result import ModelFit, Result, Status, Verdict
 from ghostviewer.core.sensor import Sensor, Timing
@@ -34,7 +35,8 @@ class Findings:
     reach: int
     verdict: Integers
     counts: Floats
-    middle_bin: Integers
+    middle_bin: Floats
+    """A time within the middle bin of the echo's window."""
     measured_time_bins: Floats
     time_bins: Floats
     confidence: Floats
@@ -48,6 +50,29 @@ class Findings:
     """(pixels,)"""
     operator: GlareOperator | None = None
     fit: ModelFit | None = None
+
+
+class _Evidence(NamedTuple):
+    verdict: Integers
+    time_bins: Floats
+    measured_bins: Floats
+    middle_bin: Floats
+    sigma_bins: Floats
+    rank: Floats
+    blinded: Integers
+    bad: Mask
+    zero_m: Floats
+
+
+class _Conclusions(NamedTuple):
+    verdict: Integers
+    range_m: Floats
+    measured_range_m: Floats
+    sigma_m: Floats
+    time_bins: Floats
+    window_start: Integers
+    best_echo: Integers
+    status: Integers
 
 
 def range_gate(sensor: Sensor, settings: Settings, timing: Timing) -> Gate:
@@ -70,43 +95,51 @@ def is_kept(verdict: int) -> bool:
 def result_of(found: Findings, sensor: Sensor, settings: Settings, merged_bins: int) -> Result:
     """Choose each pixel's echo and status, and turn times into ranges."""
     image, cube, timing = (sensor.rows, sensor.cols), (sensor.rows, sensor.cols, -1), found.timing
-    pixels = sensor.rows * sensor.cols
-    verdict, best, status = found.verdict.copy(), np.empty(pixels, np.int8), np.empty(pixels, np.uint8)
-    range_m, measured_range_m = recycled(2, *verdict.shape)
-    zero_m = _offsets_m(sensor) - np.float32(timing.range_m(np.zeros(())))
+    pixels, slots = found.verdict.shape
+    sigma = found.time_sigma_bins
     blinded = np.zeros(pixels, np.uint8) if found.blinded is None else found.blinded
-    echoes = (found.time_bins, found.measured_time_bins, found.rank)
-    flags = (blinded, _bad_pixels(sensor, found).view(np.uint8))
-    outputs = (verdict, best, status, range_m, measured_range_m)
-    in_parallel(_conclude, pixels, *echoes, *flags, zero_m, timing.metres_per_bin, *outputs, blocks_per_thread=1)
-
-    def shaped(values: Floats | None, scale: float = 1.0) -> Floats | None:
-        return None if values is None else (values if scale == 1 else values * np.float32(scale)).reshape(cube)
+    zero_m = _offsets_m(sensor) - np.float32(timing.range_m(np.zeros(())))
+    evidence = _Evidence(
+        found.verdict,
+        found.time_bins,
+        found.measured_time_bins,
+        found.middle_bin,
+        found.time_bins if sigma is None else sigma,
+        found.rank,
+        blinded,
+        _bad_pixels(sensor, found),
+        zero_m,
+    )
+    range_m, measured_range_m, sigma_m, time_bins, start = recycled(5, pixels, slots)
+    per_pixel = np.empty(pixels, np.int8), np.empty(pixels, np.uint8)
+    out = _Conclusions(
+        np.empty_like(found.verdict), range_m, measured_range_m, sigma_m, time_bins, start.view(np.int32), *per_pixel
+    )
+    in_parallel(_conclude, pixels, evidence, timing.metres_per_bin, found.reach, merged_bins, out, blocks_per_thread=1)
 
     own = sensor.timing
     full = replace(timing, bins=own.bins, bin_width_s=own.bin_width_s, count_limit=own.count_limit)
     model = None
     if found.operator and found.source_flux is not None and found.glare is not None:
-        times = np.where(found.verdict > 0, found.time_bins * np.float32(merged_bins), np.float32(np.nan))
-        arrays = (values.reshape(cube) for values in (found.source_flux, times, found.glare))
+        arrays = (values.reshape(cube) for values in (found.source_flux, time_bins, found.glare))
         model = GlareModel(found.operator, full, merged_bins, found.reach, *arrays)
     result = Result(
         sensor,
         settings,
         full,
-        status=status.reshape(image),
-        best_echo=best.reshape(image),
+        status=out.status.reshape(image),
+        best_echo=out.best_echo.reshape(image),
         background=found.background.reshape(image) / np.float32(merged_bins),
-        echo_verdict=verdict.reshape(cube),
+        echo_verdict=out.verdict.reshape(cube),
         echo_counts=found.counts.reshape(cube),
-        echo_window_start=((found.middle_bin - found.reach) * merged_bins).reshape(cube),
+        echo_window_start=out.window_start.reshape(cube),
         window_bins=(2 * found.reach + 1) * merged_bins,
         echo_measured_range_m=measured_range_m.reshape(cube),
         echo_range_m=range_m.reshape(cube),
         echo_confidence=found.confidence.reshape(cube),
-        echo_flux=shaped(found.flux),
-        echo_glare=shaped(found.glare),
-        echo_range_sigma_m=shaped(found.time_sigma_bins, timing.metres_per_bin),
+        echo_flux=None if found.flux is None else found.flux.reshape(cube),
+        echo_glare=None if found.glare is None else found.glare.reshape(cube),
+        echo_range_sigma_m=None if sigma is None else sigma_m.reshape(cube),
         glare_model=model,
         fit=found.fit,
     )
@@ -122,7 +155,7 @@ def _offsets_m(sensor: Sensor) -> Floats:
     return sensor.range_offset_m.astype(np.float32).ravel()
 
 
-def _bad_pixels(sensor: Sensor, found: Findings) -> Integers:
+def _bad_pixels(sensor: Sensor, found: Findings) -> Mask:
     """The sensor's own list, and pixels that count nothing amid others that do."""
     bad = np.zeros(len(found.background), bool) if sensor.bad_pixels is None else sensor.bad_pixels.astype(bool).ravel()
     silent = np.flatnonzero(found.background == 0)
@@ -130,44 +163,34 @@ def _bad_pixels(sensor: Sensor, found: Findings) -> Integers:
     neighbours = np.clip(silent + np.array([[-sensor.cols], [-1], [1], [sensor.cols]]), 0, len(bad) - 1)
     usual = np.sort(found.background[neighbours], 0)[2]
     bad[silent[usual * found.timing.bins >= _DEAD_PIXEL_COUNTS]] = True
-    return bad  # type: ignore[return-value]
+    return bad
 
 
 @kernel
 def _conclude(
-    first: int,
-    end: int,
-    time_bins: Floats,
-    measured_time_bins: Floats,
-    rank: Floats,
-    blinded: Integers,
-    bad: Integers,
-    zero_m: Floats,
-    metres_per_bin: float,
-    verdicts: Integers,
-    best_echo: Integers,
-    statuses: Integers,
-    range_m: Floats,
-    measured_range_m: Floats,
+    first: int, end: int, found: _Evidence, metres_per_bin: float, reach: int, merged_bins: int, out: _Conclusions
 ) -> None:
+    slots = found.verdict.shape[1]
     for pixel in range(first, end):
-        best, haunted = -1, False
-        for slot in range(verdicts.shape[1]):
-            verdict = verdicts[pixel, slot]
-            if verdict == Verdict.NONE or bad[pixel]:
-                verdicts[pixel, slot] = Verdict.NONE
-                range_m[pixel, slot] = measured_range_m[pixel, slot] = np.nan
-                continue
-            range_m[pixel, slot] = time_bins[pixel, slot] * metres_per_bin - zero_m[pixel]
-            measured_range_m[pixel, slot] = measured_time_bins[pixel, slot] * metres_per_bin - zero_m[pixel]
-            haunted |= verdict == Verdict.GHOST
-            if is_kept(verdict) and (best < 0 or rank[pixel, slot] > rank[pixel, best]):
-                best = slot
-        best_echo[pixel] = best
+        best, best_rank, best_verdict, haunted = -1, -np.inf, 0, False
+        for at in range(pixel * slots, (pixel + 1) * slots):
+            verdict = 0 if found.bad[pixel] else get(found.verdict, at)
+            blank = 0.0 if verdict else np.nan
+            put(out.verdict, at, verdict)
+            put(out.range_m, at, get(found.time_bins, at) * metres_per_bin - found.zero_m[pixel] + blank)
+            put(out.measured_range_m, at, get(found.measured_bins, at) * metres_per_bin - found.zero_m[pixel] + blank)
+            put(out.sigma_m, at, get(found.sigma_bins, at) * metres_per_bin)
+            put(out.time_bins, at, get(found.time_bins, at) * merged_bins + blank)
+            put(out.window_start, at, (int(get(found.middle_bin, at)) - reach) * merged_bins)
+            haunted |= verdict == Verdict.GHOST.value
+            if is_kept(verdict) and get(found.rank, at) > best_rank:
+                best, best_rank, best_verdict = at - pixel * slots, get(found.rank, at), verdict
         if best < 0:
-            status = Status.BAD_PIXEL if bad[pixel] else Status.BLINDED if blinded[pixel] else Status.NO_RETURN
-        elif verdicts[pixel, best] == Verdict.REAL:
+            status = (
+                Status.BAD_PIXEL if found.bad[pixel] else Status.BLINDED if found.blinded[pixel] else Status.NO_RETURN
+            )
+        elif best_verdict == Verdict.REAL.value:
             status = Status.GHOST_REMOVED if haunted else Status.CLEAR
         else:
-            status = Status.RECOVERED if verdicts[pixel, best] == Verdict.RECOVERED else Status.INFERRED
-        statuses[pixel] = status
+            status = Status.RECOVERED if best_verdict == Verdict.RECOVERED.value else Status.INFERRED
+        out.best_echo[pixel], out.status[pixel] = best, status.value

@@ -11,14 +11,12 @@ from ghostviewer.core.glare_tables import HALO_WIDTHS_PX, Levels, glare_levels, 
 from ghostviewer.core.gsf import Gsf
 from ghostviewer.core.jit import in_parallel
 from ghostviewer.core.pages import Pages, empty_values, page_count
-from ghostviewer.core.scan import scan_weights
+from ghostviewer.core.scan import scan_rings, scan_weights
 from ghostviewer.core.sensor import Sensor
 
 REFLECTOR_FLUX = 1.0
 """Photons a trial in one page above which a source is always worth summing exactly."""
-SPARE_SPILL_ROWS = 1
-"""Rows past the stated beam spill that the tables cover, in case the beam is wider than stated."""
-_EXACT_PRODUCTS_PER_PIXEL = 150
+_EXACT_PRODUCTS_PER_PIXEL = 120
 """The work that one application may spend on summing its brightest sources pixel by pixel."""
 
 
@@ -129,11 +127,16 @@ def glare_operator(
     """Prepare the operator for a sensor whose histograms, as they are processed, have bins of `bin_width_s`."""
     gsf.require_fit(sensor)
     scan = scan_weights(sensor, beam_spill=gsf.beam_spill, band_rows=band_rows)
-    read, lit = np.nonzero(scan)
-    reach_rows = int(abs(read - lit).max()) + SPARE_SPILL_ROWS
+    read, lit = np.nonzero(scan if band_rows else scan_rings(sensor) <= widest_spill_rows(sensor, gsf))
+    reach_rows = int(abs(read - lit).max())
     levels = glare_levels(gsf, reach_rows=reach_rows, growth_per_px=growth_per_px)
     delay = _delay_by_bin(gsf, bin_width_s)
     return GlareOperator(gsf, levels, scan, delay, growth_per_px=growth_per_px)
+
+
+def widest_spill_rows(sensor: Sensor, gsf: Gsf) -> int:
+    """The rows beside a group that the tables cover: the beam may be wider than stated, or not stated at all."""
+    return max(len(sensor.beam_spill if gsf.beam_spill is None else gsf.beam_spill) + 1, 3)
 
 
 def _delay_by_bin(gsf: Gsf, bin_width_s: float) -> Floats:

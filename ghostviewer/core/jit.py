@@ -4,7 +4,7 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 
+Output = TypeVar("Output")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # NaN marks an empty slot, so the flags that assume finite numbers stay off.
@@ -25,7 +26,7 @@ _OPTIONS = {
 # Without reference counting, passing an array costs nothing.
 _INNER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
 _THREADS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
-_pool = ThreadPoolExecutor(_THREADS, "ghostviewer-kernel")
+_pool = ThreadPoolExecutor(2 * _THREADS, "ghostviewer-kernel")
 
 
 @cache
@@ -62,6 +63,11 @@ def helper(function: Function) -> Function:
 def subroutine(function: Function) -> Function:
     """Like `helper`, but compiled once and called: for long functions that are used in several places."""
     return cast(Function, numba.njit(function, **_INNER_OPTIONS))
+
+
+def meanwhile(function: Callable[[], Output]) -> "Future[Output]":
+    """Start a function on another core. It gains only while one side or the other is in a kernel."""
+    return _pool.submit(function)
 
 
 def in_parallel(function: Callable[..., None], count: int, *arguments: Any, blocks_per_thread: int = 4) -> None:

@@ -13,7 +13,7 @@ from ghostviewer.core.findings import Gate, range_gate
 from ghostviewer.core.frames import countable
 from ghostviewer.core.glare import GlareOperator, glare_operator
 from ghostviewer.core.gsf import Gsf
-from ghostviewer.core.light import Light, find_light
+from ghostviewer.core.light import Light, Scan, gather_light, scan_cube
 from ghostviewer.core.pileup_table import PileupTable
 from ghostviewer.core.sensor import Sensor, Timing
 from ghostviewer.core.settings import Settings
@@ -93,8 +93,8 @@ class Job:
         assert not isinstance(frame, EchoList)
         return self.stages.once("Reading counts", lambda: countable(frame, self.setup.merged_bins))
 
-    def light(self, *, late_bins: int = 0, window_bins: int = 0) -> Light:
-        """The pages of the frame that hold light."""
+    def scan(self, *, late_bins: int = 0, window_bins: int = 0) -> Scan:
+        """Where the frame holds light."""
         search: dict[str, Any] = {
             "detection_sigma": self.settings.detection_sigma,
             "least_variance": self.least_variance,
@@ -103,8 +103,12 @@ class Job:
             "reach": self.setup.reach(window_bins),
         }
         return self.stages.run(
-            "Finding light", 0.0, tuple(search.values()), lambda: find_light(self.cube(), self.timing, **search)
+            "Finding light", 0.0, tuple(search.values()), lambda: scan_cube(self.cube(), self.timing, **search)
         )
+
+    def light(self, *, window_bins: int) -> Light:
+        scan = self.scan(window_bins=window_bins)
+        return self.stages.run("Gathering light", 0.2, None, lambda: gather_light(self.cube(), scan, self.timing))
 
     @property
     def least_variance(self) -> float:

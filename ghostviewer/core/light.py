@@ -8,6 +8,7 @@ from ghostviewer.core.arrays import Array, Floats, Integers
 from ghostviewer.core.jit import helper, in_parallel, kernel
 from ghostviewer.core.lanes import (
     LANES,
+    Lanes,
     above,
     get,
     highest,
@@ -15,26 +16,39 @@ from ghostviewer.core.lanes import (
     larger,
     load,
     lowest_bit,
+    prefetch,
     put,
     root,
     smaller,
     splat,
     store,
     total,
-    prefetch,
 )
 from ghostviewer.core.pages import Pages, add_run, empty_runs, empty_values, pages_of
+from ghostviewer.core.recycling import recycled
 from ghostviewer.core.sensor import Timing
 from ghostviewer.core.template import Template, pulse_template, strongest_start, window_reach
 
 _TAPS = 4
+_GLANCE = 4
+"""Pages that are checked for light at one go."""
+_PREFETCH_BINS = 1024
 _STRETCHES = 8
 """The histogram is cut into this many stretches, of which at least three are taken to hold no signal."""
 _LENIENCE = 0.7
 """The short filter here must pass whatever the full matched filter would find later."""
 _USUAL_AFTERPULSES = 0.006
-_SATURATING_SHARE = 0.08
-"""Around a bin with this share of the trials, the counts of a whole dead time are needed to know the SPADs left."""
+_SATURATING_SHARE = 0.12
+"""Around a peak that filters to this share of the trials, the counts of a whole dead time are needed to know the SPADs left."""
+
+
+class Scan(NamedTuple):
+    runs: Integers
+    """Each pixel's lit pages, as `pages_of` takes them."""
+    background: Floats
+    """(pixels,) counts a bin; for a first-photon detector, while every SPAD is still armed."""
+    peak_counts: Floats
+    """(pixels,) the fullest bin."""
 
 
 class Light(NamedTuple):
@@ -44,13 +58,12 @@ class Light(NamedTuple):
     counts_before: Floats
     """(entries,) all of a pixel's counts before the entry; first-photon detectors only."""
     background: Floats
-    """(pixels,) counts a bin; for a first-photon detector, while every SPAD is still armed."""
     peak_counts: Floats
-    """(pixels,) the fullest bin."""
 
 
 class _Search(NamedTuple):
     taps: Floats
+    tap_sum: float
     sigma: float
     least_variance: float
     trials: float
@@ -67,7 +80,7 @@ class _Search(NamedTuple):
 class _Line(NamedTuple):
     """Scratch for one pixel."""
 
-    counts: Floats
+    filtered: Floats
     sums: Floats
     """Page p holds the sum of all the pages before it."""
     exposure: Floats
@@ -75,7 +88,7 @@ class _Line(NamedTuple):
     pages: int
 
 
-def find_light(
+def scan_cube(
     cube: Array,
     timing: Timing,
     *,
@@ -84,7 +97,7 @@ def find_light(
     tail_background: bool = False,
     late_bins: int = 0,
     reach: int | None = None,
-) -> Light:
+) -> Scan:
     """Scan a C-ordered (rows, cols, bins) cube of uint16 or uint32 counts.
 
     `least_variance` is the floor of the background's variance in one bin. `late_bins` are kept after each echo,
@@ -96,6 +109,7 @@ def find_light(
     taps = taps[strongest_start(taps, _TAPS) :][:_TAPS]
     search = _Search(
         taps / np.linalg.norm(taps),
+        float(taps.sum() / np.linalg.norm(taps)),
         _LENIENCE * detection_sigma,
         float(least_variance),
         float(timing.trials),
@@ -106,15 +120,27 @@ def find_light(
         int(_TAPS / 2 + template.peak_lead + (window_reach(timing) if reach is None else reach) + 1),
         _trail(template, taps, timing),
     )
+    background, peak_counts = recycled(2, rows * cols)
+    scan = Scan(empty_runs(rows * cols), background, peak_counts)
+    in_parallel(_scan, rows * cols, _flat(cube), bins, search, *scan, blocks_per_thread=6)
+    return scan
+
+
+def gather_light(cube: Array, scan: Scan, timing: Timing) -> Light:
+    """Copy the lit pages out of the cube."""
+    pages = pages_of(scan.runs, *cube.shape)
+    counts, counts_before = empty_values(pages), np.empty(len(pages.page) * timing.first_photon, np.float32)
+    in_parallel(
+        _gather, len(scan.background), _flat(cube), pages, scan.background, counts, counts_before, blocks_per_thread=2
+    )
+    return Light(pages, counts, counts_before, scan.background, scan.peak_counts)
+
+
+def _flat(cube: Array) -> Array:
+    """Always read-only, so that one compiled kernel serves frames of either kind."""
     flat = cube.reshape(-1).view()
     flat.flags.writeable = False
-    runs = empty_runs(rows * cols)
-    background, peak_counts = np.empty((2, rows * cols), np.float32)
-    in_parallel(_scan, rows * cols, flat, bins, search, runs, background, peak_counts)
-    pages = pages_of(runs, rows, cols, bins)
-    counts, counts_before = empty_values(pages), np.empty(len(pages.page) * timing.first_photon, np.float32)
-    in_parallel(_gather, rows * cols, flat, pages, background, counts, counts_before)
-    return Light(pages, counts, counts_before, background, peak_counts)
+    return flat
 
 
 def _trail(template: Template, taps: Floats, timing: Timing) -> Floats:
@@ -132,67 +158,83 @@ def _scan(
     first: int, end: int, cube: Array, bins: int, search: _Search, runs: Integers, background: Floats, peak: Floats
 ) -> None:
     pages = bins // LANES
-    room = np.zeros((pages + 2) * (2 * LANES + 1), np.float32)
-    line = _Line(room[0:], room[(pages + 2) * LANES :], room[(pages + 2) * 2 * LANES :], pages)
+    stride = (pages + 2 * _GLANCE) * LANES
+    room = np.zeros(4 * stride, np.float32)
+    line, last_bins = _Line(room[0:], room[stride:], room[2 * stride :], pages), room[3 * stride :]
     for page in range(pages + 2):
         put(line.exposure, page, page * LANES)
+    taps = splat(search.taps[0]), splat(search.taps[1]), splat(search.taps[2]), splat(search.taps[3])
     for pixel in range(first, end):
+        # The filter would run on into the next pixel, so the last page goes through a padded copy.
+        store(last_bins, 0, load(cube, pixel * bins + (pages - 1) * LANES))
+        for index in range(LANES, LANES + bins % LANES):
+            put(last_bins, index, get(cube, pixel * bins + (pages - 1) * LANES + index))
         sums = fullest = emptiest = splat(0.0)
-        for start in range(0, pages * LANES, LANES):
+        for start in range(0, (pages - 1) * LANES, LANES):
+            prefetch(cube, pixel * bins + start + _PREFETCH_BINS)
             counts = load(cube, pixel * bins + start)
             sums, fullest, emptiest = sums + counts, larger(fullest, counts), smaller(emptiest, counts)
-            store(line.counts, start, counts)
+            store(line.filtered, start, _filter(cube, pixel * bins + start, taps))
             store(line.sums, start + LANES, sums)
-        for index in range(pages * LANES, bins):
-            put(line.counts, index, get(cube, pixel * bins + index))
+        start = (pages - 1) * LANES
+        store(line.filtered, start, _filter(last_bins, 0, taps))
+        store(line.filtered, start + LANES, _filter(last_bins, LANES, taps))
+        counts = load(last_bins, 0)
+        store(line.sums, start + LANES, sums + counts)
         # A count of 2^31 or more loads as a negative one.
-        peak[pixel] = 2.0**31 if above(0.0, emptiest) else highest(larger(fullest, load(line.counts, pages * LANES)))
+        negative = above(0.0, smaller(emptiest, counts))
+        peak[pixel] = 2.0**31 if negative else highest(larger(larger(fullest, counts), load(last_bins, LANES)))
         if search.first_photon:
             for page in range(pages + 1):
-                fired = total(load(line.sums, page * LANES) + 0.5 * load(line.counts, page * LANES))
+                fired = 0.5 * total(load(line.sums, page * LANES) + load(line.sums, min(page + 1, pages) * LANES))
                 put(line.exposure, page + 1, get(line.exposure, page) + LANES * max(1 - fired / search.trials, 1e-4))
         level = _rough_background(line, search)
-        _list_runs(line, cube, bins, search, level, runs, pixel)
+        _list_runs(line, bins, search, level, runs, pixel)
         background[pixel] = level if search.tail_background else _quiet_background(line, runs, pixel, level)
 
 
 @helper
-def _list_runs(line: _Line, cube: Array, bins: int, search: _Search, level: float, runs: Integers, pixel: int) -> None:
-    taps = search.taps
-    tap_sum = taps[0] + taps[1] + taps[2] + taps[3]
-    tap0, tap1, tap2, tap3 = splat(taps[0]), splat(taps[1]), splat(taps[2]), splat(taps[3])
-    threshold = splat(level * tap_sum + search.sigma * np.sqrt(max(level, search.least_variance)) + 1)
+def _filter(counts: Array, at: int, taps: tuple[Lanes, Lanes, Lanes, Lanes]) -> Lanes:
+    early = load(counts, at) * taps[0] + load(counts, at + 1) * taps[1]
+    return early + load(counts, at + 2) * taps[2] + load(counts, at + 3) * taps[3]
+
+
+@helper
+def _threshold(search: _Search, background: float) -> Lanes:
+    return splat(background * search.tap_sum + search.sigma * np.sqrt(max(background, search.least_variance)) + 1)
+
+
+@helper
+def _list_runs(line: _Line, bins: int, search: _Search, level: float, runs: Integers, pixel: int) -> None:
+    threshold = _threshold(search, level)
     runs[pixel, 0], top, top_at = 0, 0.0, 0
-    for start in range(0, bins, LANES):
-        # Memory would idle while this loop runs.
-        prefetch(cube, (pixel + 2) * bins + start)
+    for group in range(0, bins, _GLANCE * LANES):
         if search.first_photon:
-            page = max(start // LANES, 1)
-            expected = level * (get(line.exposure, page) - get(line.exposure, page - 1)) / LANES
-            threshold = splat(expected * tap_sum + search.sigma * np.sqrt(max(expected, search.least_variance)) + 1)
-        counts = load(line.counts, start)
-        filtered = counts * tap0 + load(line.counts, start + 1) * tap1 + load(line.counts, start + 2) * tap2
-        filtered += load(line.counts, start + 3) * tap3
-        if not above(filtered, threshold):
+            page = max(group // LANES, 1)
+            threshold = _threshold(search, level * (get(line.exposure, page) - get(line.exposure, page - 1)) / LANES)
+        tops = load(line.filtered, group)
+        for offset in range(LANES, _GLANCE * LANES, LANES):
+            tops = larger(tops, load(line.filtered, group + offset))
+        if not above(tops, threshold):
             continue
-        if above(counts, _SATURATING_SHARE * search.trials):
-            first, stop = start - search.dead_bins, start + LANES + max(search.dead_bins, LANES)
-            add_run(runs, pixel, first, stop + _TAPS + search.late_bins, bins)
-            top = 0.0
-            continue
-        # The pages after an echo are left out if they hold its tail and its afterpulses and nothing more.
-        lag = min(start - top_at, search.trail.shape[1] - LANES)
-        tail = load(search.trail, lag) * top
-        afterpulses = smaller(load(search.trail, search.trail.shape[1] + lag) * top, 4.0 * threshold)
-        hits = above(filtered, threshold + tail + afterpulses + search.sigma * root(tail))
-        if hits:
-            stop = start + highest_bit(hits) + _TAPS
-            here = highest(filtered)
-            if here > top or lag > 2 * LANES:
-                top, top_at = here, start + lowest_bit(~above(here, filtered))
-            add_run(
-                runs, pixel, start + lowest_bit(hits), max(stop, top_at + search.after_bins) + search.late_bins, bins
-            )
+        for start in range(group, group + _GLANCE * LANES, LANES):
+            filtered = load(line.filtered, start)
+            if above(filtered, _SATURATING_SHARE * search.trials):
+                first, stop = start - search.dead_bins, start + LANES + max(search.dead_bins, LANES)
+                add_run(runs, pixel, first, stop + _TAPS + search.late_bins, bins)
+                top = 0.0
+                continue
+            # The pages after an echo are left out if they hold its tail and its afterpulses and nothing more.
+            lag = min(start - top_at, search.trail.shape[1] - LANES)
+            tail = load(search.trail, lag) * top
+            afterpulses = smaller(load(search.trail, search.trail.shape[1] + lag) * top, 4.0 * threshold)
+            hits = above(filtered, threshold + tail + afterpulses + search.sigma * root(tail))
+            if hits:
+                stop, here = start + highest_bit(hits) + _TAPS, highest(filtered)
+                if here > top or lag > 2 * LANES:
+                    top, top_at = here, start + lowest_bit(~above(here, filtered))
+                stop = max(stop, top_at + search.after_bins) + search.late_bins
+                add_run(runs, pixel, start + lowest_bit(hits), stop, bins)
 
 
 @helper
@@ -213,10 +255,12 @@ def _rough_background(line: _Line, search: _Search) -> float:
         counts, exposure = _counts_in(line, first, first + length)
         # Where hardly a SPAD is armed, no counts do not mean no light.
         if first == 0 or exposure > 0.02 * LANES * length:
-            level = np.float32(counts + np.float32(0.5) * np.sqrt(counts)) / exposure
+            level = counts / exposure
             lowest, second, third = min(lowest, level), min(second, max(lowest, level)), min(third, max(second, level))
             stretches += 1
-    return float(third if stretches >= _STRETCHES else lowest)
+    # A low rank among noisy values lies about half a standard deviation under their mean.
+    level = third if stretches >= _STRETCHES else lowest
+    return float(level + 0.5 * np.sqrt(level / (LANES * length)))
 
 
 @helper

@@ -11,7 +11,7 @@ import numpy as np
 from ghostviewer.core.arrays import Array, Floats, Integers
 from ghostviewer.core.jit import kernel
 from ghostviewer.core.lanes import LANES, highest, larger, load, load_one, splat
-from ghostviewer.core.light import Light
+from ghostviewer.core.light import Scan
 from ghostviewer.core.pulse import Pulse
 from ghostviewer.core.sensor import Timing
 from ghostviewer.core.template import CORE_BINS
@@ -45,12 +45,12 @@ class DetectorFit:
     afterpulses: Afterpulses = Afterpulses()
 
 
-def fit_detector(cube: Array, light: Light, timing: Timing, *, trust_description: bool = False) -> DetectorFit:
+def fit_detector(cube: Array, scan: Scan, timing: Timing, *, trust_description: bool = False) -> DetectorFit:
     """Afterpulses are always measured, since no description states them."""
-    if not trust_description and not (timing.count_limit and light.peak_counts.max() >= timing.count_limit):
-        timing = _fit_saturated(cube, light, timing)
-    step = len(light.peak_counts) // 2048 | 1
-    peaks, background = light.peak_counts[::step], light.background[::step]
+    if not trust_description and not (timing.count_limit and scan.peak_counts.max() >= timing.count_limit):
+        timing = _fit_saturated(cube, scan, timing)
+    step = len(scan.peak_counts) // 2048 | 1
+    peaks, background = scan.peak_counts[::step], scan.background[::step]
     ceiling = min(0.15 * timing.trials, timing.count_limit or np.inf)
     usable = np.flatnonzero((peaks > 30 + background + 8 * np.sqrt(background)) & (peaks < ceiling))
     if len(usable) < _FEWEST_SAMPLES:
@@ -59,7 +59,7 @@ def fit_detector(cube: Array, light: Light, timing: Timing, *, trust_description
     picks = np.unique((np.linspace(0, 1, _SAMPLES) ** 0.7 * (len(usable) - 1)).astype(int))
     pixels = usable[peaks[usable].argsort()[picks]] * step
     revival = 0 if timing.first_photon else int(timing.dead_bins + 0.5)
-    counts, fullest = _snippets(cube, pixels, _LEAD + max(revival + _TRAIL_BINS, CORE_BINS), light.background)
+    counts, fullest = _snippets(cube, pixels, _LEAD + max(revival + _TRAIL_BINS, CORE_BINS), scan.background)
     dead = counts.cumsum(1) - counts
     if revival:
         dead[:, revival:] -= dead[:, :-revival].copy()
@@ -67,11 +67,11 @@ def fit_detector(cube: Array, light: Light, timing: Timing, *, trust_description
     stretch = 1.0
     if not trust_description:
         facing = _slant_bins(cube, pixels, fullest) < 0.25 * timing.pulse.width_s / timing.bin_width_s
-        stretch = _stretch(linear[facing, _CORE], light.background[pixels][facing], timing)
+        stretch = _stretch(linear[facing, _CORE], scan.background[pixels][facing], timing)
     if revival < 4:
         return DetectorFit(timing, stretch)
     inside = fullest + revival + LANES < timing.bins
-    afterpulses = _afterpulses(counts[inside], linear[inside], light.background[pixels][inside], timing, stretch)
+    afterpulses = _afterpulses(counts[inside], linear[inside], scan.background[pixels][inside], timing, stretch)
     return DetectorFit(timing, stretch, afterpulses)
 
 
@@ -140,21 +140,21 @@ def _afterpulses(counts: Floats, linear: Floats, background: Floats, timing: Tim
     return Afterpulses(max(found, 0), float(_DECAYS_BINS[best]), min(doubt, 0.01)) if found < 0.08 else Afterpulses()
 
 
-def _fit_saturated(cube: Array, light: Light, timing: Timing) -> Timing:
+def _fit_saturated(cube: Array, scan: Scan, timing: Timing) -> Timing:
     """An echo that fires every SPAD counts the trials, and the silence after it lasts one dead time."""
     width = int(np.ceil(timing.pulse.width_s / timing.bin_width_s))
-    bright = np.flatnonzero(light.peak_counts > 0.25 * timing.trials)
+    bright = np.flatnonzero(scan.peak_counts > 0.25 * timing.trials)
     if len(bright) < 8 or 0.7 * timing.dead_bins < width + 3:
         return timing
-    pixels = bright[light.peak_counts[bright].argsort()[len(bright) // 2 :: len(bright) // 64 + 1]]
+    pixels = bright[scan.peak_counts[bright].argsort()[len(bright) // 2 :: len(bright) // 64 + 1]]
     longest = 0 if timing.first_photon else int(1.3 * timing.dead_bins)
-    counts, _ = _snippets(cube, pixels, _LEAD + max(longest + 6, width + 2), np.zeros_like(light.background))
+    counts, _ = _snippets(cube, pixels, _LEAD + max(longest + 6, width + 2), np.zeros_like(scan.background))
     fired = counts[:, : _LEAD + width + 1]
-    used_up = counts[:, _LEAD + width : _LEAD + width + 2].sum(1) < 5e-4 * fired.sum(1) + 0.5 * light.background[pixels]
+    used_up = counts[:, _LEAD + width : _LEAD + width + 2].sum(1) < 5e-4 * fired.sum(1) + 0.5 * scan.background[pixels]
     if used_up.sum() < 4:
         return timing
     counts, fired = counts[used_up], fired[used_up]
-    asleep = light.background[pixels][used_up] * (0 if timing.first_photon else timing.dead_bins - _LEAD)
+    asleep = scan.background[pixels][used_up] * (0 if timing.first_photon else timing.dead_bins - _LEAD)
     trials = float(np.median(fired.sum(1) + asleep))
     # A first-photon detector may have fired long before, so its count can only show too few trials stated.
     if trials > 1.01 * timing.trials or (trials < 0.99 * timing.trials and not timing.first_photon):

@@ -48,17 +48,20 @@ def hiding(notes: Floats, index: int, leeway: float) -> float:
 
 
 @helper
-def file_echoes(table: EchoTable, pixel: int, notes: Floats, count: int, trials: float, leeway: float) -> None:
-    """Write a pixel's notes to its slots. `leeway` is the share of glare that may hide a surface."""
-    slots = table.verdict.shape[1]
-    surest = 0.0
-    table.surface[pixel, 0] = table.surface[pixel, 1] = table.surface[pixel, 2] = 0
+def note_surface(table: EchoTable, pixel: int, notes: Floats, count: int, leeway: float) -> None:
+    """Fill in `table.surface`. `leeway` is the share of glare that may hide a surface."""
+    surest = time_bins = counts = hidden = 0.0
     for index in range(count):
-        if notes[index, VERDICT] == Verdict.GHOST.value:
-            table.surface[pixel, 2] = max(table.surface[pixel, 2], hiding(notes, index, leeway))
-        elif notes[index, VERDICT] <= Verdict.RECOVERED.value and notes[index, SURENESS] > surest:
-            surest = notes[index, SURENESS]
-            table.surface[pixel, 0], table.surface[pixel, 1] = notes[index, TIME], notes[index, SOURCE]
+        hidden = max(hidden, hiding(notes, index, leeway))
+        if notes[index, VERDICT] <= Verdict.RECOVERED.value and notes[index, SURENESS] > surest:
+            surest, time_bins, counts = notes[index, SURENESS], notes[index, TIME], notes[index, SOURCE]
+    table.surface[pixel, 0], table.surface[pixel, 1], table.surface[pixel, 2] = time_bins, counts, hidden
+
+
+@helper
+def file_echoes(table: EchoTable, pixel: int, notes: Floats, count: int, trials: float) -> None:
+    """Write a pixel's notes to its slots."""
+    slots = table.verdict.shape[1]
     while count > slots:
         least = 0
         for index in range(count):

@@ -4,7 +4,7 @@ The model is gain * GSF + haloes, under a beam spill that may also have changed.
 echo, so the fit leans on those that lie at or below it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,8 @@ from ghostviewer.core.recycling import recycled
 _FEWEST_WITNESSES = 30
 _FITTED_WITNESSES = 400
 _SOURCES_PER_WITNESS = 600
-_FIT_STEPS = 8
+_FAINTEST_SPILL = 0.003
+_FIT_STEPS = 7
 _SAMPLED_PIXELS = 1500
 _SOURCE_CONTRAST = 5.0
 """A witness's sources outshine it this many times, so that it cannot be part of the same surface."""
@@ -84,19 +85,20 @@ def fit_glare(linear: Linear, solution: Solution, spread: Spread, used: GlareFit
     """Improve `used`, the fit under which `solution` was found. It comes back unchanged without enough witnesses."""
     light, glare, variance, misshapen, parts = _witnesses(linear, solution, spread, used, base_gain)
     if len(light) < _FEWEST_WITNESSES:
-        return used
+        return replace(used, change=0.0, factor=1.0)
     factor = float(np.exp(_densest(np.log(light / np.maximum(glare, 0.01 * light)), variance / light**2)))
     error = _scatter(light, glare * factor, variance)
     outliers = np.mean(abs(light - glare * factor) > 3 * np.sqrt(variance + (0.03 * glare) ** 2))
     shape_error = float(np.sqrt(max(np.sort(misshapen)[len(light) * 2 // 3], 0)))
     plain = GlareFit(used.gain * factor, used.halos * factor, used.spill, len(light), error, 0.0, factor, shape_error)
-    if error < 0.02 and outliers < 0.05:
+    if error < 0.02 and outliers < 0.03:
         return plain
 
     scale = np.r_[1, spread.halo_scale]
     parts, few = parts * scale, slice(None, None, len(light) // _FITTED_WITNESSES + 1)
     mix, spill = np.r_[plain.gain, plain.halos] / scale, plain.spill.astype(float)
     _refine(mix, spill, light[few], variance[few], np.ascontiguousarray(parts[few]), spread.spill, error)
+    spill[spill < _FAINTEST_SPILL] = 0
     model = np.maximum(parts @ mix @ spill, 0.01 * light)
     fitted_error = _scatter(light, model, variance)
     still = np.mean(abs(light - model) > 3 * np.sqrt(variance + (0.03 * model) ** 2))
@@ -114,8 +116,9 @@ def _refine(
 ) -> None:
     """Gauss-Newton on `mix` and `spill`, in place, with ever less patience for witnesses that disagree."""
     terms, flat = len(mix), parts.reshape(-1, len(mix))
+    unstated = np.cumprod(np.where(stated_spill > 0, stated_spill, 0.5))[1:] * (stated_spill[1:] == 0)
     expected = np.concatenate([np.eye(terms)[0], stated_spill[1:]])
-    doubts = np.concatenate([np.full(terms, 0.3), 0.03 + 0.5 * stated_spill[1:]])
+    doubts = np.concatenate([np.full(terms, 0.3), 0.02 + 0.5 * np.maximum(stated_spill[1:], unstated)])
     slopes, loosest, tightest = np.empty((len(light), len(doubts))), max(2 * error, 0.2), max(0.1 * error, 0.02)
     # Neighbouring witnesses share their errors, so together they count for fewer than they are.
     independent = min(1, 60 / len(light))

@@ -1,20 +1,22 @@
 """A frame's glare, solved for under a GSF that is refitted until it agrees with the frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from ghostviewer.core.arrays import Floats, Integers
 from ghostviewer.core.glare import GlareOperator
-from ghostviewer.core.jit import in_parallel, kernel
+from ghostviewer.core.jit import kernel, meanwhile
 from ghostviewer.core.joint.glare_fit import GlareFit, Spread, fit_glare, unfitted
 from ghostviewer.core.joint.linear import Linear
-from ghostviewer.core.joint.solver import solve
+from ghostviewer.core.joint.solver import Solution, solve
 from ghostviewer.core.lanes import LANES, get, load, splat, total
 from ghostviewer.core.pages import Pages
 from ghostviewer.core.recycling import recycled
 
 _MOST_ROUNDS = 4
+_MOST_DRIFT = 6.0
 _SETTLED = 0.04
 _MOST_ERROR = 0.2
 """Beyond this the fit has failed, and more doubt would only cost real surfaces."""
@@ -37,6 +39,8 @@ class GlareSolution:
     gain: float = 1.0
     """Glare in the frame over the glare of the GSF as calibrated."""
     stated_error: float = 0.0
+    unexplained: bool = False
+    """Whether the frame's glare is too far from the GSF's to be drift, so that none was followed."""
 
 
 def solve_glare(
@@ -46,41 +50,46 @@ def solve_glare(
     pages = linear.pages
     if calibrated is None:
         return GlareSolution(np.zeros_like(linear.light), np.full(pages.rows * pages.cols, _SOLVER_ERROR, np.float32))
-    operator, scale, gain, fit = calibrated, 1.0, 1.0, None
-    solution = solve(linear, operator, trials)
-    if spread is not None:
-        fit = unfitted(spread)
-        for rounds_left in range(_MOST_ROUNDS - 1, -1, -1):
-            fit = fit_glare(linear, solution, spread, fit, calibrated.gain)
-            if not fit.witnesses:
-                break
-            gain *= fit.factor
-            if not rounds_left or max(fit.change, abs(fit.factor - 1)) < _SETTLED:
-                operator, scale = operator.times(fit.factor), fit.factor
-                break
-            scan = np.where(spread.ring >= 0, fit.spill[spread.ring], 0).astype(np.float32)
-            operator = calibrated.drifted(fit.gain, fit.halos / fit.gain, scan)
-            solution = solve(linear, operator, trials)
+    operator, scale, gain, fit = calibrated, 1.0, 1.0, spread and unfitted(spread)
+    for rounds_left in range(_MOST_ROUNDS - 1, -1, -1):
+        solution = solve(linear, operator, trials)
+        rims = meanwhile(partial(_rim_variance, pages, solution, operator.strips.bounds))
+        if spread is None or fit is None:
+            break
+        fit = fit_glare(linear, solution, spread, fit, calibrated.gain)
+        gain *= fit.factor
+        if not 1 / _MOST_DRIFT < gain < _MOST_DRIFT:
+            return replace(solve_glare(linear, calibrated, None, trials), unexplained=True)
+        if not rounds_left or max(fit.change, abs(fit.factor - 1)) < _SETTLED:
+            operator, scale = operator.times(fit.factor), fit.factor
+            break
+        scan = np.where(spread.ring >= 0, fit.spill[spread.ring], 0).astype(np.float32)
+        operator = calibrated.drifted(fit.gain, fit.halos / fit.gain, scan)
 
-    stated = np.broadcast_to(calibrated.gsf.uncertainty, (pages.rows, pages.cols))
-    usual = float(np.median(stated[::4, ::4]))
-    error = np.hypot(stated, _SOLVER_ERROR)
+    stated = np.broadcast_to(np.asarray(calibrated.gsf.uncertainty, np.float32), (pages.rows, pages.cols))
+    usual = float(np.median(stated[::8, ::8]))
+    variance = stated**2 + np.float32(_SOLVER_ERROR**2)
     if fit and fit.witnesses:
-        error = np.hypot(
-            min(max(fit.error, fit.shape_error), _MOST_ERROR) * np.clip(stated / (usual or 1), 1, 2),
-            max(fit.change, 0) / 3 + 0.5 * _SOLVER_ERROR,
-        )
-    error = np.array(error, np.float32).ravel()
-    if min(pages.rows, pages.cols) >= 8:
-        images, strips = recycled(2, len(error)), operator.strips.bounds
-        in_parallel(_sum_pixels, len(error), pages, solution.glare, solution.brightness, images, blocks_per_thread=1)
-        _allow_for_rims(strips, *images.reshape(2, pages.rows, pages.cols), error)
+        # The frame gives the error's size, and the calibration says where it is larger.
+        measured = min(max(fit.error, fit.shape_error), _MOST_ERROR) * np.clip(stated / np.float32(usual or 1), 1, 2)
+        variance = measured**2 + np.float32(fit.change / 3 + _SOLVER_ERROR / 2) ** 2
+    error = np.sqrt(variance + rims.result(), dtype=np.float32).ravel()
     return GlareSolution(solution.glare, error, scale, operator, fit, gain, usual)
 
 
+def _rim_variance(pages: Pages, solution: Solution, strips: Integers) -> Floats:
+    """(rows, cols) relative variance of the glare at the rim of a halo, where a small shift changes it much."""
+    images = recycled(3, pages.rows, pages.cols)
+    images[2] = 0
+    if min(pages.rows, pages.cols) >= 8:
+        _sum_pixels(pages, solution.glare, solution.brightness, images.reshape(3, -1))
+        _find_rims(strips, *images)
+    return np.asarray(images[2])
+
+
 @kernel
-def _sum_pixels(first: int, end: int, pages: Pages, solution_glare: Floats, brightness: Floats, images: Floats) -> None:
-    for pixel in range(first, end):
+def _sum_pixels(pages: Pages, solution_glare: Floats, brightness: Floats, images: Floats) -> None:
+    for pixel in range(pages.rows * pages.cols):
         glare, direct = splat(0.0), 0.0
         for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
             glare, direct = glare + load(solution_glare, entry * LANES), direct + get(brightness, entry)
@@ -88,8 +97,8 @@ def _sum_pixels(first: int, end: int, pages: Pages, solution_glare: Floats, brig
 
 
 @kernel
-def _allow_for_rims(strips: Integers, glare: Floats, direct: Floats, error: Floats) -> None:
-    """Widen the error at the rim of a halo. Glare is steep right beside its source too, but well known there."""
+def _find_rims(strips: Integers, glare: Floats, direct: Floats, variance: Floats) -> None:
+    """Glare is steep right beside its source too, but well known there."""
     rows, cols = glare.shape
     for strip in range(len(strips)):
         for row in range(strips[strip, 0], strips[strip, 1]):
@@ -106,5 +115,4 @@ def _allow_for_rims(strips: Integers, glare: Floats, direct: Floats, error: Floa
                         for near_col in range(max(col - 3, 0), min(col + 4, cols)):
                             brightest = max(brightest, get(direct, near_row * cols + near_col))
                     if brightest < 2 * here:
-                        misplaced = _MISPLACED_PX**2 * min(steepness / (here * here), 0.25)
-                        error[row * cols + col] = np.sqrt(error[row * cols + col] ** 2 + misplaced)
+                        variance[row, col] = _MISPLACED_PX**2 * min(steepness / (here * here), 0.25)

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ghostviewer.core.arrays import Floats, Integers
+from ghostviewer.core.arrays import Floats, Integers, Mask
 from ghostviewer.core.findings import in_gate
 from ghostviewer.core.jit import helper, in_parallel, kernel
 from ghostviewer.core.joint.echo_table import (
@@ -29,7 +29,7 @@ from ghostviewer.core.joint.echo_table import (
 )
 from ghostviewer.core.joint.judge import Rules
 from ghostviewer.core.joint.linear import Linear
-from ghostviewer.core.joint.pulse_fit import Lines, amount_at, load_run, new_lines, measure_pulse, sureness_of
+from ghostviewer.core.joint.pulse_fit import Lines, amount_at, load_run, measure_pulse, new_lines, sureness_of
 from ghostviewer.core.joint.saturation import STARVED_SHARE
 from ghostviewer.core.lanes import LANES, get
 from ghostviewer.core.pages import line_start, run_end
@@ -49,16 +49,25 @@ _BLINDING_SHARE = 0.25
 
 
 def infer_hidden(
-    linear: Linear, glare: Floats, template: Template, rules: Rules, table: EchoTable, *, place: bool
+    linear: Linear,
+    glare: Floats,
+    template: Template,
+    rules: Rules,
+    table: EchoTable,
+    cut_short: Mask | None,
+    *,
+    place: bool,
 ) -> Integers:
     """Add inferred echoes to the table, if `place`. Returns (pixels,) 1 where a surface could not have been seen."""
-    surface = table.surface.copy()
+    surface = table.surface
     blinded = np.zeros(len(surface), np.uint8)
     pixels = np.flatnonzero((surface[:, 1] == 0) & (surface[:, 2] > 0))
+    if cut_short is not None:
+        blinded[cut_short], pixels = 1, pixels[~cut_short[pixels]]
     seen = surface[:: len(surface) // 2048 | 1, 1]
     usual = float(np.median(seen[seen > 0])) if seen.any() else 0.0
     if len(pixels):
-        in_parallel(_infer, len(pixels), pixels, linear, glare, template, rules, surface, usual, place, table, blinded)
+        in_parallel(_infer, len(pixels), pixels, linear, glare, template, rules, usual, place, table, blinded)
     return blinded
 
 
@@ -71,13 +80,12 @@ def _infer(
     glare: Floats,
     template: Template,
     rules: Rules,
-    surface: Floats,
     usual: float,
     place: bool,
     table: EchoTable,
     blinded: Integers,
 ) -> None:
-    lines, slots = new_lines(linear.pages), table.verdict.shape[1]
+    lines, slots, surface = new_lines(linear.pages), table.verdict.shape[1], table.surface
     notes = np.zeros((slots + 1) * FIELDS, np.float32).reshape(slots + 1, FIELDS)
     times, support = np.zeros(_DIRECTIONS, np.float32), np.zeros(_DIRECTIONS, np.float32)
     gap_bins = 0.5 * template.width_bins + 0.5
@@ -127,7 +135,7 @@ def _infer(
                 notes[ghost, MEASURED], notes[ghost, COUNTS], notes[ghost, SOURCE] = time_bins, 0, 0
             notes[ghost, VERDICT], notes[ghost, TIME] = Verdict.INFERRED.value, time_bins
             notes[ghost, SIGMA], notes[ghost, SURENESS] = gap_bins / 2, sureness_of(seen, scatter)
-            file_echoes(table, pixel, notes, count, rules.trials, leeway)
+            file_echoes(table, pixel, notes, count, rules.trials)
         else:
             blinded[pixel] = found or most > open_view or hides > _BLINDING_SHARE * usual
 

@@ -28,6 +28,7 @@ from ghostviewer.core.joint.echo_table import (
     clear_echoes,
     empty_table,
     file_echoes,
+    note_surface,
 )
 from ghostviewer.core.joint.linear import Linear
 from ghostviewer.core.joint.pulse_fit import (
@@ -115,7 +116,8 @@ def _judge(
                 ):
                     notes[index, VERDICT] = Verdict.GATED.value
             entry = stop
-        file_echoes(table, pixel, notes, count, rules.trials, rules.sigma * error)
+        note_surface(table, pixel, notes, count, rules.sigma * error)
+        file_echoes(table, pixel, notes, count, rules.trials)
 
 
 @helper

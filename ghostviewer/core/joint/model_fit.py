@@ -13,6 +13,8 @@ def model_fit(described: Timing, detector: DetectorFit, solved: GlareSolution) -
     error = solved.fit.error if solved.fit and witnesses else solved.stated_error
     dead_time_ratio = detector.timing.dead_time_s / described.dead_time_s if 0 < described.dead_time_s < np.inf else 1.0
     warnings = []
+    if solved.unexplained:
+        warnings.append("The GSF cannot explain this glare. Its source may lie outside the frame, or the GSF be wrong.")
     if solved.gain > 1.2:
         warnings.append(f"Glare is {solved.gain:.1f} times as strong as calibrated. Clean the lens, or refine the GSF.")
     if solved.gain < 1 / 1.2:

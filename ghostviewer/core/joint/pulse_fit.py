@@ -8,7 +8,7 @@ import numpy as np
 from ghostviewer.core.arrays import Floats
 from ghostviewer.core.jit import helper, kernel
 from ghostviewer.core.joint.linear import Linear
-from ghostviewer.core.lanes import LANES, Lanes, get, larger, load, splat, store, total, one_earlier, one_later
+from ghostviewer.core.lanes import LANES, Lanes, get, larger, load, one_earlier, one_later, splat, store, total
 from ghostviewer.core.pages import Pages, line_length
 from ghostviewer.core.template import Template, locate
 

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ghostviewer.core.arrays import Mask
 from ghostviewer.core.capture import EchoList
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.findings import Findings
-from ghostviewer.core.glare import SPARE_SPILL_ROWS
+from ghostviewer.core.glare import widest_spill_rows
+from ghostviewer.core.jit import meanwhile
 from ghostviewer.core.job import Job, Setup
 from ghostviewer.core.joint import echo_table as field
 from ghostviewer.core.joint.clipping import unclipped
@@ -20,6 +22,7 @@ from ghostviewer.core.joint.linear import Linear, linearise
 from ghostviewer.core.joint.listed import linear_from_moments
 from ghostviewer.core.joint.model_fit import model_fit
 from ghostviewer.core.lanes import LANES
+from ghostviewer.core.light import gather_light
 from ghostviewer.core.pulse import Pulse
 from ghostviewer.core.scan import scan_rings
 from ghostviewer.core.settings import Settings
@@ -61,7 +64,9 @@ def find(job: Job) -> Findings:
             job.gate(),
         )
         table = judge(linear, solved.glare, template, rules, settings.echoes)
-        blinded = infer_hidden(linear, solved.glare, template, rules, table, place=settings.infer_hidden)
+        blinded = infer_hidden(
+            linear, solved.glare, template, rules, table, _cut_short(job), place=settings.infer_hidden
+        )
         values = table.values
         return Findings(
             replace(timing, pulse=_stretched(timing.pulse, detector.stretch)),
@@ -69,7 +74,7 @@ def find(job: Job) -> Findings:
             reach,
             table.verdict,
             counts=values[field.COUNTS],
-            middle_bin=values[field.TIME].astype(np.int32),
+            middle_bin=values[field.TIME],
             measured_time_bins=values[field.MEASURED],
             time_bins=values[field.TIME],
             confidence=values[field.SURENESS],
@@ -96,10 +101,13 @@ def _light_of(job: Job, late_bins: int) -> tuple[DetectorFit, Linear]:
         return DetectorFit(job.timing), job.stages.run(
             "Undoing pile-up", 0.2, key, lambda: linear_from_moments(*listed)
         )
-    light = job.light(late_bins=late_bins)
+    scan = job.scan(late_bins=late_bins)
 
     def undo_pileup() -> tuple[DetectorFit, Linear]:
-        detector = fit_detector(job.cube(), light, job.timing, trust_description=not settings.follow_drift)
+        cube = job.cube()
+        gathering = meanwhile(lambda: gather_light(cube, scan, job.timing))
+        detector = fit_detector(cube, scan, job.timing, trust_description=not settings.follow_drift)
+        light = gathering.result()
         timing = detector.timing if settings.pileup else replace(detector.timing, dead_time_s=0.0)
         fullest = float(light.peak_counts.max())
         if timing.dead_bins >= 1 and fullest > 1.02 * timing.trials:
@@ -116,6 +124,14 @@ def _light_of(job: Job, late_bins: int) -> tuple[DetectorFit, Linear]:
     return job.stages.run("Undoing pile-up", 0.2, (settings.pileup, settings.follow_drift), undo_pileup)
 
 
+def _cut_short(job: Job) -> Mask | None:
+    """(pixels,) where a sensor's list of echoes is full, so that a missing echo proves nothing."""
+    if not isinstance(job.frame, EchoList):
+        return None
+    room = min(job.frame.counts.shape[-1], job.settings.echoes)
+    return np.asarray(np.count_nonzero(job.frame.counts, axis=-1).ravel() >= room)
+
+
 def _spread(setup: Setup, settings: Settings) -> Spread | None:
     operator = setup.operator(settings)
     if operator is None:
@@ -125,7 +141,7 @@ def _spread(setup: Setup, settings: Settings) -> Spread | None:
         if settings.band_rows:
             return spread_of(operator, np.where(operator.scan > 0, 0, -1))
         rings = scan_rings(setup.sensor)
-        return spread_of(operator, np.where(rings <= rings[operator.scan > 0].max() + SPARE_SPILL_ROWS, rings, -1))
+        return spread_of(operator, np.where(rings <= widest_spill_rows(setup.sensor, operator.gsf), rings, -1))
 
     return setup.table("spread", (settings.band_rows, settings.glare_growth), make)
 
