@@ -23,7 +23,9 @@ def unclipped(light: Light, timing: Timing, template: Template) -> Light:
     pixels = np.flatnonzero(light.peak_counts >= limit)
     if not len(pixels):
         return light
-    whole = light._replace(counts=light.counts.copy(), peak_counts=light.peak_counts.copy())
+    whole = Light(
+        light.pages, light.counts.copy(), light.counts_before.copy(), light.background, light.peak_counts.copy()
+    )
     dead_bins = int(min(timing.dead_bins, timing.bins)) if timing.dead_bins > template.width_bins else 0
     in_parallel(_unclip, len(pixels), pixels, light, template, float(limit), float(timing.trials), dead_bins, whole)
     return whole
@@ -47,6 +49,8 @@ def _misfit(
     bins to use.
     """
     whole, row = locate(template, time_bins)
+    # Another echo's light may lie under the foot of the edge.
+    foot = min(0.002 * trials, 0.02 * limit) ** 2 + 10
     origin, misfit, arrived = MARGIN_BINS - (whole - template.lead), splat(0.0), splat(0.0)
     for at in range(-LANES * (max(origin, 0) // LANES), CORE_BINS, LANES):
         inside = 0 < origin + at < template.share.shape[1] - LANES
@@ -62,7 +66,7 @@ def _misfit(
                 load(window, CORE_BINS + at)
                 * (counts - model)
                 * (counts - model)
-                / (spread * (1.0 + 0.002 * spread) + 10.0)
+                / (spread * (1.0 + 0.002 * spread) + foot)
             )
     return total(misfit)
 
@@ -117,7 +121,7 @@ def _unclip(
             armed = trials
             if len(light.counts_before):
                 earliest = clipped // LANES * LANES
-                armed -= light.counts_before[clipped // LANES]
+                armed -= whole.counts_before[clipped // LANES]
             for index in range(earliest, clipped):
                 armed -= get(whole.counts, index)
             rested = armed
@@ -137,5 +141,7 @@ def _unclip(
                 if get(light.counts, index) >= limit or armed < 0.5 * rested:
                     put(whole.counts, index, max(armed, 0.0) * (-math.expm1(-rate) if dead_bins else rate))
                     whole.peak_counts[pixel] = max(whole.peak_counts[pixel], get(whole.counts, index))
+                    for later in range(index // LANES + 1, high // LANES * (len(whole.counts_before) > 0)):
+                        whole.counts_before[later] += get(whole.counts, index) - get(light.counts, index)
                 armed -= blocking * get(whole.counts, index)
             resume = stop

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ghostviewer.core.arrays import Array, Floats, Integers
+from ghostviewer.core.arrays import Array, Floats, Integers, Mask
 from ghostviewer.core.jit import kernel
 from ghostviewer.core.lanes import LANES, highest, larger, load, load_one, splat
 from ghostviewer.core.light import Scan
@@ -67,7 +67,12 @@ def fit_detector(cube: Array, scan: Scan, timing: Timing, *, trust_description: 
     stretch = 1.0
     if not trust_description:
         facing = _slant_bins(cube, pixels, fullest) < 0.25 * timing.pulse.width_s / timing.bin_width_s
-        stretch = _stretch(linear[facing, _CORE], scan.background[pixels][facing], timing)
+        glare, background = _maybe_glare(cube, scan, pixels, fullest, timing), scan.background[pixels]
+        own, borrowed = (
+            _stretch(linear[kind, _CORE], background[kind], timing) for kind in (facing & ~glare, facing & glare)
+        )
+        # Glare cannot show that the pulse is wide, but it can show that it is narrow.
+        stretch = min(own or 1.0, borrowed or np.inf)
     if revival < 4:
         return DetectorFit(timing, stretch)
     inside = fullest + revival + LANES < timing.bins
@@ -97,10 +102,20 @@ def _slant_bins(cube: Array, pixels: Integers, fullest: Integers) -> Floats:
     return np.asarray(np.where(whole, np.hypot(down - up, right - left) / 2, np.inf))
 
 
-def _stretch(echoes: Floats, background: Floats, timing: Timing) -> float:
+def _maybe_glare(cube: Array, scan: Scan, pixels: Integers, fullest: Integers, timing: Timing) -> Mask:
+    """Whether a far brighter pixel peaks at about the same time. Its glare is as wide as the whole object is deep."""
+    bright = np.flatnonzero(scan.peak_counts > 0.25 * scan.peak_counts.max())
+    bright = bright[:: len(bright) // 48 + 1]
+    lag = fullest[:, None] - cube.reshape(-1, cube.shape[2])[bright].argmax(1)
+    width = timing.pulse.width_s / timing.bin_width_s
+    outshone = scan.peak_counts[bright] > np.minimum(10 * scan.peak_counts[pixels, None], 0.15 * timing.trials)
+    return np.asarray(((lag > -width) & (lag < 3 * width) & outshone).any(1))
+
+
+def _stretch(echoes: Floats, background: Floats, timing: Timing) -> float | None:
     """Glare and second surfaces only ever widen an echo, so the narrowest ones show the pulse."""
     if len(echoes) < _FEWEST_SAMPLES // 2:
-        return 1.0
+        return None
     match = np.empty((len(echoes), len(_STRETCHES)), np.float32)
     _match(np.ascontiguousarray(echoes, np.float32), _pulse_atoms(timing.pulse, timing.bin_width_s), match)
     logs, counts = np.log(_STRETCHES[match.argmax(1)]), np.maximum(echoes.sum(1), 1)

@@ -163,14 +163,19 @@ def _look(
         if not (0 <= row + steps * down < rows and 0 <= col + steps * across < cols):
             break
         other = pixel + steps * stride
+        beyond = steps + _SLOPE_BASE_PX
         if surface[other, 1] > 0:
-            time_bins, amount, beyond = surface[other, 0], surface[other, 1], steps + _SLOPE_BASE_PX
-            if 0 <= row + beyond * down < rows and 0 <= col + beyond * across < cols:
-                far, near = pixel + beyond * stride, other + stride
-                slope = (time_bins - surface[far, 0]) / _SLOPE_BASE_PX
-                if surface[far, 1] > 0 and abs(time_bins - surface[near, 0] - slope) < 0.3 + 0.3 * abs(slope):
-                    # The pixel at the rim may be only partly covered, or barely told from the glare.
-                    time_bins, amount = time_bins + slope * min(steps, 8), min(amount, surface[far, 1])
+            time_bins, amount = surface[other, 0], surface[other, 1]
+            if not (0 <= row + beyond * down < rows and 0 <= col + beyond * across < cols):
+                return steps * length, time_bins, amount
+            far, near = pixel + beyond * stride, other + stride
+            # A lone point is more likely a false one than the rim of a surface.
+            if surface[near, 1] == 0:
+                continue
+            slope = (time_bins - surface[far, 0]) / _SLOPE_BASE_PX
+            if surface[far, 1] > 0 and abs(time_bins - surface[near, 0] - slope) < 0.3 + 0.3 * abs(slope):
+                # The pixel at the rim may be only partly covered, or barely told from the glare.
+                time_bins, amount = time_bins + slope * min(steps, 8), min(amount, surface[far, 1])
             return steps * length, time_bins, amount
         if surface[other, 2] <= _DARKEST_SHARE * usual:
             return steps * length, 0.0, 0.0

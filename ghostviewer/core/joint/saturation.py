@@ -18,6 +18,10 @@ STARVED_SHARE = 0.03
 _EDGE_DOUBT, _TRAIL_DOUBT, _FILL_DOUBT = 0.02, 0.3, 0.03
 
 
+_FOOT_DOUBT = 0.002
+"""The share of the trials that another echo's light may add to a bin of the rising edge."""
+
+
 class Armed(NamedTuple):
     """Scratch lines: the SPADs that are armed as each bin begins, and the standard error of that."""
 
@@ -67,7 +71,10 @@ def _refill(
 ) -> None:
     """Fit and fill one echo. A bin at `at` in the scratch lines lies at `at + shift` in the entries."""
     light, gain, floor, counts = linear.light, linear.noise_gain, linear.noise_floor, linear.counts
-    first = max(first, (edge - template.lead) & -LANES)
+    fullest = edge
+    for at in range(max(edge - 2 * LANES, first), edge):
+        fullest = at if get(counts, at + shift) > get(counts, fullest + shift) else fullest
+    first = max(first, (fullest - template.lead + LANES) & -LANES)
     end = min(end, (edge + template.share.shape[1] - template.lead) & -LANES)
     weights, bound, least, woken, exhausted = armed.weight, -1, 0.0, False, False
     for at in range(first, end):
@@ -76,14 +83,14 @@ def _refill(
         woken = woken or (at > edge and armed.doubt[at] > 0.003 * trials)
         spent = 1 / max(left, 0.5) - 1 / ready
         variance = trials**2 * (max(spent, 1 / ready**2) + (doubt * spent) ** 2) + get(floor, at + shift)
-        variance += ((_TRAIL_DOUBT if woken else _EDGE_DOUBT) * value) ** 2 + (1e-4 * trials) ** 2 * (at <= edge)
+        variance += ((_TRAIL_DOUBT if woken else _EDGE_DOUBT) * value) ** 2 + (_FOOT_DOUBT * trials) ** 2 * (at <= edge)
         exhausted = (exhausted and not woken) or left < 1.5 + 2 * doubt
         if exhausted and bound < 0 and at >= edge:
             bound, least = at, trials * np.log(max(ready / (max(left, 0.0) + 1.5 + 2 * doubt), 1.0))
         weights[at] = 0 if exhausted or (woken and paralysable) else 1 / variance
-    time_bins, best, amount = _rough_time(light, shift, first, edge, template), np.inf, 0.0
-    middle, step, tries = time_bins, 0.12, 3 if weights[edge] else 8
-    while step > 0.007:
+    time_bins, best, amount = _rough_time(light, shift, first, fullest, template), np.inf, 0.0
+    middle, step, tries = time_bins, 0.035 * template.width_bins, 3 if weights[fullest] else 8
+    while step > 0.002 * template.width_bins:
         for index in range(-tries, tries + 1):
             if index or tries > 1:
                 trial = middle + index * step
@@ -93,6 +100,8 @@ def _refill(
                     time_bins, best, amount = trial, misfit, scale
         middle, step, tries = time_bins, step / 2, 1
 
+    if amount <= 0:
+        return
     whole, row = locate(template, time_bins)
     vague = (_FILL_DOUBT * amount * template.peak) ** 2
     for at in range(first, end):
