@@ -1,13 +1,9 @@
 """The simulator, evaluate, the report, video, the tour and the sandbox. Windows are drawn off screen."""
 
 import os
-import subprocess
-import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
 
 from ghostviewer.app.demo.presentation import Presentation
 from ghostviewer.app.demo.sandbox import Sandbox
@@ -19,49 +15,36 @@ from ghostviewer.simulation import Rig, simulate, simulated_sensor
 from ghostviewer.workflows import video
 from ghostviewer.workflows.tour import STEPS
 from tests.app.driving import settle, wait_until
+from tests.benchmarks.timing import command_s, seconds
 
 SIZES = ((48, 64, 200), (192, 256, 672))
-
-
-def _seconds(work, repeats=1):
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return median(times)
-
-
-def _command_s(*words):
-    command = [sys.executable, "-m", "ghostviewer", *map(str, words)]
-    return _seconds(lambda: subprocess.run(command, check=True, capture_output=True))
 
 
 def _of_size(size, folder):
     name, rig, path = " x ".join(map(str, size)), Rig(simulated_sensor(*size)), folder / f"{size[0]}.h5"
     capture = replace(simulate("child", rig), gsf=rig.gsf)
-    yield f"Simulate a frame, {name}", _seconds(lambda: capture.frame(0)), "s"
+    yield f"Simulate a frame, {name}", seconds(lambda: capture.frame(0)), "s"
     save_capture(capture, path)
     window = open_window(Start(path))
     settle(window)
-    yield f"F11 to the tour, {name}", _seconds(lambda: (window.run("present"), settle(window))), "s"
+    yield f"F11 to the tour, {name}", seconds(lambda: (window.run("present"), settle(window))), "s"
     tour = window.findChild(Presentation)
     tour.showNormal()
     tour.resize(1920, 1080)
     settle(window)
-    steps = [_seconds(lambda step=step: (tour.go_to(step), tour.repaint())) for step in range(len(STEPS))]
+    steps = [seconds(lambda step=step: (tour.go_to(step), tour.repaint())) for step in range(len(STEPS))]
     yield f"Slowest change of step at 1920 x 1080, {name}", 1e3 * max(steps), "ms"
     tour.go_to(STEPS.index("wipe"))
-    yield f"A picture of the wipe at 1920 x 1080, {name}", 1e3 * _seconds(tour.repaint, 20), "ms"
+    yield f"A picture of the wipe at 1920 x 1080, {name}", 1e3 * seconds(tour.repaint, 20), "ms"
     pictures = video.orbit_pictures(tour.tour.story, simulated=True, count=30)
     tour.close()
-    yield f"A second of video, {name}", _seconds(lambda: video.save_video(pictures, path.with_suffix(".mp4"), 30)), "s"
+    yield f"A second of video, {name}", seconds(lambda: video.save_video(pictures, path.with_suffix(".mp4"), 30)), "s"
     cloud = window.panel("cloud")
     share = lambda: png_of(picture_of_widget(cloud, cloud.size() * 3, simulated=True))  # noqa: E731
-    yield f"The cloud as a PNG at three times its size, {name}", 1e3 * _seconds(share), "ms"
+    yield f"The cloud as a PNG at three times its size, {name}", 1e3 * seconds(share), "ms"
     window.close()
-    yield f"`report`, {name}", _command_s("report", path, "-o", path.with_suffix(".html")), "s"
-    yield f"`evaluate`, four methods, {name}", _command_s("evaluate", path), "s"
+    yield f"`report`, {name}", command_s("report", path, "-o", path.with_suffix(".html")), "s"
+    yield f"`evaluate`, four methods, {name}", command_s("evaluate", path), "s"
 
 
 def _sandbox(path):
@@ -76,7 +59,7 @@ def _sandbox(path):
             wait_until(lambda: sandbox.settled)
             sandbox.repaint()
 
-        yield f"Sandbox, {title} slider to picture", _seconds(nudge, 5), "s"
+        yield f"Sandbox, {title} slider to picture", seconds(nudge, 5), "s"
     window.close()
 
 
