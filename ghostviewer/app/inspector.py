@@ -9,7 +9,7 @@ from ghostviewer.app.cell import Cell
 from ghostviewer.app.jobs import Job
 from ghostviewer.app.state import AppState
 from ghostviewer.core.explain import EchoExplanation, PixelExplanation, explain_pixel, percent
-from ghostviewer.core.explain_sources import GlareSource, SourceEffect, find_sources, rank_sources, source_at
+from ghostviewer.core.explain_sources import REFLECTOR, GlareSource, SourceEffect, find_sources, rank_sources, source_at
 from ghostviewer.core.result import Result, Verdict
 from ghostviewer.workflows.view_state import Pixel, Viewport
 
@@ -129,7 +129,7 @@ class Inspector(QObject):
 def _find(result: Result, pixel: Pixel, job: Job) -> Finding:
     explanation, source = explain_pixel(result, pixel.row, pixel.col), source_at(result, pixel.row, pixel.col)
     slot = pixel.echo
-    if source and slot is None:
+    if source and source.kind == REFLECTOR and slot is None:  # In any other pixel, a ghost is the first question.
         slot = int(result.brightest_echo[pixel.row, pixel.col])
     echo = explanation.echo(slot)
     is_source = (

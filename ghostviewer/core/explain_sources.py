@@ -10,6 +10,7 @@ from ghostviewer.core.arrays import Floats, Integers, Mask
 from ghostviewer.core.regions import Region
 from ghostviewer.core.result import Result, Verdict, take_echo
 
+REFLECTOR = "reflector"
 _BRIGHT = 10.0  # Times the flux of the frame's median surface.
 _REFLECTIVE = 30.0
 _FAINTEST_SHARE = 0.01  # Of the frame's brightest echo.
@@ -136,7 +137,7 @@ def _group_bright_echoes(result: Result) -> tuple[GlareSource, ...]:
     sources = []
     for group in np.argsort(-totals)[:40]:
         members = bright[groups == group]
-        kind = "reflector" if flux.take(members).max() >= _REFLECTIVE * usual else "bright surface"
+        kind = REFLECTOR if flux.take(members).max() >= _REFLECTIVE * usual else "bright surface"
         sources.append(_describe(result, members, flux.take(members), kind))
     return tuple(sources)
 

@@ -189,6 +189,9 @@ class CloudPanel(Panel):
         if cloud is None or result is None:
             return None
         here = np.flatnonzero(cloud.pixels == pixel.row * result.sensor.cols + pixel.col)
+        if pixel.echo is not None and pixel.echo not in cloud.slots[here]:  # The echo itself is not drawn.
+            range_m = result.echo_range_m[pixel.row, pixel.col, pixel.echo : pixel.echo + 1]
+            return result.sensor.rays[pixel.row, pixel.col] * range_m if range_m.size else None
         return cloud.points_m[here[(cloud.slots[here] == pixel.echo).argmax()]] if here.size else None
 
     def _pixel_of(self, view: CloudView, index: int) -> Pixel:
