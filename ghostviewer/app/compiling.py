@@ -1,5 +1,7 @@
 """Telling the user when a wait is numba's first compilation."""
 
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -9,9 +11,13 @@ from typing import Any
 from ghostviewer.app.jobs import Job
 from ghostviewer.core.errors import Cancelled
 
+_FIRST_PICTURE_S = 0.06
+
 
 @contextmanager
 def reporting_compilation(job: Job) -> Iterator[None]:
+    if "numba" not in sys.modules:
+        time.sleep(_FIRST_PICTURE_S)  # Importing it takes half the GIL from the window, which is drawing the capture.
     from numba.core import event
 
     numbers = count(1)

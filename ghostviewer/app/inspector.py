@@ -97,9 +97,9 @@ class Inspector(QObject):
         self._state.analysis.cancel("ranking")
         self.ranking.set(None)
         self._rank_timer.stop()
-        self._explain()
         if self._state.result:
             self._rank_timer.start()
+        self._explain()
 
     def _explain(self) -> None:
         result, pixel = self._state.result, self._state.selected.value

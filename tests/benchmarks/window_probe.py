@@ -179,7 +179,7 @@ def endure(window, stalls_s):
         before_mb = memory_mb()
         yield from work(count)
         report(f"growth of memory over {count} {title}", memory_mb() - before_mb, "MB")
-    report("memory after all of that", memory_mb(), "MB")
+    report("memory after both", memory_mb(), "MB")
     window.open_path(Path(PATHS[1]))
     yield lambda: window.settled
     times_s = []

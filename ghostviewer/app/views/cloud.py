@@ -69,7 +69,7 @@ class CloudPanel(Panel):
         self._redraw_timer.setInterval(_AFTER_THE_MAPS_MS)
         self.follow(self._build, state.shown, state.cloud_style, state.regions, state.compare_mode)
         self.follow(self._show_camera, state.camera)
-        self.follow(self._show_marks, state.selected, state.pins, state.tool, inspector.finding, inspector.ranking)
+        self.follow(self._show_marks, state.pins, state.tool, inspector.finding, inspector.ranking)
         self.follow(self._show_message, state.stale, state.loading.progress, state.preview.queue.progress)
 
     def look_from(self, view: str) -> None:
