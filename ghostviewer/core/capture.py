@@ -43,6 +43,8 @@ class Truth:
 
 @dataclass(frozen=True, eq=False)
 class Capture:
+    """A sensor and its frames, which are read on demand."""
+
     sensor: Sensor
     frame_count: int
     read_frame: Callable[[int], Frame]

@@ -98,8 +98,7 @@ def _find(
             start = line_start(pages, entry)
             store(filtered, start, correlate(line, start - template.taps_lead, template.taps))
         least = sigma * np.sqrt(max(light.background[pixel] * (2 * reach + 1), floor))
-        count = 0
-        for _ in range(found.counts.shape[1]):
+        for count in range(found.counts.shape[1]):
             middle = _highest_bin(pages, pixel, filtered)
             if middle < 0:
                 break
@@ -124,7 +123,6 @@ def _find(
             found.counts[pixel, slot], found.middle_bin[pixel, slot] = counts, middle
             found.time_bins[pixel, slot] = middle + 0.5 + mean
             found.variance_bins2[pixel, slot] = second_moment / counts - mean**2
-            count += 1
         wipe(pages, pixel, line)
 
 

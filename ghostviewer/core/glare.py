@@ -53,8 +53,8 @@ class GlareOperator:
 
     def _unit_spread_onto(self, row: int, col: int) -> Floats:
         rows, cols = self.gsf.shape
-        lit = np.flatnonzero(self.scan[row])
-        lit = slice(lit[0], lit[-1] + 1)
+        lit_rows = np.flatnonzero(self.scan[row])
+        lit = slice(lit_rows[0], lit_rows[-1] + 1)
         kernels = self.gsf.kernels[:, row : row + rows, col : col + cols][:, ::-1, ::-1]
         distance_px = np.hypot(*np.ogrid[lit.start - row : lit.stop - row, -col : cols - col])
         spread = np.zeros((rows, cols), np.float32)

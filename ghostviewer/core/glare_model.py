@@ -100,10 +100,10 @@ class GlareModel:
         by_phase = np.bincount(step, arriving[lit], timing.bins * steps).reshape(-1, steps).T
         lead, length = (int(abs(edge_s) / timing.bin_width_s) + 2 for edge_s in timing.pulse.edges_s[[0, -1]])
         pulses = timing.pulse.binned(lead + np.arange(steps) / steps, lead + length, timing.bin_width_s)
-        prompt = sum(np.convolve(sources, pulse) for sources, pulse in zip(by_phase, pulses, strict=True))
+        prompt = np.sum([np.convolve(sources, pulse) for sources, pulse in zip(by_phase, pulses, strict=True)], 0)
         delay = np.zeros((len(self.operator.delay) - 1) * self.merged_bins + 1)
         delay[:: self.merged_bins] = self.operator.delay
-        return np.convolve(prompt, delay)[lead : lead + timing.bins]
+        return np.asarray(np.convolve(prompt, delay)[lead : lead + timing.bins], np.float32)
 
     def _spread(self, pixels: Integers, first_bin: int, end_bin: int) -> Floats:
         """Glare at many pixels between two of the operator's bins, given on the sensor's bins."""

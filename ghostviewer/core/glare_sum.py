@@ -36,7 +36,7 @@ class Sources(NamedTuple):
     """An entry no brighter than this casts no glare."""
     exact_above: float
     even_below: float
-    """A page of a strip with nothing brighter is taken to be evenly lit, so that its glare is `veil` times its light."""
+    """A strip's page with nothing brighter is taken to be evenly lit, so its glare is `veil` times its light."""
     veil: float
 
 

@@ -67,7 +67,12 @@ def glare_levels(gsf: Gsf, *, reach_rows: int, growth_per_px: float = 0.0) -> Le
     mean_weights = gsf.weights.mean((1, 2))
     near_px = _near_radius_px(np.tensordot(mean_weights, kernels, 1), far_shift)
     kernels = np.concatenate([kernels, halo_profiles(_distance_px(half))])
-    far, far_spread = _spline_fit(_flattened(kernels, near_px - (1 << far_shift)), far_shift)
+    smooth = _flattened(kernels, near_px - (1 << far_shift))
+    if max(rows, cols) <= _NEAR_RADII_PX[-1] // 2:
+        near_px, smooth = max(rows, cols) + (2 << MIDDLE_SHIFT), 0 * smooth
+    elif reach_rows <= 3 << (far_shift - 1) and reach_rows < rows - 1:
+        smooth = _straightened(smooth, reach_rows)
+    far, far_spread = _spline_fit(smooth, far_shift)
     near_half = (min(near_px, half[0]), min(near_px, half[1]))
     near = _resized(kernels, near_half) - _resized(far_spread, near_half)
     middle, middle_spread = _spline_fit(_flattened(near, FINE_RADIUS_PX + 1), MIDDLE_SHIFT)
@@ -132,6 +137,16 @@ def _flattened(kernels: Floats, radius_px: int) -> Floats:
     return flat
 
 
+def _straightened(kernels: Floats, reach_rows: int) -> Floats:
+    """The kernels as a straight line down each column. A thin strip meets the grid at only a few heights, so
+    curvature would not average out there, while a line is interpolated exactly.
+    """
+    down = np.arange(kernels.shape[-2], dtype=np.float32) - kernels.shape[-2] // 2
+    weights = np.maximum(1 - abs(down) / max(0.7 * reach_rows, 1.5), 0)
+    level, slope = weights / weights.sum(), weights * down / (weights @ down**2)
+    return np.asarray((level + down[:, None] * slope) @ kernels, np.float32)
+
+
 def _spline_fit(kernels: Floats, shift: int) -> tuple[Floats, Floats]:
     """The table that best gives these kernels on a grid, and the kernels that it does give.
 
@@ -141,14 +156,17 @@ def _spline_fit(kernels: Floats, shift: int) -> tuple[Floats, Floats]:
     step = 1 << shift
     tent = 1 - abs(np.arange(1 - step, step)) / step
     spline = np.convolve(tent, tent) / step
-    bases = []
+    bases, fits = [], []
     for size in kernels.shape[-2:]:
-        nodes = np.arange(-(size // 2 // step), size // 2 // step + 1) * step
-        offsets = np.arange(size)[:, None] - size // 2 - nodes
-        bases.append(np.interp(offsets, np.arange(len(spline)) - len(spline) // 2, spline, 0, 0).astype(np.float32))
-    down, across = bases
-    table = np.linalg.solve(down.T @ down, down.T) @ kernels @ np.linalg.solve(across.T @ across, across.T).T
-    return table, down @ table @ across.T
+        # Nodes past the ends let the spline follow the kernel right up to them; a little stiffness holds those still.
+        last = size // 2 // step + 2
+        offsets = np.arange(size)[:, None] - size // 2 - np.arange(-last, last + 1) * step
+        basis = np.interp(offsets, np.arange(len(spline)) - len(spline) // 2, spline, 0, 0)
+        bending = np.diff(np.eye(2 * last + 1), 2, 0)
+        bases.append(basis.astype(np.float32))
+        fits.append(np.linalg.solve(basis.T @ basis + 1e-3 * step * bending.T @ bending, basis.T).astype(np.float32))
+    table = fits[0] @ kernels @ fits[1].T
+    return table[..., 2:-2, 2:-2], bases[0] @ table @ bases[1].T
 
 
 def _near_radius_px(kernel: Floats, far_shift: int) -> int:

@@ -57,12 +57,19 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call, and inline it there. It must not allocate."""
-    return cast(Function, numba.njit(function, forceinline=True, **_INNER_OPTIONS))
+    return cast(Function, _once_for_all_constants(numba.njit(function, forceinline=True, **_INNER_OPTIONS)))
 
 
 def subroutine(function: Function) -> Function:
     """Like `helper`, but compiled once and called: for long functions that are used in several places."""
-    return cast(Function, numba.njit(function, **_INNER_OPTIONS))
+    return cast(Function, _once_for_all_constants(numba.njit(function, **_INNER_OPTIONS)))
+
+
+def _once_for_all_constants(dispatcher: Any) -> Any:
+    """numba would compile a function anew for each constant that it is passed, which slows the first run."""
+    resolve = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda kinds, named: resolve(tuple(map(numba.types.unliteral, kinds)), named)
+    return dispatcher
 
 
 def meanwhile(function: Callable[[], Output]) -> "Future[Output]":

@@ -51,17 +51,15 @@ class Setup:
             return table
 
     def operator_for(self, name: str, gsf: Gsf, settings: Settings) -> GlareOperator:
-        shape = {"band_rows": settings.band_rows, "growth_per_px": settings.glare_growth}
-        width_s = self.timing.bin_width_s
-        plain = self.table(
-            name,
-            tuple(shape.values()),
-            lambda: glare_operator(gsf, self.sensor, bin_width_s=width_s, **shape),  # type: ignore[arg-type]
-        )
+        def make() -> GlareOperator:
+            shape: dict[str, Any] = {"band_rows": settings.band_rows, "growth_per_px": settings.glare_growth}
+            return glare_operator(gsf, self.sensor, bin_width_s=self.timing.bin_width_s, **shape)
+
+        plain = self.table(name, (settings.band_rows, settings.glare_growth), make)
         return self.table(f"{name} with gain", (plain, settings.glare_gain), lambda: plain.times(settings.glare_gain))
 
     def operator(self, settings: Settings) -> GlareOperator | None:
-        return self.gsf and self.operator_for("operator", self.gsf, settings)
+        return None if self.gsf is None else self.operator_for("operator", self.gsf, settings)
 
     def pileup_table(self, window_bins: int = 0) -> PileupTable:
         window_bins = 2 * self.reach(window_bins) + 1

@@ -7,7 +7,8 @@ import numpy as np
 from ghostviewer.core.arrays import Floats
 from ghostviewer.core.errors import InputError
 
-_UNDISTORT_STEPS = 40
+_TANGENTIAL_STEPS = 8
+_WIDEST_ANGLE_RAD = np.radians(89)
 
 
 @dataclass(frozen=True)
@@ -32,14 +33,20 @@ class Lens:
         """(rows, cols, 3) unit vector along which each pixel looks."""
         row, col = np.mgrid[:rows, :cols]
         seen_x, seen_y = (col - self.cx) / self.fx, (row - self.cy) / self.fy
-        x, y = seen_x, seen_y
-        for _ in range(_UNDISTORT_STEPS if any(astuple(self)[4:]) else 0):
+        # Inverting the radial part by table holds in the corners of a wide lens, where iterating it diverges.
+        radius = np.tan(np.linspace(0, _WIDEST_ANGLE_RAD, 8192))
+        seen_radius = radius * (1 + radius**2 * (self.k1 + radius**2 * (self.k2 + radius**2 * self.k3)))
+        rising = np.logical_and.accumulate(np.diff(seen_radius, prepend=-1) > 0)
+        x, y = np.zeros((2, rows, cols))
+        for _ in range(_TANGENTIAL_STEPS if self.p1 or self.p2 else 1):
             r2 = x * x + y * y
-            radial = 1 + r2 * (self.k1 + r2 * (self.k2 + r2 * self.k3))
             x, y = (
-                (seen_x - 2 * self.p1 * x * y - self.p2 * (r2 + 2 * x * x)) / radial,
-                (seen_y - self.p1 * (r2 + 2 * y * y) - 2 * self.p2 * x * y) / radial,
+                seen_x - 2 * self.p1 * x * y - self.p2 * (r2 + 2 * x * x),
+                seen_y - self.p1 * (r2 + 2 * y * y) - 2 * self.p2 * x * y,
             )
+            seen = np.maximum(np.hypot(x, y), 1e-12)
+            scale = np.interp(seen, seen_radius[rising], radius[rising]) / seen
+            x, y = x * scale, y * scale
         rays = np.stack([x, y, np.ones_like(x)], -1)
         return np.asarray(rays / np.linalg.norm(rays, axis=-1, keepdims=True), np.float32)
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ghostviewer.core.arrays import Array, Floats, Integers
+from ghostviewer.core.errors import InputError
+from ghostviewer.core.frames import MOST_COUNTS
 from ghostviewer.core.jit import helper, in_parallel, kernel
 from ghostviewer.core.lanes import (
     LANES,
@@ -39,7 +41,7 @@ _LENIENCE = 0.7
 """The short filter here must pass whatever the full matched filter would find later."""
 _USUAL_AFTERPULSES = 0.006
 _SATURATING_SHARE = 0.12
-"""Around a peak that filters to this share of the trials, the counts of a whole dead time are needed to know the SPADs left."""
+"""Around a peak with this share of the trials, a whole dead time of counts is needed to know the SPADs left."""
 
 
 class Scan(NamedTuple):
@@ -123,6 +125,8 @@ def scan_cube(
     background, peak_counts = recycled(2, rows * cols)
     scan = Scan(empty_runs(rows * cols), background, peak_counts)
     in_parallel(_scan, rows * cols, _flat(cube), bins, search, *scan, blocks_per_thread=6)
+    if peak_counts.max() > MOST_COUNTS:
+        raise InputError(f"counts must lie from 0 to {MOST_COUNTS}, but this frame's reach {cube.max()}")
     return scan
 
 
@@ -183,7 +187,7 @@ def _scan(
         store(line.sums, start + LANES, sums + counts)
         # A count of 2^31 or more loads as a negative one.
         negative = above(0.0, smaller(emptiest, counts))
-        peak[pixel] = 2.0**31 if negative else highest(larger(larger(fullest, counts), load(last_bins, LANES)))
+        peak[pixel] = np.inf if negative else highest(larger(larger(fullest, counts), load(last_bins, LANES)))
         if search.first_photon:
             for page in range(pages + 1):
                 fired = 0.5 * total(load(line.sums, page * LANES) + load(line.sums, min(page + 1, pages) * LANES))
@@ -249,7 +253,7 @@ def _rough_background(line: _Line, search: _Search) -> float:
     if search.tail_background:
         counts, exposure = _counts_in(line, line.pages - max(line.pages // 5, 1), line.pages)
         return float(counts / exposure)
-    lowest = second = third = np.float32(np.inf)
+    lowest = second = third = np.inf
     length, stretches = max(line.pages // _STRETCHES, 1), 0
     for first in range(0, line.pages - length + 1, length):
         counts, exposure = _counts_in(line, first, first + length)

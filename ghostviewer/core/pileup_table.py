@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ghostviewer.core.arrays import Floats
+from ghostviewer.core.arrays import Floats, Integers
 from ghostviewer.core.echoes import Moments
 from ghostviewer.core.jit import helper, in_parallel, kernel
 from ghostviewer.core.pileup import background_rate, detected_share
@@ -71,7 +71,7 @@ class PileupTable:
         in_parallel(_undo, len(flux), moments, self._curves, rows, trials, float(threshold), flux, time_bins)
         return flux, time_bins
 
-    def _rows(self, background_counts: Floats) -> Floats:
+    def _rows(self, background_counts: Floats) -> Integers:
         return np.searchsorted(
             (_BACKGROUND[1:] + _BACKGROUND[:-1]) / 2, background_rate(background_counts, self.timing)
         )
@@ -85,7 +85,7 @@ def _position(curve: Floats, row: int, low: int, value: float, sign: float) -> f
         middle = (low + high) // 2
         low, high = (middle, high) if sign * curve[row, middle] < sign * value else (low, middle)
     step = curve[row, high] - curve[row, low]
-    return low + (min(max((value - curve[row, low]) / step, 0.0), 1.0) if step else 0.0)  # type: ignore[no-any-return]
+    return low + (min(max((value - curve[row, low]) / step, 0.0), 1.0) if step else 0.0)
 
 
 @helper
@@ -100,7 +100,7 @@ def _undo(
     end: int,
     moments: Moments,
     curves: PileupCurves,
-    rows: Floats,
+    rows: Integers,
     trials: float,
     threshold: float,
     flux: Floats,

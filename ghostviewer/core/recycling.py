@@ -40,3 +40,9 @@ def recycled(*shape: int) -> Floats:
             del _blocks[0]
     start = -block.ctypes.data % _ALIGNMENT
     return block[start : start + size].view(np.float32).reshape(shape)
+
+
+def release() -> None:
+    """Give back the memory that no frame is using."""
+    with _lock:
+        _blocks.clear()

@@ -1,4 +1,4 @@
-"""Every setting of a correction. The panel, the command line, workspaces and the reference derive from this."""
+"""The settings. The panel, the command line, workspaces and the reference all derive from them."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, Self, get_args
@@ -45,6 +45,8 @@ def _setting(
 
 
 class Settings(BaseModel):
+    """Every setting of a correction, frozen and validated."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     method: MethodName = _setting("joint", "Method", "How ghosts are found and removed.", "Method")

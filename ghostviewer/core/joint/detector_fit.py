@@ -59,34 +59,42 @@ def fit_detector(cube: Array, scan: Scan, timing: Timing, *, trust_description: 
     picks = np.unique((np.linspace(0, 1, _SAMPLES) ** 0.7 * (len(usable) - 1)).astype(int))
     pixels = usable[peaks[usable].argsort()[picks]] * step
     revival = 0 if timing.first_photon else int(timing.dead_bins + 0.5)
-    counts, fullest = _snippets(cube, pixels, _LEAD + max(revival + _TRAIL_BINS, CORE_BINS), scan.background)
-    dead = counts.cumsum(1) - counts
-    if revival:
-        dead[:, revival:] -= dead[:, :-revival].copy()
-    linear = counts / np.maximum(1 - (dead + counts / 2) / timing.trials, 0.05)
+    length = _LEAD + max(revival + _TRAIL_BINS, CORE_BINS)
+    counts, fullest, earlier = _snippets(cube, pixels, length)
+    background = scan.background[pixels, None].astype(float)
+    if timing.first_photon:
+        armed = 1 - (earlier[:, None] + counts.cumsum(1) - counts / 2) / timing.trials
+        linear = np.where(counts > 0, counts / np.maximum(armed, 0.01) - background, 0)
+    else:
+        counts = np.where(fullest[:, None] + np.arange(length) - _LEAD < timing.bins, counts - background, 0)
+        dead = counts.cumsum(1) - counts
+        dead[:, max(revival, 1) :] -= dead[:, : -max(revival, 1)].copy()
+        linear = counts / np.maximum(1 - (dead + counts / 2) / timing.trials, 0.05)
     stretch = 1.0
     if not trust_description:
         facing = _slant_bins(cube, pixels, fullest) < 0.25 * timing.pulse.width_s / timing.bin_width_s
-        glare, background = _maybe_glare(cube, scan, pixels, fullest, timing), scan.background[pixels]
+        glare = _maybe_glare(cube, scan, pixels, fullest, timing)
         own, borrowed = (
-            _stretch(linear[kind, _CORE], background[kind], timing) for kind in (facing & ~glare, facing & glare)
+            _stretch(linear[kind, _CORE], background[kind, 0], timing) for kind in (facing & ~glare, facing & glare)
         )
         # Glare cannot show that the pulse is wide, but it can show that it is narrow.
         stretch = min(own or 1.0, borrowed or np.inf)
     if revival < 4:
         return DetectorFit(timing, stretch)
     inside = fullest + revival + LANES < timing.bins
-    afterpulses = _afterpulses(counts[inside], linear[inside], scan.background[pixels][inside], timing, stretch)
+    afterpulses = _afterpulses(counts[inside], linear[inside], background[inside, 0], timing, stretch)
     return DetectorFit(timing, stretch, afterpulses)
 
 
-def _snippets(cube: Array, pixels: Integers, length: int, background: Floats) -> tuple[Floats, Integers]:
-    """(pixels, length) counts less the background, with each pixel's fullest bin at _LEAD, and that bin."""
+def _snippets(cube: Array, pixels: Integers, length: int) -> tuple[Floats, Integers, Floats]:
+    """(pixels, length) counts with each pixel's fullest bin at _LEAD, that bin, and the counts before the snippet."""
     histograms = cube.reshape(-1, cube.shape[2])[pixels]
     fullest = histograms.argmax(1)
     bins = fullest[:, None] + np.arange(-_LEAD, length - _LEAD)
-    counts = np.take_along_axis(histograms, bins % cube.shape[2], 1) - background[pixels, None].astype(float)
-    return counts * ((bins >= 0) & (bins < cube.shape[2])), fullest
+    counts = np.take_along_axis(histograms, bins % cube.shape[2], 1) * ((bins >= 0) & (bins < cube.shape[2]))
+    reach = max(int(bins[:, 0].max()), 0)
+    earlier = histograms[:, :reach].sum(1, float, where=np.arange(reach) < bins[:, :1])
+    return counts.astype(float), fullest, earlier
 
 
 def _slant_bins(cube: Array, pixels: Integers, fullest: Integers) -> Floats:
@@ -163,16 +171,15 @@ def _fit_saturated(cube: Array, scan: Scan, timing: Timing) -> Timing:
         return timing
     pixels = bright[scan.peak_counts[bright].argsort()[len(bright) // 2 :: len(bright) // 64 + 1]]
     longest = 0 if timing.first_photon else int(1.3 * timing.dead_bins)
-    counts, _ = _snippets(cube, pixels, _LEAD + max(longest + 6, width + 2), np.zeros_like(scan.background))
+    counts, _, earlier = _snippets(cube, pixels, _LEAD + max(longest + 6, width + 2))
     fired = counts[:, : _LEAD + width + 1]
     used_up = counts[:, _LEAD + width : _LEAD + width + 2].sum(1) < 5e-4 * fired.sum(1) + 0.5 * scan.background[pixels]
     if used_up.sum() < 4:
         return timing
     counts, fired = counts[used_up], fired[used_up]
-    asleep = scan.background[pixels][used_up] * (0 if timing.first_photon else timing.dead_bins - _LEAD)
-    trials = float(np.median(fired.sum(1) + asleep))
-    # A first-photon detector may have fired long before, so its count can only show too few trials stated.
-    if trials > 1.01 * timing.trials or (trials < 0.99 * timing.trials and not timing.first_photon):
+    asleep = earlier if timing.first_photon else scan.background[pixels] * (timing.dead_bins - _LEAD)
+    trials = float(np.median(fired.sum(1) + asleep[used_up]))
+    if abs(trials / timing.trials - 1) > 0.01:
         timing = replace(timing, trials=round(trials))
     if timing.first_photon or timing.paralysable:
         return timing

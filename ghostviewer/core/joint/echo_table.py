@@ -35,7 +35,7 @@ def _worth(notes: Floats, index: int) -> float:
     """Which echoes get the slots when there are too many: the surest kept ones, then the brightest."""
     if is_kept(int(notes[index, VERDICT])):
         return 1e12 + float(notes[index, SURENESS])
-    return float(notes[index, FLUX]) * (notes[index, VERDICT] != Verdict.AFTERPULSE.value)
+    return 0.0 if notes[index, VERDICT] == Verdict.AFTERPULSE.value else float(notes[index, FLUX])
 
 
 @helper

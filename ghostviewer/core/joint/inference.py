@@ -96,7 +96,7 @@ def _infer(
             ghost = index if hiding(notes, index, leeway) > hiding(notes, ghost, leeway) else ghost
         ghost_bins, hides = notes[ghost, TIME], surface[pixel, 2]
         unglared_scatter = math.sqrt(max(linear.background[pixel], 0.5) / template.taps_energy)
-        open_view, missing, covered = 0.0, 0, False
+        open_view, unclear, absence, missing, covered = 0.0, 0.0, 0.0, 0, False
         for direction in range(_DIRECTIONS):
             distance, time_bins, amount = _look(surface, linear.pages.rows, linear.pages.cols, pixel, direction, usual)
             times[direction], support[direction] = time_bins, 0
@@ -106,6 +106,7 @@ def _infer(
             seen, scatter, _ = _evidence(lines, linear, glare, template, rules, pixel, time_bins, amount)
             if 0.4 * amount > seen + 3 * scatter:
                 missing |= (time_bins > ghost_bins + gap_bins and hides > _DARKEST_SHARE * amount) << direction
+                absence += (missing >> direction & 1) / distance
                 if direction % 2 and missing >> (direction - 1) & 3 == 3:
                     covered |= abs(time_bins - times[direction - 1]) < 0.5 * (time_bins - ghost_bins)
             elif scatter > 2 * unglared_scatter:
@@ -113,7 +114,7 @@ def _infer(
                 support[direction] = math.exp(min(0.5 * likely * (seen - 0.5 * likely) / scatter**2, 3.0)) / distance
             else:
                 # That surface is too faint to be missed, glare or not.
-                open_view += 1 / distance
+                unclear += 1 / distance
 
         best, most, rival = -1, 0.0, 0.0
         for direction in range(_DIRECTIONS):
@@ -123,7 +124,9 @@ def _infer(
         for direction in range(_DIRECTIONS):
             if best >= 0 and abs(times[direction] - times[best]) > gap_bins:
                 rival = max(rival, _agreeing(times, support, times[direction], gap_bins))
-        found = (covered and open_view == 0) or most > max(3 * open_view, 1.5 * rival)
+        found = (covered and open_view == 0 and absence > 5 * unclear) or most > max(
+            3 * (open_view + unclear), 1.5 * rival
+        )
         time_bins = times[best] if best >= 0 else ghost_bins
         elsewhere = abs(time_bins - ghost_bins) > gap_bins
         seen, scatter, starved = _evidence(lines, linear, glare, template, rules, pixel, time_bins, 0.0)
@@ -137,7 +140,7 @@ def _infer(
             notes[ghost, SIGMA], notes[ghost, SURENESS] = gap_bins / 2, sureness_of(seen, scatter)
             file_echoes(table, pixel, notes, count, rules.trials)
         else:
-            blinded[pixel] = found or most > open_view or hides > _BLINDING_SHARE * usual
+            blinded[pixel] = found or most > open_view + unclear or hides > _BLINDING_SHARE * usual
 
 
 @helper
@@ -163,22 +166,19 @@ def _look(
         if not (0 <= row + steps * down < rows and 0 <= col + steps * across < cols):
             break
         other = pixel + steps * stride
-        beyond = steps + _SLOPE_BASE_PX
-        if surface[other, 1] > 0:
-            time_bins, amount = surface[other, 0], surface[other, 1]
-            if not (0 <= row + beyond * down < rows and 0 <= col + beyond * across < cols):
-                return steps * length, time_bins, amount
+        beyond, time_bins, amount = steps + _SLOPE_BASE_PX, surface[other, 0], surface[other, 1]
+        if amount == 0 and surface[other, 2] > _DARKEST_SHARE * usual:
+            continue
+        if 0 <= row + beyond * down < rows and 0 <= col + beyond * across < cols:
             far, near = pixel + beyond * stride, other + stride
-            # A lone point is more likely a false one than the rim of a surface.
-            if surface[near, 1] == 0:
+            # A lone point is more likely a false one than the rim of a surface, and a lone gap a dead pixel.
+            if (surface[near, 1] > 0) != (amount > 0) or (amount == 0 and surface[near, 2] > _DARKEST_SHARE * usual):
                 continue
             slope = (time_bins - surface[far, 0]) / _SLOPE_BASE_PX
             if surface[far, 1] > 0 and abs(time_bins - surface[near, 0] - slope) < 0.3 + 0.3 * abs(slope):
                 # The pixel at the rim may be only partly covered, or barely told from the glare.
                 time_bins, amount = time_bins + slope * min(steps, 8), min(amount, surface[far, 1])
-            return steps * length, time_bins, amount
-        if surface[other, 2] <= _DARKEST_SHARE * usual:
-            return steps * length, 0.0, 0.0
+        return steps * length, time_bins, amount
     return float(_FARTHEST_PX), 0.0, 0.0
 
 

@@ -147,7 +147,7 @@ def _invert(
             ready = larger(rested - (dead_after - change), 0.5)
             dead, next_start = last(dead_after), start + LANES
             doubt = detector.revival_doubt_bins * larger(revived, 0.0) + 1e-6 * detector.trials
-            store(armed.count, start, ready)
+            store(armed.ready, start, ready)
             store(armed.doubt, start, doubt)
             store(spurious, start, afterpulses)
             _store_light(

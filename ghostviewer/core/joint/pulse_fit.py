@@ -152,7 +152,7 @@ def sureness_of(amount: float, scatter: float) -> float:
 def fit_pulse(
     lines: Lines, template: Template, time_bins: float, amount: float, error: float
 ) -> tuple[float, float, float, float]:
-    """Time, amount, the time's standard error and `sureness_of`, by Gauss-Newton. The amount is 0 if there is no pulse."""
+    """Time, amount, the time's standard error and `sureness_of`, by Gauss-Newton. No pulse gives an amount of 0."""
     started, sigma, found, scatter = time_bins, 0.0, 0.0, 1.0
     for _ in range(5):
         start, row = _core(template, time_bins)

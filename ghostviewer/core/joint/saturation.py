@@ -25,7 +25,7 @@ _FOOT_DOUBT = 0.002
 class Armed(NamedTuple):
     """Scratch lines: the SPADs that are armed as each bin begins, and the standard error of that."""
 
-    count: Floats
+    ready: Floats
     doubt: Floats
     weight: Floats
     """Of each bin in the fit."""
@@ -43,7 +43,7 @@ def fill_starved(
         if entry == run_stop:
             run_first, run_stop = entry, run_end(pages, entry, pixel)
         start = line_start(pages, entry)
-        ready, counts = load(armed.count, start), load(linear.counts, entry * LANES)
+        ready, counts = load(armed.ready, start), load(linear.counts, entry * LANES)
         # The starving bin is one that began with SPADs to spare and fired a fair share of them.
         starving = above(STARVED_SHARE * trials, ready - counts) & above(ready, STARVED_SHARE * trials)
         starving &= above(counts, 0.02 * ready) & (255 << min(max(resume - start, 0), LANES))
@@ -78,7 +78,7 @@ def _refill(
     end = min(end, (edge + template.share.shape[1] - template.lead) & -LANES)
     weights, bound, least, woken, exhausted = armed.weight, -1, 0.0, False, False
     for at in range(first, end):
-        ready, value = armed.count[at], get(light, at + shift)
+        ready, value = armed.ready[at], get(light, at + shift)
         left, doubt = ready - get(counts, at + shift), armed.doubt[at] + steady_doubt
         woken = woken or (at > edge and armed.doubt[at] > 0.003 * trials)
         spent = 1 / max(left, 0.5) - 1 / ready
@@ -107,8 +107,8 @@ def _refill(
     for at in range(first, end):
         offset = at - (whole - template.lead)
         model = amount * get(template.share, row + offset) if 0 <= offset < template.share.shape[1] else 0.0
-        starved = armed.count[at] - get(counts, at + shift) < STARVED_SHARE * trials
-        if starved or (at > edge and armed.doubt[at] > 0.2 * armed.count[at] and not paralysable):
+        starved = armed.ready[at] - get(counts, at + shift) < STARVED_SHARE * trials
+        if starved or (at > edge and armed.doubt[at] > 0.2 * armed.ready[at] and not paralysable):
             variance = get(floor, at + shift) + get(gain, at + shift) * model if weights[at] else vague
             trust = (_FILL_DOUBT * model) ** 2 / (variance + (_FILL_DOUBT * model) ** 2) if weights[at] else 0.0
             put(light, at + shift, model + trust * (get(light, at + shift) - model))

@@ -66,6 +66,14 @@ def surprise(counts: float, trials: float, chance: float) -> float:
 
 
 @kernel
+def surprises(counts: Floats, trials: float, chance: Floats) -> Floats:
+    values = np.zeros(len(counts))
+    for index in range(len(counts)):
+        values[index] = surprise(counts[index], trials, chance[index])
+    return values
+
+
+@kernel
 def _select(
     first: int,
     end: int,
