@@ -1,7 +1,7 @@
 """Whole frames through HDF5's standard gzip and shuffle filters, several times faster than HDF5 runs them."""
 
 from itertools import product
-from math import prod
+from math import gcd, prod
 from typing import Any
 
 import deflate
@@ -35,12 +35,11 @@ def _unshuffle(planes: Array, values: Array) -> None:
     """`planes` holds the lowest byte of every value, then the next. Most counts have only the first."""
     values = values.view(f"<u{values.itemsize}")
     values[:] = planes[0]
+    run = gcd(len(values), 8)  # Bytes are searched a machine word at a time.
     for significance, plane in enumerate(planes[1:], 1):
-        if not plane.max():
-            continue
-        used = plane != 0
-        where = slice(None) if np.count_nonzero(used) > _SPARSE_SHARE * len(plane) else np.flatnonzero(used)
-        values[where] |= plane[where].astype(values.dtype) << 8 * significance
+        used = np.flatnonzero(plane.view(f"u{run}") != 0)
+        where = slice(None) if len(used) * run > _SPARSE_SHARE * len(plane) else used
+        values.reshape(-1, run)[where] |= plane.reshape(-1, run)[where].astype(values.dtype) << 8 * significance
 
 
 def read_frame(stored: Any, index: int) -> Array:

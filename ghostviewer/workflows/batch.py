@@ -86,7 +86,7 @@ class _Run:
             worker.opened = None
             outcomes = outcomes_from_cluster(self.batch.scheduler, tasks, self.say)
         else:
-            outcomes = ((task, worker.run(task)) for task in tasks)
+            outcomes = worker.outcomes(tasks)
         with closing(outcomes):
             for task, outcome in outcomes:
                 self.take(task, outcome)

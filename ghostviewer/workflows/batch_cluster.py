@@ -58,7 +58,7 @@ def _outcome(future: Any, task: Task) -> Outcome | None:
     except TimeoutError:
         return None
     except distributed.KilledWorker:
-        return Outcome(None, {"error": f"{task.source.label}, frame {task.frame}: every worker that took it died"})
+        return Outcome(None, {"error": f"{task.label}: every worker that took it died"})
     except ImportError as error:
         raise InputError(f"a worker lacks {error.name}; install the same ghostviewer on each") from None
     return outcome

@@ -1,13 +1,16 @@
 """The work on one frame of a batch, which is the same on this machine and on a cluster."""
 
 import threading
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ghostviewer.core.capture import Frame
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.result import Result, Status, Verdict
 from ghostviewer.core.settings import Settings
@@ -19,12 +22,15 @@ from ghostviewer.workflows.batch_sources import Opened, Source, digest
 if TYPE_CHECKING:
     from ghostviewer.core.corrector import Corrector
 
+_MOST_BINS_READ_AHEAD = 2**26
+
 
 @dataclass(frozen=True, eq=False)
 class Task:
     source: Source
     source_key: str
     frame: int
+    frame_bins: int
     settings: Settings
     choices: ExportChoices
     output: Path
@@ -32,6 +38,10 @@ class Task:
     @property
     def key(self) -> str:
         return digest(self.source_key, self.frame, self.settings, self.choices, self.output.name)
+
+    @property
+    def label(self) -> str:
+        return f"{self.source.label}, frame {self.frame}"
 
 
 @dataclass(frozen=True)
@@ -58,47 +68,66 @@ class FrameWorker:
 
     def __init__(self) -> None:
         self.opened: Opened | None = None
-        self._corrector: Corrector | None = None
-        self._prepared_for: tuple[str, str] = "", ""
-        self._lock = threading.Lock()
+        self._last: Corrector | None = None
+        self._calibration: tuple[object, ...] = ()
 
-    def run(self, task: Task) -> Outcome:
-        try:
-            with self._lock, about(f"{task.source.label}, frame {task.frame}"):
-                return self._correct(task)
-        except InputError as error:
-            return Outcome(None, {"error": str(error)})
-        except MemoryError:
-            return Outcome(
-                None, {"error": f"{task.source.label}, frame {task.frame}: it is too big for the free memory"}
-            )
-
-    def _correct(self, task: Task) -> Outcome:
-        from ghostviewer.core.corrector import Corrector
-
+    def read(self, task: Task) -> tuple[Opened, Frame]:
         if self.opened is None or self.opened.key != task.source_key:
             self.opened = None
             self.opened = task.source.open()
-        capture, gsf = self.opened.capture, self.opened.gsf
-        if task.frame >= len(capture):
+        if task.frame >= len(self.opened.capture):
             raise InputError("the file has become shorter since the batch began")
-        if self._corrector is None or self._prepared_for[0] != self.opened.key:
-            calibration = digest(capture.sensor, gsf)
-            if self._corrector is None or calibration != self._prepared_for[1]:
-                self._corrector = Corrector(capture.sensor, gsf, settings=task.settings)
-            self._prepared_for = self.opened.key, calibration
-        if self._corrector.settings != task.settings:
-            self._corrector = self._corrector.with_settings(task.settings)
-        result = self._corrector.correct(capture.frame(task.frame), time_shift_s=capture.time_shift_s(task.frame))
-        time_s = np.nan if capture.frame_times_s is None else capture.frame_times_s[task.frame]
-        record = writer_for(task.output).record(result, task.choices, capture.name, task.frame, time_s)
-        return Outcome(record, figures_of(result))
+        return self.opened, self.opened.capture.frame(task.frame)
+
+    def run(self, task: Task, read: Callable[[], tuple[Opened, Frame]]) -> Outcome:
+        """`read` gives what `self.read(task)` does, and may have been started earlier."""
+        try:
+            with about(task.label):
+                opened, frame = read()
+                capture = opened.capture
+                corrector = self._corrector(opened, task.settings)
+                result = corrector.correct(frame, time_shift_s=capture.time_shift_s(task.frame))
+                time_s = np.nan if capture.frame_times_s is None else capture.frame_times_s[task.frame]
+                record = writer_for(task.output).record(result, task.choices, capture.name, task.frame, time_s)
+                return Outcome(record, figures_of(result))
+        except InputError as error:
+            return Outcome(None, {"error": str(error)})
+        except MemoryError:
+            return Outcome(None, {"error": f"{task.label}: it is too big for the free memory"})
+
+    def outcomes(self, tasks: Sequence[Task]) -> Generator[tuple[Task, Outcome], None, None]:
+        """In order. The next frame is read while this one is corrected and written, unless frames are huge."""
+        with ThreadPoolExecutor(1, "ghostviewer-reader") as reader:
+            ahead = None
+            for task, following in zip(tasks, [*tasks[1:], None], strict=False):
+                read, ahead = (ahead or reader.submit(self.read, task)).result, None
+                if following and max(task.frame_bins, following.frame_bins) <= _MOST_BINS_READ_AHEAD:
+                    ahead = reader.submit(self.read, following)
+                yield task, self.run(task, read)
+                del read
+
+    def _corrector(self, opened: Opened, settings: Settings) -> "Corrector":
+        from ghostviewer.core.corrector import Corrector
+
+        calibration = sensor, gsf = opened.capture.sensor, opened.gsf
+        if self._last is None or not all(map(_same, calibration, self._calibration)):
+            self._last = Corrector(sensor, gsf, settings=settings)
+        if self._last.settings != settings:
+            self._last = self._last.with_settings(settings)
+        self._calibration = calibration
+        return self._last
+
+
+def _same(first: object, second: object) -> bool:
+    return first is second or digest(first) == digest(second)
 
 
 @cache
-def _this_process() -> FrameWorker:
-    return FrameWorker()
+def _this_process() -> tuple[FrameWorker, threading.Lock]:
+    return FrameWorker(), threading.Lock()
 
 
 def run_on_worker(task: Task) -> Outcome:
-    return _this_process().run(task)
+    worker, lock = _this_process()
+    with lock:
+        return worker.run(task, partial(worker.read, task))

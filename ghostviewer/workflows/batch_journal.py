@@ -2,14 +2,11 @@
 
 import json
 import shutil
-import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-import deflate
 import numpy as np
 
 from ghostviewer import __version__
@@ -24,12 +21,12 @@ class StoredRecord(Mapping[str, Array]):
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        with zipfile.ZipFile(path) as archive:
-            self._names = archive.namelist()
+        with np.load(path) as archive:
+            self._names = list(archive)
 
     def __getitem__(self, name: str) -> Array:
-        with zipfile.ZipFile(self._path) as archive:
-            return np.asarray(np.load(BytesIO(deflate.gzip_decompress(archive.read(name))), allow_pickle=False))
+        with np.load(self._path) as archive:
+            return np.asarray(archive[name])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
@@ -66,16 +63,14 @@ class Journal:
 
     def part(self, key: str) -> Path:
         """Where a frame waits for the others that share its output file."""
-        return self._folder / f"{key}.zip"
+        return self._folder / f"{key}.npz"
 
     def keep(self, key: str, record: Record, figures: dict[str, Any]) -> None:
         with writing(self._folder):
             self._folder.mkdir(exist_ok=True)
         with atomic_write(self.part(key), overwrite=True) as temporary:
-            with zipfile.ZipFile(temporary, "w") as archive:
-                for name, array in record.items():
-                    np.save(saved := BytesIO(), array)
-                    archive.writestr(name, deflate.gzip_compress(saved.getbuffer(), 1))
+            # Compressing and inflating it again would take over half as long as the correction.
+            np.savez(temporary, **cast(Any, record))
             self.note(key, figures, temporary)
 
     def discard(self) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -124,7 +125,7 @@ def _add_source(plan: Plan, batch: Batch, writer: Writer, source: Source, opened
                     f"its size differs from that of the other frames in {path}; put {NAME} in the output's name"
                 )
             target.about = {**target.about, **({"origin": "simulated"} if capture.simulated else {})}
-        target.tasks.append(Task(source, opened.key, frame, batch.settings, batch.choices, path))
+        target.tasks.append(Task(source, opened.key, frame, prod(sensor.shape), batch.settings, batch.choices, path))
     plan.notes |= dict.fromkeys(_notes(opened, batch.settings))
 
 

@@ -46,7 +46,7 @@ def drive(capture, tmp_path):
 @pytest.fixture
 def corrected(monkeypatch):
     frames, run = [], FrameWorker.run
-    monkeypatch.setattr(FrameWorker, "run", lambda self, task: frames.append(task.frame) or run(self, task))
+    monkeypatch.setattr(FrameWorker, "run", lambda self, task, read: frames.append(task.frame) or run(self, task, read))
     return frames
 
 
