@@ -9,9 +9,9 @@ from ghostviewer.core.errors import InputError
 from ghostviewer.core.gsf import Gsf
 from ghostviewer.core.settings import PRESETS, SETTING_INFO, Settings
 from ghostviewer.io.description import SENSOR_FIELDS
-from ghostviewer.io.errors import about
 from ghostviewer.io.options import ImportOptions, flag_of, metavar_of
 from ghostviewer.io.readers import LoadedCapture, load_capture
+from ghostviewer.workflows.documents import read_gsf
 
 
 def add_output_arguments(parser: argparse.ArgumentParser, help: str, *, required: bool = True) -> None:
@@ -90,11 +90,4 @@ def capture_from(path: Path | str, args: argparse.Namespace) -> LoadedCapture:
 
 
 def gsf_from(args: argparse.Namespace, capture: LoadedCapture) -> Gsf | None:
-    from ghostviewer.io.gsf_file import gsf_for
-
-    if not args.gsf:
-        return capture.gsf
-    gsf = capture.carry_gsf(gsf_for(args.gsf, capture.stored_sensor))
-    with about(args.gsf):
-        gsf.require_fit(capture.sensor)
-    return gsf
+    return read_gsf(args.gsf, capture).gsf if args.gsf else capture.gsf

@@ -7,15 +7,15 @@ from pathlib import Path
 from ghostviewer.calibration.sensor_fit import estimate_time_zero, estimate_timing, with_estimates
 from ghostviewer.calibration.work import Work
 from ghostviewer.cli import arguments
-from ghostviewer.cli.calibrate_output import labelled, require_output, say, say_table, write_gsf
-from ghostviewer.cli.main import complain
+from ghostviewer.cli.calibrate_output import labelled, require_output, write_gsf
+from ghostviewer.cli.printing import note, say, say_table
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.sensor import Provenance
 from ghostviewer.io.description import require_timing
 from ghostviewer.io.errors import about
 from ghostviewer.io.gsf_file import gsf_for
 from ghostviewer.io.sensor_file import save_sensor
-from ghostviewer.workflows.calibration import bad_pixels_from, fit_scenes, require_as_stored, serial_doubt
+from ghostviewer.workflows.calibration import bad_pixels_from, fit_scenes, require_as_stored
 
 
 def from_scenes(args: argparse.Namespace) -> None:
@@ -30,11 +30,10 @@ def from_scenes(args: argparse.Namespace) -> None:
         start = gsf_for(args.gsf, captures[0].stored_sensor)
         with about(args.gsf):
             start.require_fit(captures[0].stored_sensor)
-        if doubt := serial_doubt(start, captures[0].sensor):
-            complain(f"note: {doubt}")
     with about(", ".join(map(str, args.inputs))):
         fit = fit_scenes(captures, start, fit_delay=bool(args.fit_delay))
     write_gsf(work.with_fit(fit), args, inputs)
+    note(start.serial_doubt(captures[0].sensor) if start else "", *(each for c in captures for each in c.cautions))
 
 
 def estimate_sensor(args: argparse.Namespace) -> None:
@@ -57,8 +56,9 @@ def estimate_sensor(args: argparse.Namespace) -> None:
         sensor = with_estimates(given, {name: found for name, found in estimates.items() if name not in kept})
     remarks = {name: "; the measured value that was given is kept" * (name in kept) for name in estimates}
     say_table([(name, found.text + remarks[name]) for name, found in estimates.items()])
+    note(*capture.cautions)
     if sensor.missing:
-        complain(f"note: before it can be corrected, the sensor still needs {', '.join(sensor.missing)}")
+        note(f"before it can be corrected, the sensor still needs {', '.join(sensor.missing)}")
     if args.output:
         sensor = replace(sensor, serial=args.serial or sensor.serial)
         save_sensor(sensor, args.output, overwrite=args.overwrite, inputs=inputs)

@@ -10,8 +10,8 @@ from ghostviewer.calibration.comparison import (
     rings,
     spread_of,
 )
-from ghostviewer.cli.calibrate_output import require_output, say, say_table
-from ghostviewer.cli.main import complain
+from ghostviewer.cli.calibrate_output import require_output
+from ghostviewer.cli.printing import note, say, say_table
 from ghostviewer.core.errors import InputError
 from ghostviewer.io.atomic import atomic_write
 from ghostviewer.io.errors import about
@@ -30,7 +30,7 @@ def compare(args: argparse.Namespace) -> None:
         row, col = args.at or (side // 2 for side in gsfs[0].shape)
         first, second = (spread_of(gsf, row, col) for gsf in gsfs)
     if len({gsf.serial for gsf in gsfs} - {""}) > 1:
-        complain(f"note: they are for different units, {gsfs[0].serial} and {gsfs[1].serial}")
+        note(f"they are for different units, {gsfs[0].serial} and {gsfs[1].serial}")
     say(f"Glare of a source at row {row}, column {col}, over the light in its own pixel:")
     table = [("Distance (px)", *(path.name for path in args.inputs), "Ratio")]
     for ring in rings(first, second):

@@ -1,4 +1,4 @@
-"""What the jobs of `ghostviewer calibrate` print and write."""
+"""What the jobs of `ghostviewer calibrate` write."""
 
 import argparse
 from collections.abc import Sequence
@@ -7,27 +7,24 @@ from pathlib import Path
 
 from ghostviewer.calibration.work import Work
 from ghostviewer.cli import arguments
-from ghostviewer.cli.main import printable
+from ghostviewer.cli.printing import say
 from ghostviewer.core.errors import InputError
 from ghostviewer.io.atomic import require_extension, require_writable
+from ghostviewer.io.description import require_timing
 from ghostviewer.io.errors import about
 from ghostviewer.io.gsf_file import save_gsf
 
 
-def say(*lines: str) -> None:
-    print("\n".join(map(printable, lines)), flush=True)
-
-
-def say_table(rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    say(*("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
-
-
 def require_output(args: argparse.Namespace, inputs: Sequence[Path], *extensions: str) -> None:
-    """Refuse a missing or unwritable output before any long work."""
+    """Refuse a missing or unwritable output, or a capture that cannot be tried, before any long work."""
     if args.output is None:
         raise InputError(f"give -o a file that ends in {extensions[0]}")
     require_extension(args.output, *extensions)
+    if args.try_on:
+        capture = arguments.capture_from(args.try_on, args)
+        with about(args.try_on):
+            require_timing(capture.sensor)
+        inputs = [*inputs, *capture.files]
     require_writable(args.output, overwrite=args.overwrite, inputs=inputs)
 
 
@@ -46,7 +43,6 @@ def write_gsf(work: Work, args: argparse.Namespace, inputs: Sequence[Path]) -> N
         from ghostviewer.workflows.calibration import try_on
 
         capture = arguments.capture_from(args.try_on, args)
-        inputs = [*inputs, *capture.files]
         with about(args.try_on):
             findings = try_on(capture, gsf).findings
     save_gsf(gsf, args.output, overwrite=args.overwrite, inputs=inputs)

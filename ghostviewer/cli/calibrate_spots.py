@@ -3,6 +3,7 @@
 import argparse
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from ghostviewer.calibration.pairing import Role
@@ -10,12 +11,14 @@ from ghostviewer.calibration.spot_finding import Spot
 from ghostviewer.calibration.spot_fit import MOST_COMPONENTS
 from ghostviewer.calibration.work import Survey, Work, fit_survey
 from ghostviewer.cli import arguments
-from ghostviewer.cli.calibrate_output import labelled, require_output, say, say_table, write_gsf
-from ghostviewer.cli.main import complain
+from ghostviewer.cli.calibrate_output import labelled, require_output, write_gsf
+from ghostviewer.cli.printing import note, say, say_table
 from ghostviewer.core.errors import InputError
 from ghostviewer.io.calibration_file import WORK_SUFFIX, load_work, save_work
+from ghostviewer.io.description import overlaid
 from ghostviewer.io.errors import about
 from ghostviewer.io.options import ImportOptions
+from ghostviewer.io.readers import given_descriptions
 from ghostviewer.workflows.calibration import require_as_stored
 from ghostviewer.workflows.calibration_frames import FolderWatch, frame_files_in, kind_of_file, load_frames
 
@@ -37,13 +40,14 @@ def from_spots(args: argparse.Namespace) -> None:
         raise InputError(f"{saved[1]}: only one saved calibration can be resumed at a time")
 
     work = labelled(load_work(saved[0]) if saved else Work(), args)
+    work = replace(work, serial=work.serial or overlaid(*given_descriptions(options)).get("serial", ""))
     work = work.with_orientation(args.orientation or work.orientation)
     with about(args.inputs[0]):
         if args.watch is not None:
             work = _watched(work, sources, options, args.watch)
             inputs += [sources[0] / frame.name for frame in work.frames]
         elif sources:
-            work = work.with_frames(load_frames(sources, options))
+            work = work.with_frames(load_frames(sources, options, on_passed_over=note))
         work = _edited(work, args)
         survey = work.survey()
         if args.output and not unfinished and (sources or _needs_fit(work, survey, args)):
@@ -75,9 +79,8 @@ def _watched(work: Work, sources: list[Path], options: ImportOptions, wanted: in
             survey = work.survey()
             if count != (count := len(survey.used)) and survey.coverage:
                 say(f"{count} of {wanted} spots. {survey.coverage.advice}")
-        for why in set(watch.unreadable.values()) - told:
-            complain(f"note: {why}")
-            told.add(why)
+        note(*(why for why in watch.unreadable.values() if why not in told))
+        told.update(watch.unreadable.values())
         time.sleep(_POLL_S)
     return work
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ghostviewer.cli import arguments
-from ghostviewer.cli.main import complain, printable
-from ghostviewer.cli.progress import frame_progress
+from ghostviewer.cli.printing import note, say
+from ghostviewer.cli.progress import progress_bar
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.transforms import select_frames
 from ghostviewer.io.capture_file import save_capture
@@ -30,12 +30,12 @@ def run(args: argparse.Namespace) -> None:
     inputs = [*capture.files, *filter(None, [args.gsf])]
     if extension == ".toml":
         save_sensor(capture.sensor, args.output, overwrite=args.overwrite, inputs=inputs)
-        print(printable(f"Wrote {args.output}"))
+        say(f"Wrote {args.output}")
     else:
         if not (frames := range(len(capture))[args.frames]):
             raise InputError(f"{args.capture}: none of the chosen frames is among its {len(capture)}")
         chosen = replace(select_frames(capture, frames), gsf=arguments.gsf_from(args, capture))
-        with frame_progress() as show:
+        with progress_bar() as show:
             save_capture(
                 chosen,
                 args.output,
@@ -43,6 +43,10 @@ def run(args: argparse.Namespace) -> None:
                 inputs=inputs,
                 on_frame=lambda index: show(index + 1, len(frames), ""),
             )
-        print(printable(f"Wrote {len(frames)} x {shape_text(capture.sensor.shape)} to {args.output}"))
+        say(f"Wrote {len(frames)} x {shape_text(capture.sensor.shape)} to {args.output}")
+        note(chosen.gsf.serial_doubt(capture.sensor) if chosen.gsf else "")
+        if capture.options.flip and not chosen.gsf:
+            note("a GSF of the original files does not fit the flipped frames; give it here as --gsf, to flip it too")
+    note(*capture.cautions)
     if capture.sensor.missing:
-        complain(f"note: before it can be corrected, the sensor needs {', '.join(capture.sensor.missing)}")
+        note(f"before it can be corrected, the sensor needs {', '.join(capture.sensor.missing)}")

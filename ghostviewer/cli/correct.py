@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from ghostviewer.cli import arguments
-from ghostviewer.cli.main import complain, printable
-from ghostviewer.cli.progress import frame_progress
+from ghostviewer.cli.printing import complain, note, say
+from ghostviewer.cli.progress import progress_bar
 from ghostviewer.io.records import ExportChoices
 from ghostviewer.io.writers import RESULT_EXTENSIONS
 
@@ -48,16 +48,15 @@ def run(args: argparse.Namespace) -> int:
         args.summary,
         args.scheduler,
     )
-    with frame_progress() as show:
+    with progress_bar() as show:
         try:
             report = run_batch(batch, show)
         except KeyboardInterrupt:
             raise KeyboardInterrupt("the same command carries on from here") from None
-    print(printable(report.headline + (f" and {report.summary}" if report.summary else "")))
+    say(report.headline + (f" and {report.summary}" if report.summary else ""))
     if report.resumed:
-        print(f"An interrupted run had done {report.resumed} of the frames.")
-    for note in report.notes:
-        complain(f"note: {note}")
+        say(f"An interrupted run had done {report.resumed} of the frames.")
+    note(*report.notes)
     for error in report.errors:
         complain(f"failed: {error}")
     return PARTLY_DONE if report.errors else 0

@@ -11,9 +11,11 @@ from ghostviewer.cli.arguments import (
     add_setting_arguments,
     capture_from,
     gsf_from,
+    options_from,
     settings_from,
 )
-from ghostviewer.cli.main import printable
+from ghostviewer.cli.printing import note, printable
+from ghostviewer.cli.progress import progress_bar
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.settings import METHOD_NAMES
 from ghostviewer.io.description import require_timing
@@ -49,6 +51,7 @@ def run(args: argparse.Namespace) -> None:
     for simulated, title in ((True, "Simulated captures"), (False, "Measured captures (not marked as simulated)")):
         if group := [each for each in evaluations if each.simulated == simulated]:
             print(f"{title}\n\n{_table(score_rows(group))}\n")
+    note(*(caution for each in evaluations for caution in each.cautions))
     if args.random:
         print(f"{_table(summary_rows(evaluations))}\n\n{gain_sentence(evaluations)}".rstrip())
 
@@ -73,16 +76,18 @@ def _of_files(args: argparse.Namespace, methods: Sequence[str]) -> list["Evaluat
 
 
 def _of_random_cases(args: argparse.Namespace, methods: Sequence[str]) -> list["Evaluation"]:
-    from tqdm import tqdm
-
     from ghostviewer.workflows.evaluate import evaluate_random_case
 
-    if args.captures or args.covered or args.gsf or args.sensor:
+    if args.captures or args.covered or args.gsf or options_from(args).arguments():
         raise InputError("--random makes its own captures, sensors and GSFs, so it takes none")
     if args.random < 1 or args.seed < 0:
         raise InputError(f"--random must be 1 or more and --seed 0 or more, not {args.random} and {args.seed}")
-    seeds = tqdm(range(args.seed, args.seed + args.random), unit="case", disable=None, leave=False)
-    return [evaluate_random_case(seed, settings=settings_from(args), methods=methods) for seed in seeds]
+    evaluations = []
+    with progress_bar("case") as show:
+        for done in range(args.random):
+            show(done, args.random, "")
+            evaluations.append(evaluate_random_case(args.seed + done, settings=settings_from(args), methods=methods))
+    return evaluations
 
 
 def _table(rows: list[list[str]]) -> str:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ghostviewer.cli import arguments
-from ghostviewer.cli.main import printable
+from ghostviewer.cli.printing import say_table
 from ghostviewer.workflows.file_facts import facts_of
 
 
@@ -16,6 +16,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    facts = list(facts_of(args.file, arguments.options_from(args)))
-    width = max(len(printable(name)) for name, _ in facts)
-    print("\n".join(f"{printable(name):{width}}  {printable(text)}" for name, text in facts))
+    say_table(facts_of(args.file, arguments.options_from(args)))

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from ghostviewer import __version__
+from ghostviewer.cli.printing import complain
 from ghostviewer.core.errors import InputError
+from ghostviewer.io.errors import cause_of, importing
 
 COMMANDS = {
     "window": "Open a capture in the window, or the sample if none is given. This is the default.",
@@ -36,15 +38,6 @@ def command_parser(name: str) -> argparse.ArgumentParser:
     command.add_arguments(parser)
     parser.set_defaults(run=command.run)
     return parser
-
-
-def printable(text: str) -> str:
-    """One line, in which text from a file cannot steer the terminal."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
-
-
-def complain(message: object) -> None:
-    print(f"ghostviewer: {printable(str(message))}", file=sys.stderr)
 
 
 def _overview() -> str:
@@ -77,10 +70,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         if first not in COMMANDS:
             _refuse_misspelt_command(first)
             words.insert(0, "window")
-        args = command_parser(words[0]).parse_args(words[1:])
-        return int(args.run(args) or 0)
+        with importing(f"`{words[0]}`"):
+            args = command_parser(words[0]).parse_args(words[1:])
+            return int(args.run(args) or 0)
     except InputError as error:
         complain(error)
+        return REFUSED
+    except OSError as error:
+        complain(f"{error.filename}: " * bool(error.filename) + cause_of(error))
         return REFUSED
     except MemoryError:
         complain("there is not enough free memory")

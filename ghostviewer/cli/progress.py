@@ -4,18 +4,18 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from ghostviewer.cli.main import printable
+from ghostviewer.cli.printing import printable
 
 
 @contextmanager
-def frame_progress() -> Iterator[Callable[[int, int, str], None]]:
-    """Gives a function of frames done, frames in all, and what is under way."""
+def progress_bar(unit: str = "frame") -> Iterator[Callable[[int, int, str], None]]:
+    """Gives a function of units done, units in all, and what is under way."""
     if not sys.stderr.isatty():
         yield lambda done, total, text: None
         return
     from tqdm import tqdm
 
-    with tqdm(unit="frame", leave=False, dynamic_ncols=True, miniters=0) as bar:
+    with tqdm(unit=unit, leave=False, dynamic_ncols=True, miniters=0) as bar:
 
         def show(done: int, total: int, text: str) -> None:
             if total and not bar.total:

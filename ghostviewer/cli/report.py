@@ -12,8 +12,9 @@ from ghostviewer.cli.arguments import (
     gsf_from,
     settings_from,
 )
+from ghostviewer.cli.printing import note, say
 from ghostviewer.core.errors import InputError
-from ghostviewer.io.atomic import require_writable
+from ghostviewer.io.atomic import require_extension, require_writable
 from ghostviewer.io.description import require_timing
 from ghostviewer.io.errors import about
 
@@ -32,10 +33,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ghostviewer.core.corrector import Corrector
-    from ghostviewer.workflows.report import Report, save_report
+    from ghostviewer.workflows.cautions import cautions_about
+    from ghostviewer.workflows.report import REPORT_EXTENSIONS, Report, save_report
     from ghostviewer.workflows.story import Story
 
     inputs = [path for path in (args.capture, args.gsf, args.sensor) if path]
+    require_extension(args.output, *REPORT_EXTENSIONS)
     require_writable(args.output, overwrite=args.overwrite, inputs=inputs)
     settings, capture, index = settings_from(args), capture_from(args.capture, args), args.frame
     gsf = gsf_from(args, capture)
@@ -50,3 +53,5 @@ def run(args: argparse.Namespace) -> None:
         gsf_title = Path(args.gsf).name if args.gsf else "The capture's own"
         report = Report(story, capture, index, frame, args.capture.name, gsf, gsf_title, args.pin or ())
         save_report(report, args.output, overwrite=args.overwrite, inputs=inputs)
+    say(f"Wrote {args.output}")
+    note(*cautions_about(capture, gsf, settings))

@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from ghostviewer.cli.arguments import add_output_arguments
+from ghostviewer.cli.printing import say
+from ghostviewer.cli.progress import progress_bar
 from ghostviewer.core.capture import Capture
 from ghostviewer.core.errors import InputError
 from ghostviewer.io.atomic import require_extension, require_writable
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.io.gsf_file import save_gsf
+from ghostviewer.io.sensor_file import files_of_sensor, load_sensor
 from ghostviewer.io.spots_file import save_spots
 from ghostviewer.simulation import (
     OPTICS,
@@ -61,7 +64,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    where: dict[str, Any] = {"overwrite": args.overwrite, "inputs": [args.sensor] if args.sensor else []}
+    where: dict[str, Any] = {"overwrite": args.overwrite, "inputs": files_of_sensor(args.sensor or "")}
     require_extension(args.output, ".h5", ".hdf5")
     if args.seed < 0:
         raise InputError(f"--seed must be 0 or more, not {args.seed}")
@@ -73,11 +76,10 @@ def run(args: argparse.Namespace) -> None:
         spots = simulate_spots(_rig(args), count_limit=args.count_limit, seed=args.seed)
         save_spots(spots, args.output, **where)
     else:
-        from tqdm import tqdm
-
         capture = _capture(args)
-        with tqdm(total=len(capture), unit="frame", delay=2, disable=None, leave=False) as bar:
-            save_capture(capture, args.output, on_frame=lambda _: bar.update(), **where)
+        with progress_bar() as show:
+            save_capture(capture, args.output, on_frame=lambda index: show(index + 1, len(capture), ""), **where)
+    say(f"Wrote {args.output}")
 
 
 def _refuse_unused_options(args: argparse.Namespace) -> None:
@@ -103,8 +105,6 @@ def _capture(args: argparse.Namespace) -> Capture:
 
 
 def _rig(args: argparse.Namespace) -> Rig:
-    from ghostviewer.io.sensor_file import load_sensor
-
     sensor = load_sensor(args.sensor) if args.sensor else simulated_sensor(*(args.size or (96, 128, 200)))
     changes = dict(_DEAD_TIMES.get(args.dead_time, {}))
     if args.dead_time not in (None, "first-photon") and sensor.timing.first_photon:

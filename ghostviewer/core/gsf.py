@@ -69,6 +69,12 @@ class Gsf:
         """1 - peak / total, for a spot at this pixel."""
         return 1 - 1 / (1 + float(self.spread_from(row, col).sum()))
 
+    def serial_doubt(self, sensor: Sensor) -> str:
+        """Why this may be another unit's GSF; empty if nothing says so."""
+        if self.serial and sensor.serial and self.serial != sensor.serial:
+            return f"the GSF is for serial number {self.serial}, and the sensor's is {sensor.serial}"
+        return ""
+
     def require_fit(self, sensor: Sensor) -> None:
         if self.shape != (sensor.rows, sensor.cols):
             raise InputError(

@@ -1,7 +1,7 @@
 """The capture file: frames with their sensor, and optionally truth, times and a GSF."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from ghostviewer.core.capture import Capture, EchoList, Frame, Truth
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.pulse import Pulse
 from ghostviewer.core.sensor import Sensor
+from ghostviewer.core.transforms import FLIPPED_NOTE
 from ghostviewer.io import hdf5, hdf5_chunks
 from ghostviewer.io.atomic import atomic_write
 from ghostviewer.io.checks import as_counts, as_echo_list, require_frame_fits, shape_text
@@ -54,6 +55,9 @@ def load_capture_file(path: PathLike) -> Capture:
         if has_echoes and not all(has(name, 4) for name in _ECHO_DATASETS.values()):
             raise InputError(f"a list of echoes needs {', '.join(_ECHO_DATASETS.values())}")
         has_truth, has_labels = has("truth/range_m", 3), has("truth/label", 3)
+        shifts_s = hdf5.read_array(file, "time_shifts_s") if has("time_shifts_s", 1) else None
+        if shifts_s is not None and not np.isfinite(shifts_s).all():
+            raise InputError("time_shifts_s must be finite")
         gsf, whole_path = hdf5.find(file, "gsf"), path.absolute()
         return Capture(
             build_sensor(read_description(hdf5.find(file, "sensor")), shape),
@@ -66,7 +70,7 @@ def load_capture_file(path: PathLike) -> Capture:
             name=path.stem,
             simulated=hdf5.is_simulated(file),
             frame_times_s=hdf5.read_array(file, "frame_times_s") if has("frame_times_s", 1) else None,
-            time_shifts_s=hdf5.read_array(file, "time_shifts_s") if has("time_shifts_s", 1) else None,
+            time_shifts_s=shifts_s,
             gsf=None if gsf is None else read_gsf(gsf),
         )
 
@@ -133,7 +137,9 @@ def save_capture(
         write_sensor(file.create_group("sensor"), capture.sensor)
         hdf5.write_arrays(file, frame_times_s=capture.frame_times_s, time_shifts_s=capture.time_shifts_s)
         if capture.gsf:
-            write_gsf(file.create_group("gsf"), capture.gsf)
+            # Whatever flips brought them here, the GSF lies as this file's frames do.
+            notes = {name: text for name, text in capture.gsf.notes.items() if name != FLIPPED_NOTE}
+            write_gsf(file.create_group("gsf"), replace(capture.gsf, notes=notes))
         for index in range(len(capture)):
             for name, array in _frame_arrays(capture, index).items():
                 if name not in file:

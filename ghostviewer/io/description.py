@@ -11,6 +11,7 @@ from functools import cache
 from math import inf
 from typing import Any
 
+import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from ghostviewer.core.errors import InputError
@@ -168,6 +169,8 @@ def build_sensor(*descriptions: Mapping[str, Any]) -> Sensor:
     near_m, far_m = values.get("range_gate_m", (0, 1))
     if not near_m < far_m:
         raise InputError(f"range_gate_m must run from near to far, not from {near_m:g} to {far_m:g}")
+    if not np.isfinite(values.get("range_offset_m", 0)).all():
+        raise InputError("range_offset_m must be finite; list a pixel that has no offset in bad_pixels")
     return Sensor(**values)
 
 

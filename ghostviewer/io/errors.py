@@ -42,11 +42,29 @@ def file_error(path: PathLike, cause: str) -> FileError:
     return error
 
 
+def wrong_version(found: object, known: int) -> InputError:
+    return InputError(f"its format's version is {found}, and this ghostviewer reads version {known}")
+
+
 def cause_of(error: BaseException) -> str:
     """A library's error in one line."""
+    if isinstance(error, BlockingIOError):
+        return "another program has it locked"
     if isinstance(error, OSError) and error.errno:
         return os.strerror(error.errno).lower()
     return " ".join(str(error).split()) or type(error).__name__
+
+
+@contextmanager
+def importing(purpose: str, extra: str = "") -> Iterator[None]:
+    """Say which package is lacking. `extra` is the one of ghostviewer's extras that installs it."""
+    try:
+        yield
+    except ImportError as error:
+        remedy = f"pip install 'ghostviewer[{extra}]'" if extra else "install ghostviewer again"
+        raise InputError(
+            f"{purpose} needs a Python package that does not load ({cause_of(error)}); {remedy}"
+        ) from error
 
 
 @contextmanager
@@ -69,7 +87,8 @@ def reading(path: PathLike, part: str = "") -> Iterator[Path]:
         try:
             if not file.is_dir() and not file.stat().st_size:
                 raise InputError("the file is empty")
-            yield file
+            with importing("reading it"):
+                yield file
         except (InputError, Cancelled):
             raise
         except MemoryError:
@@ -79,4 +98,6 @@ def reading(path: PathLike, part: str = "") -> Iterator[Path]:
         except Exception as error:
             if isinstance(error, OSError) and error.errno:
                 raise InputError(cause_of(error)) from error
-            raise InputError(f"it is damaged or cut short ({cause_of(error)})") from error
+            raise InputError(
+                f"it is damaged or cut short, or not what its extension says ({cause_of(error)})"
+            ) from error

@@ -12,7 +12,7 @@ from ghostviewer.io import hdf5
 from ghostviewer.io.atomic import atomic_write
 from ghostviewer.io.errors import PathLike
 
-_PARAMETRIC = "parametric:"
+PARAMETRIC = "parametric:"
 
 
 def load_gsf(path: PathLike) -> Gsf:
@@ -25,14 +25,14 @@ def load_gsf(path: PathLike) -> Gsf:
 
 def gsf_for(name: str, sensor: Sensor) -> Gsf:
     """The GSF in a file, or the one that text such as parametric:OUTSCATTER[,CORE_PX[,FALLOFF]] describes."""
-    if not name.startswith(_PARAMETRIC):
+    if not name.startswith(PARAMETRIC):
         return load_gsf(name)
-    words = name.removeprefix(_PARAMETRIC).split(",")
+    words = name.removeprefix(PARAMETRIC).split(",")
     try:
         shape = dict(zip(("outscatter", "core_px", "falloff")[: len(words)], map(float, words), strict=True))
     except ValueError:
         raise InputError(
-            f"a parametric GSF is given as {_PARAMETRIC}OUTSCATTER[,CORE_PX[,FALLOFF]], not {name}"
+            f"a parametric GSF is given as {PARAMETRIC}OUTSCATTER[,CORE_PX[,FALLOFF]], not {name}"
         ) from None
     return parametric_gsf(sensor.rows, sensor.cols, **shape)
 

@@ -10,7 +10,7 @@ import numpy as np
 from ghostviewer.core.arrays import Array
 from ghostviewer.core.errors import InputError
 from ghostviewer.io.checks import require_memory, require_numbers
-from ghostviewer.io.errors import PathLike, reading
+from ghostviewer.io.errors import PathLike, reading, wrong_version
 
 VERSION = 1
 COMPRESSED: dict[str, Any] = {"compression": "gzip", "compression_opts": 4, "shuffle": True}
@@ -21,19 +21,19 @@ _MAX_SOFT_LINKS = 16
 def attributes(node: Any) -> dict[str, Any]:
     """A node's attributes as plain Python values."""
     plain = {name: np.asarray(value).tolist() for name, value in node.attrs.items()}
-    return {name: value.decode() if isinstance(value, bytes) else value for name, value in plain.items()}
+    return {name: item.decode(errors="replace") if isinstance(item, bytes) else item for name, item in plain.items()}
 
 
 def kind_of(file: Any) -> str:
     """Which of this program's formats the file is (capture, spots, gsf, ...), or "" for anyone else's."""
     name = file.attrs.get("format", "")
-    text = name.decode() if isinstance(name, bytes) else str(name)
+    text = name.decode(errors="replace") if isinstance(name, bytes) else str(name)
     return text.removeprefix(_PREFIX) if text.startswith(_PREFIX) else ""
 
 
 @contextmanager
 def open_hdf5(path: PathLike, kind: str = "") -> Iterator[Any]:
-    """Open a file to read. With `kind`, it must be that format of this program's, in a version that is known."""
+    """Open a file to read. One of this program's must be of a known version, and of `kind` if that is given."""
     with reading(path) as checked:
         checked.open("rb").close()  # A folder or a lack of permission is then reported as such.
         if not h5py.is_hdf5(checked):
@@ -41,8 +41,8 @@ def open_hdf5(path: PathLike, kind: str = "") -> Iterator[Any]:
         with h5py.File(checked, "r") as file:
             if kind and (found := kind_of(file)) != kind:
                 raise InputError(f"it is {f'a {found} file, ' if found else ''}not a {kind} file")
-            if kind and (version := attributes(file).get("version")) != VERSION:
-                raise InputError(f"its format's version is {version}, and this ghostviewer reads version {VERSION}")
+            if kind_of(file) and (version := attributes(file).get("version")) != VERSION:
+                raise wrong_version(version, VERSION)
             yield file
 
 

@@ -4,7 +4,7 @@ An order names each stored axis, as in "bins,rows,cols". A flattened axis joins 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, permutations
 from math import prod
 
@@ -28,6 +28,8 @@ class Layout:
     groups: Groups
     """The names of each stored axis; none for an axis of length 1."""
     sizes: Mapping[str, int]
+    doubt: ChoiceNeeded | None = None
+    """Where this is only the likeliest order: the question that was not asked."""
 
     @property
     def order(self) -> str:
@@ -148,7 +150,7 @@ def choose_array(arrays: Sequence[StoredArray], variable: str, known: Mapping[st
 
 
 def choose_layout(array: StoredArray, order: str, known: Mapping[str, int]) -> Layout:
-    """The given order, or the only one that fits."""
+    """The given order, or the only one that fits; or, with a doubt, a square frame along a much longer axis."""
     if order:
         groups = _parse(order)
         flat = tuple(chain(*groups))
@@ -163,12 +165,12 @@ def choose_layout(array: StoredArray, order: str, known: Mapping[str, int]) -> L
         raise ChoiceNeeded(f"{array} is no cube; if it is a flattened one, give --shape or --sensor", "shape")
     if not layouts:
         raise ChoiceNeeded(f"{array} is not a cube of histograms{_wanted(known)} in any axis order", "axes")
+    if len(layouts) == 1:
+        return layouts[0]
+    choices = " or ".join(f"{layout.order} ({shape_text(layout.frame_shape)})" for layout in layouts)
+    remedy = "choose with --axes" + ", or give --sensor" * (len(known) < 3)
+    question = ChoiceNeeded(f"the axes of {array} could be {choices}; {remedy}", "axes", [e.order for e in layouts])
     rows, cols, bins = layouts[0].frame_shape
-    square_with_a_long_axis = len(array.long_axes) == 3 and rows == cols and bins >= 2 * rows and "bins" not in known
-    if len(layouts) > 1 and not square_with_a_long_axis:
-        choices = " or ".join(f"{layout.order} ({shape_text(layout.frame_shape)})" for layout in layouts)
-        message = f"the axes of {array} could be {choices}; choose with --axes" + ", or give --sensor" * (
-            len(known) < 3
-        )
-        raise ChoiceNeeded(message, "axes", [layout.order for layout in layouts])
-    return layouts[0]
+    if len(array.long_axes) == 3 and rows == cols and bins >= 2 * rows and "bins" not in known:
+        return replace(layouts[0], doubt=question)
+    raise question

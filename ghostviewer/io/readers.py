@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,12 +23,13 @@ from ghostviewer.io.description import (
     parse_provenance,
 )
 from ghostviewer.io.echo_lists import echo_capture, echo_columns, photon_capture
-from ghostviewer.io.errors import NotACapture, PathLike, about, reading
+from ghostviewer.io.errors import ChoiceNeeded, NotACapture, PathLike, about, reading
 from ghostviewer.io.formats import capture_files, read_contents
 from ghostviewer.io.images import load_image
 from ghostviewer.io.layout import choose_array, choose_layout, named
 from ghostviewer.io.options import ImportOptions
-from ghostviewer.io.sensor_file import load_description, parse_description
+from ghostviewer.io.sensor_file import files_of_sensor, load_description, parse_description
+from ghostviewer.io.sequences import sequence_of
 from ghostviewer.io.stored import Contents
 
 _FLASH_AND_NOT_PARALYSABLE = {"rows_per_group": 0, "paralysable": False}
@@ -42,7 +43,6 @@ _UNLESS_TOLD = {
 class LoadedCapture(Capture):
     """A capture that knows where it came from."""
 
-    format_title: str
     reading: str
     """Which variable was read and how, where the format leaves that open."""
     stored_sensor: Sensor
@@ -50,6 +50,8 @@ class LoadedCapture(Capture):
     files: tuple[Path, ...]
     """Every file that it depends on. No output may replace one."""
     options: ImportOptions = field(default_factory=ImportOptions)
+    cautions: tuple[str, ...] = ()
+    """What was assumed or left out in reading it, for the user to be told."""
 
     def carry_gsf(self, gsf: Gsf) -> Gsf:
         """A GSF of the sensor as its files are stored, cropped and flipped as this capture was."""
@@ -69,7 +71,8 @@ def load_capture(
 
     `sensor` is a Sensor, a preset's name, a TOML file or another capture; it overrides what the file says.
     `choices` are fields of ImportOptions, such as variable="meas" or flip="rows".
-    Raises ChoiceNeeded where the file is ambiguous, and InputError for any other fault.
+    Raises ChoiceNeeded where the file is ambiguous, and InputError for any other fault. Only a cube with two equal
+    axes and a much longer one opens undecided, with that one as time, and then the capture's `cautions` say so.
     """
     options = (options or ImportOptions()).changed(**choices)
     if sensor is not None and not isinstance(sensor, Sensor):
@@ -102,19 +105,24 @@ def assemble(
 ) -> LoadedCapture:
     """The capture of files whose first has been read already."""
     with about(files[0]):
-        if first.kind:
-            raise NotACapture(first.kind)
-        capture, how = _interpret(first, given, options)
+        if first.about:
+            raise NotACapture("result")
+        capture, how, doubt = _interpret(first, given, options)
     capture = replace(capture, read_frame=_naming(files[0].absolute(), capture.read_frame, len(capture)))
     if len(files) > 1:
-        capture = _sequence([file.absolute() for file in files], capture, given, options)
+        capture = sequence_of(
+            [file.absolute() for file in files],
+            capture,
+            lambda file: _interpret(read_contents(file, options), given, options).capture,
+        )
+    inputs = *files, *first.side_files, *map(Path, options.paths), *files_of_sensor(options.sensor)
     loaded = LoadedCapture(
         **vars(replace(capture, name=path.resolve().name if path.is_dir() else path.stem)),
-        format_title=first.title,
         reading=how,
         stored_sensor=capture.sensor,
-        files=(*files, *first.side_files, *map(Path, options.paths)),
+        files=tuple(dict.fromkeys(inputs)),
         options=options,
+        cautions=(f"the longest axis is taken as time, but {doubt.args[0]}",) if doubt else (),
     )
     return _transformed(loaded, given, options)
 
@@ -127,19 +135,25 @@ def _naming(path: Path, read_frame: Callable[[int], Frame], frame_count: int) ->
     return read
 
 
-def _interpret(contents: Contents, given: list[Description], options: ImportOptions) -> tuple[Capture, str]:
+class _Reading(NamedTuple):
+    capture: Capture
+    how: str = ""
+    doubt: ChoiceNeeded | None = None
+
+
+def _interpret(contents: Contents, given: list[Description], options: ImportOptions) -> _Reading:
     if capture := contents.capture:
-        return replace(capture, sensor=redescribed(capture.sensor, given)), ""
+        return _Reading(replace(capture, sensor=redescribed(capture.sensor, given)))
     description = overlaid(_UNLESS_TOLD, contents.description, *given)
     if not options.variable and (columns := echo_columns([array.name for array in contents.arrays])):
         arrays = [named(contents.arrays, name) for name in columns]
-        return echo_capture(arrays, description, options), f"{', '.join(columns)} as echoes"
+        return _Reading(echo_capture(arrays, description, options), f"{', '.join(columns)} as echoes")
     known = {name: description[name] for name in SHAPE_FIELDS if name in description}
     if min(known.values(), default=1) < 1:
         raise InputError(f"a frame cannot be {shape_text(list(known.values()))}")
     array = choose_array(contents.arrays, options.variable, known)
     if array.is_cell:
-        return photon_capture(array, description, options), f"{array} as photon times"
+        return _Reading(photon_capture(array, description, options), f"{array} as photon times")
     require_numbers(array.dtype, array.name)
     if len(array.long_axes) == 3 and not options.axes and not known:
         require_frame_fits(array.long_axes, array.dtype.itemsize)
@@ -147,7 +161,7 @@ def _interpret(contents: Contents, given: list[Description], options: ImportOpti
     require_frame_fits(layout.frame_shape, array.dtype.itemsize)
     sensor = build_sensor(description, dict(zip(SHAPE_FIELDS, layout.frame_shape, strict=True)))
     capture = Capture(sensor, layout.sizes["frames"], lambda index: as_counts(layout.read_frame(index)))
-    return capture, f"{array} as {layout.order}"
+    return _Reading(capture, f"{array} as {layout.order}", layout.doubt)
 
 
 def redescribed(sensor: Sensor, given: list[Description]) -> Sensor:
@@ -155,29 +169,6 @@ def redescribed(sensor: Sensor, given: list[Description]) -> Sensor:
     if (shape := tuple(described.get(name, 0) for name in SHAPE_FIELDS)) != sensor.shape:
         raise InputError(f"its frames are {shape_text(sensor.shape)}, and the given sensor's are {shape_text(shape)}")
     return build_sensor(described)
-
-
-def _sequence(files: list[Path], first: Capture, given: list[Description], options: ImportOptions) -> Capture:
-    def outline(capture: Capture) -> tuple[Any, ...]:
-        sensor = capture.sensor
-        return sensor.shape, sensor.bin_width_s, sensor.time_zero_s, sensor.dead_time_s, sensor.trials
-
-    def one_frame(capture: Capture) -> Capture:
-        if len(capture) > 1:
-            raise InputError(f"it holds {len(capture)} frames, and each file of a folder must hold one")
-        if outline(capture) != outline(first):
-            raise InputError(f"its size or timing differs from that of {files[0].name}")
-        return capture
-
-    def read_frame(index: int) -> Frame:
-        if not index:
-            return first.frame(0)
-        with reading(files[index]) as file:
-            return one_frame(_interpret(read_contents(file, options), given, options)[0]).frame(0)
-
-    with about(files[0]):
-        one_frame(first)
-    return Capture(first.sensor, len(files), read_frame, simulated=first.simulated, gsf=first.gsf)
 
 
 def _transformed(capture: LoadedCapture, given: list[Description], options: ImportOptions) -> LoadedCapture:
@@ -188,11 +179,13 @@ def _transformed(capture: LoadedCapture, given: list[Description], options: Impo
         with reading(options.subtract) as path:
             files = sequence_files(path)
             reference = assemble(path, files, read_contents(files[0], same_way), given, same_way)
-            capture = subtract_stray_light(capture, reference)
+            capture = replace(subtract_stray_light(capture, reference), files=(*capture.files, *reference.files))
     if options.mask:
         capture = transforms.mask(capture, load_image(options.mask, capture.sensor.shape[:2]) != 0)
     if options.sum_frames > 1:
-        capture = transforms.sum_frames(capture, options.sum_frames)
+        left = len(capture) % options.sum_frames
+        unused = [f"the last {left} of its {len(capture)} frames make no whole sum, and are left out"] * bool(left)
+        capture = replace(transforms.sum_frames(capture, options.sum_frames), cautions=(*capture.cautions, *unused))
     if options.crop:
         capture = transforms.crop(capture, *options.crop_spans)
     if axes := options.flipped_axes:
@@ -213,6 +206,9 @@ def load_images(path: PathLike, *, options: ImportOptions | None = None) -> Floa
             require_numbers(arrays[0].dtype, arrays[0].name)
             image = arrays[0].read_all().reshape(1, *shape).astype(np.float64)
             return np.flip(image, tuple(1 if axis == "rows" else 2 for axis in options.flipped_axes))
+        # A stack of images, taken for a cube, would be summed into one.
+        if not contents.about and (doubt := _interpret(contents, given, options).doubt):
+            raise doubt
         capture = assemble(file, [file], contents, given, options)
         frames = (transforms.histograms_of(capture.frame(index), "an image") for index in range(len(capture)))
         return np.array([frame.sum(-1, dtype=np.float64) for frame in frames])

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.presets import SENSOR_PRESETS
@@ -53,14 +54,23 @@ def typed_fields(sensor: Sensor) -> dict[str, Any]:
     return {name: np.asarray(value).tolist() for name, value in values.items()}
 
 
-def _pixel_maps(values: dict[str, Any]) -> Description:
-    """Takes the maps out of a TOML file's values."""
+def _taken(values: dict[str, Any], name: str, kind: Any, wanted: str) -> Any:
+    """Takes an entry out of a TOML file's values; None if there is none."""
+    try:
+        return TypeAdapter(kind).validate_python(values.pop(name)) if name in values else None
+    except ValidationError:
+        raise InputError(f"{name} must be {wanted}") from None
+
+
+def _pixel_maps(values: dict[str, Any], preset: Description) -> Description:
     maps = {}
-    if "range_offset_m" in values:
-        maps["range_offset_m"] = np.array(values.pop("range_offset_m"), np.float32)
-    if "bad_pixels" in values:
-        listed = np.array(values.pop("bad_pixels"), int).reshape(-1, 2)
-        shape = [parse_field(name, values.get(name, 0)) for name in ("rows", "cols")]
+    if offsets_m := _taken(values, "range_offset_m", list[list[float]], "rows of numbers"):
+        if len(set(map(len, offsets_m))) > 1:
+            raise InputError("the rows of range_offset_m differ in length")
+        maps["range_offset_m"] = np.array(offsets_m, np.float32)
+    if (pairs := _taken(values, "bad_pixels", list[tuple[int, int]], "a list of [row, col] pairs")) is not None:
+        listed = np.array(pairs, int).reshape(-1, 2)
+        shape = [parse_field(name, values.get(name, preset.get(name, 0))) for name in ("rows", "cols")]
         if not ((listed >= 0) & (listed < shape)).all():
             raise InputError("bad_pixels must be [row, col] pairs within the rows and cols that the file gives")
         maps["bad_pixels"] = np.zeros(shape, bool)
@@ -68,21 +78,38 @@ def _pixel_maps(values: dict[str, Any]) -> Description:
     return maps
 
 
-def _read_toml(path: Path) -> Description:
+def _toml_values(path: Path) -> dict[str, Any]:
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"it is not valid TOML: {error}") from None
     for table in ("sensor", "lens"):
         values |= values.pop(table) if isinstance(values.get(table), dict) else {}
+    return values
+
+
+def _read_toml(path: Path) -> Description:
+    values = _toml_values(path)
     if (values.pop("format", _FORMAT), values.pop("version", _VERSION)) != (_FORMAT, _VERSION):
         raise InputError(f"it is not a sensor file of version {_VERSION}")
-    preset = str(values.pop("preset", "")).lower()
-    if preset and preset not in SENSOR_PRESETS:
-        raise InputError(f"there is no preset {preset!r}; the presets are {', '.join(SENSOR_PRESETS)}")
-    marks, maps = parse_provenance(values.pop("provenance", {})), _pixel_maps(values)
-    own = parse_description(values, path.parent) | maps | {"provenance": marks}
-    return overlaid(SENSOR_PRESETS[preset]() if preset else {}, own)
+    name = str(values.pop("preset", "")).lower()
+    if name and name not in SENSOR_PRESETS:
+        raise InputError(f"there is no preset {name!r}; the presets are {', '.join(SENSOR_PRESETS)}")
+    preset = SENSOR_PRESETS[name]() if name else {}
+    marks = parse_provenance(_taken(values, "provenance", dict[str, str], "a table of fields and their marks") or {})
+    maps = _pixel_maps(values, preset)
+    return overlaid(preset, parse_description(values, path.parent) | maps | {"provenance": marks})
+
+
+def files_of_sensor(name_or_path: PathLike) -> list[Path]:
+    """Those that `load_description` reads: none for a preset, and also the pulse that a TOML file names."""
+    if str(name_or_path).lower() in ("", *SENSOR_PRESETS):
+        return []
+    if Path(name_or_path).suffix.lower() != ".toml":
+        return [Path(name_or_path)]
+    with reading(name_or_path) as path:
+        pulse_file = _toml_values(path).get("pulse_file")
+        return [path, path.parent / str(pulse_file)] if pulse_file else [path]
 
 
 def load_description(name_or_path: PathLike) -> Description:

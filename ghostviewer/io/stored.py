@@ -69,7 +69,7 @@ class Contents:
     capture: Capture | None = None
     arrays: tuple[StoredArray, ...] = ()
     description: Mapping[str, Any] = field(default_factory=dict)
-    kind: str = ""
-    """Set where the file is this program's own, and no capture."""
+    about: Mapping[str, Any] | None = None
+    """Where the file is a result of this program's: the version and settings that made it."""
     side_files: tuple[Path, ...] = ()
     """Other files that were read with it."""

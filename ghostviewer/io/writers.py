@@ -16,7 +16,7 @@ from ghostviewer.core.sensor import Sensor
 from ghostviewer.core.settings import Settings
 from ghostviewer.io import records
 from ghostviewer.io.atomic import OutputError, atomic_write
-from ghostviewer.io.errors import PathLike
+from ghostviewer.io.errors import PathLike, importing
 from ghostviewer.io.records import About, ExportChoices, Record
 from ghostviewer.io.sensor_file import typed_fields
 
@@ -47,11 +47,8 @@ class Writer:
         return [path, path.with_suffix(self.side_suffix)] if self.side_suffix else [path]
 
     def implementation(self) -> Any:
-        try:
+        with importing(f"a {self.title}", self.extra):
             return import_module(f"ghostviewer.io.outputs.{self.module}")
-        except ModuleNotFoundError as error:
-            package = f"ghostviewer[{self.extra}]" if self.extra else error.name
-            raise InputError(f"{self.title} needs {error.name}: pip install '{package}'") from None
 
     def checked(self, choices: ExportChoices) -> ExportChoices:
         """The choices as this format applies them. Raises InputError for those that it cannot honour."""
@@ -129,7 +126,7 @@ def about_export(sensor: Sensor, settings: Settings, choices: ExportChoices, *, 
         fields["dead_time_s"] = float(np.nan_to_num(sensor.dead_time_s))
     return {
         "format": "ghostviewer-result",
-        "version": 1,
+        "version": records.VERSION,
         "software": f"ghostviewer {__version__}",
         **({"origin": "simulated"} if simulated else {}),
         "settings": settings.model_dump(),

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from ghostviewer.calibration.blas import one_blas_thread
 from ghostviewer.core.arrays import Array, Floats
 from ghostviewer.core.capture import Capture, Truth
 from ghostviewer.core.scan import scan_weights
@@ -49,7 +49,7 @@ def _light_from(returns: Returns, rig: Rig) -> Light:
     samples_per_bin = timing.bin_width_s / timing.pulse.step_s
     in_parallel(add_pulses, pixels, direct.reshape(pixels, -1), *pulses, timing.pulse.cumulative, samples_per_bin)
     # The matrices are small, and a second BLAS thread would only spin against the window's.
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         glare = glare_of(direct, rig.gsf, scan_weights(sensor), timing.bin_width_s)
     return Light(direct, glare, (returns.ambient_hz * timing.bin_width_s).astype(np.float32))
 

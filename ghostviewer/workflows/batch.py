@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from ghostviewer.core.errors import InputError
-from ghostviewer.io.atomic import OutputError, atomic_write, remove_leftovers, require_writable, writing
+from ghostviewer.io.atomic import (
+    OutputError,
+    atomic_write,
+    remove_leftovers,
+    require_extension,
+    require_writable,
+    writing,
+)
 from ghostviewer.io.records import Record
 from ghostviewer.io.spreadsheet import write_csv
 from ghostviewer.io.writers import Writer, writer_for
@@ -153,6 +160,8 @@ def run_batch(batch: Batch, on_progress: OnProgress = lambda done, total, text: 
     If it is interrupted, the same batch carries on later from where it stopped.
     """
     writer, worker = writer_for(batch.output), FrameWorker()
+    if batch.summary:
+        require_extension(batch.summary, ".csv")
     batch = replace(batch, choices=writer.checked(batch.choices))
     plan = make_plan(batch, writer, worker, lambda label: on_progress(0, 0, f"opening {label}"))
     if not plan.targets:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from ghostviewer.core.errors import InputError
-from ghostviewer.io.errors import cause_of
+from ghostviewer.io.errors import cause_of, importing
 from ghostviewer.workflows.batch_frame import Outcome, Task, run_on_worker
 
 _CONNECT_TIMEOUT_S = 10
@@ -19,10 +19,8 @@ def outcomes_from_cluster(
     address: str, tasks: Sequence[Task], on_wait: Callable[[str], object]
 ) -> Generator[tuple[Task, Outcome], None, None]:
     """As they finish. The scheduler gives a lost worker's frames to the others."""
-    try:
+    with importing("--scheduler", "cluster"):
         import distributed
-    except ModuleNotFoundError:
-        raise InputError("--scheduler needs Dask: pip install 'ghostviewer[cluster]'") from None
     try:
         client = distributed.Client(address, timeout=_CONNECT_TIMEOUT_S)
     except (OSError, ValueError) as error:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ghostviewer.core.errors import InputError
-from ghostviewer.core.sensor import Provenance, Sensor
+from ghostviewer.core.sensor import Sensor
 from ghostviewer.core.settings import Settings
 from ghostviewer.io.atomic import OutputError
 from ghostviewer.io.description import require_timing
@@ -16,6 +16,7 @@ from ghostviewer.io.records import About, ExportChoices
 from ghostviewer.io.writers import Writer, about_export
 from ghostviewer.workflows.batch_frame import FrameWorker, Task
 from ghostviewer.workflows.batch_sources import FileSource, Opened, Source
+from ghostviewer.workflows.cautions import cautions_about
 
 NAME, FRAME = "{name}", "{frame}"
 
@@ -78,23 +79,6 @@ def _output_path(batch: Batch, writer: Writer, name: str, frame: int, many_frame
     return Path(pattern.replace(FRAME, f"{frame:06d}").replace(NAME, name))
 
 
-def _notes(opened: Opened, settings: Settings) -> list[str]:
-    from ghostviewer.core.methods.table import METHODS
-
-    sensor, gsf, notes = opened.capture.sensor, opened.gsf, []
-    if gsf is None and METHODS[settings.method].needs_gsf:
-        notes.append("there is no GSF, so pile-up is corrected and ghosts are NOT removed; give --gsf")
-    if gsf and gsf.serial and sensor.serial and gsf.serial != sensor.serial:
-        notes.append(f"the GSF is for serial number {gsf.serial}, and the sensor's is {sensor.serial}")
-    if gsf and gsf.beam_spill is None and sensor.rows_per_group and not (sensor.beam_spill or settings.band_rows):
-        notes.append(
-            "no beam_spill is given, so ghosts may stay beside a reflector's rows; `calibrate --from-scenes` fits it"
-        )
-    if assumed := [name for name in sensor.provenance if sensor.provenance_of(name) == Provenance.ASSUMED]:
-        notes.append(f"these sensor fields are assumed, not measured: {', '.join(assumed)}")
-    return notes
-
-
 def _about(batch: Batch, source: Source, opened: Opened, sensor: Sensor) -> About:
     more: dict[str, Any] = {"gsf": opened.gsf and {name: text[:200] for name, text in opened.gsf.notes.items()}}
     if isinstance(source, FileSource):
@@ -126,7 +110,7 @@ def _add_source(plan: Plan, batch: Batch, writer: Writer, source: Source, opened
                 )
             target.about = {**target.about, **({"origin": "simulated"} if capture.simulated else {})}
         target.tasks.append(Task(source, opened.key, frame, prod(sensor.shape), batch.settings, batch.choices, path))
-    plan.notes |= dict.fromkeys(_notes(opened, batch.settings))
+    plan.notes |= dict.fromkeys(cautions_about(capture, opened.gsf, batch.settings))
 
 
 def make_plan(batch: Batch, writer: Writer, worker: FrameWorker, on_source: Callable[[str], object]) -> Plan:

@@ -99,17 +99,10 @@ def try_on(capture: Capture, gsf: Gsf, *, frame: int = 0, settings: Settings | N
         before, after = (score(each, truth).false_points for each in (result.measured_range_m, result.range_m))
         kind = "simulated truth" if capture.simulated else "truth"
         findings.append(f"False points against the {kind}: {before:,} before, {after:,} after.")
-    if doubt := serial_doubt(gsf, capture.sensor):
+    if doubt := gsf.serial_doubt(capture.sensor):
         findings.append(f"Note: {doubt}.")
     return Trial(result, (*findings, *(result.fit.warnings if result.fit else ())))
 
 
 def _transforms(options: ImportOptions) -> bool:
     return bool(options.flip or options.crop or options.sum_frames > 1)
-
-
-def serial_doubt(gsf: Gsf, sensor: Sensor) -> str:
-    """Why a GSF may not be this sensor's; empty if nothing says so."""
-    if gsf.serial and sensor.serial and gsf.serial != sensor.serial:
-        return f"the GSF is for serial number {gsf.serial}, and the sensor's is {sensor.serial}"
-    return ""

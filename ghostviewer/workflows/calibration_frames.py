@@ -78,15 +78,30 @@ def frame_files_in(paths: Iterable[Path]) -> list[Path]:
 
 
 def load_frames(
-    paths: Iterable[Path], options: ImportOptions | None = None, progress: Progress = unreported
+    paths: Iterable[Path],
+    options: ImportOptions | None = None,
+    progress: Progress = unreported,
+    on_passed_over: Callable[[str], object] | None = None,
 ) -> list[SpotFrame]:
-    """The frames of spot files, images, cubes and folders of them. Raises InputError if any file is bad."""
+    """The frames of spot files, images, cubes and folders of them. Raises InputError if any file is bad.
+
+    `on_passed_over` hears instead of those in a folder that are of another format than its frames, such as notes.
+    """
     paths = list(paths)
     sources = frame_sources(paths)
     frames: list[SpotFrame] = []
+    faults: dict[Path, InputError] = {}
     for index, (name, file) in enumerate(sources.items()):
         progress(name, index / len(sources))
-        frames += read_frames(file, name, options)
+        try:
+            frames += read_frames(file, name, options)
+        except InputError as error:
+            faults[file] = error
+    formats = {file.suffix.lower() for file in sources.values() if file not in faults}
+    for file, fault in faults.items():
+        if not (on_passed_over and frames) or file.suffix.lower() in formats or file in map(Path.absolute, paths):
+            raise fault
+        on_passed_over(f"passed over {fault}")
     if not frames:
         with about(paths[0]):
             raise InputError("it holds no flashlight frames")

@@ -9,8 +9,9 @@ from ghostviewer.core.errors import InputError
 from ghostviewer.core.gsf import Gsf
 from ghostviewer.core.sensor import Sensor
 from ghostviewer.core.settings import MethodName, Settings
+from ghostviewer.io.checks import shape_text
 from ghostviewer.io.errors import about
-from ghostviewer.io.gsf_file import gsf_for, load_gsf
+from ghostviewer.io.gsf_file import PARAMETRIC, gsf_for, load_gsf
 from ghostviewer.io.images import load_range_map
 from ghostviewer.io.options import ImportOptions
 from ghostviewer.io.readers import LoadedCapture, load_capture
@@ -51,8 +52,7 @@ class OpenGsf:
     """Text such as parametric:0.03 that makes it again, in place of a file."""
 
     def is_for_another(self, sensor: Sensor) -> bool:
-        """Whether both have serial numbers, and those differ."""
-        return bool(self.gsf.serial and sensor.serial and self.gsf.serial != sensor.serial)
+        return bool(self.gsf.serial_doubt(sensor))
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,7 @@ def read_document(path: Path, options: ImportOptions | None = None) -> Document:
 
 
 def is_recipe(name: Path | str) -> bool:
-    return str(name).startswith("parametric:")
+    return str(name).startswith(PARAMETRIC)
 
 
 def read_gsf(name: Path | str, capture: Capture | None) -> OpenGsf:
@@ -110,7 +110,7 @@ def read_twin(path: Path, document: Document) -> Reference:
 def twin_reference(twin: Document, document: Document) -> Reference:
     ours, theirs = document.capture.sensor, twin.capture.sensor
     if ours.shape != theirs.shape:
-        sizes = [" x ".join(map(str, sensor.shape)) for sensor in (theirs, ours)]
+        sizes = [shape_text(sensor.shape) for sensor in (theirs, ours)]
         raise InputError(f"{twin.path}: its frames are {sizes[0]}, but those of {document.title} are {sizes[1]}")
     if theirs.missing:  # It is the same sensor, described since the capture was opened.
         twin = Document(replace(twin.capture, sensor=ours), twin.path, twin.options, sensor_edited=True)

@@ -15,6 +15,8 @@ from ghostviewer.core.gsf import Gsf
 from ghostviewer.core.methods.table import METHODS
 from ghostviewer.core.metrics import Score, score
 from ghostviewer.core.settings import METHOD_NAMES, Settings
+from ghostviewer.io.checks import shape_text
+from ghostviewer.workflows.cautions import cautions_about
 
 _PUBLISHED, _JOINT = "published", "joint"
 
@@ -25,6 +27,7 @@ class Evaluation:
     simulated: bool
     scores: Mapping[str, Score]
     """By method, over all frames together. A method that cannot run on the capture is absent."""
+    cautions: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ def with_truth_from_twin(capture: Capture, covered: Capture) -> Capture:
     The twin has either one frame, for a still scene, or one for each frame. Its edge pixels are not scored.
     """
     if covered.sensor.shape[:2] != capture.sensor.shape[:2]:
-        sizes = [" x ".join(map(str, each.sensor.shape[:2])) for each in (covered, capture)]
+        sizes = [shape_text(each.sensor.shape[:2]) for each in (covered, capture)]
         raise InputError(f"the covered capture has {sizes[0]} pixels, but {capture.name} has {sizes[1]}")
     if len(covered) not in (1, len(capture)):
         raise InputError(f"the covered capture has {len(covered)} frames; it needs 1 or {len(capture)}")
@@ -85,9 +88,11 @@ def evaluate(
         for method in methods:
             if METHODS[method].takes_echo_lists or not isinstance(frame, EchoList):
                 ranges.setdefault(method, []).append(correctors[method].correct(frame, time_shift_s=shift_s).range_m)
+    if not ranges:
+        raise InputError(f"{' and '.join(methods)} cannot correct a list of echoes")
     truth = Truth(np.vstack([each.range_m for each in truths]), np.vstack([each.label for each in truths]))
     scores = {method: score(np.vstack(maps), truth) for method, maps in ranges.items()}
-    return Evaluation(capture.name, capture.simulated, scores)
+    return Evaluation(capture.name, capture.simulated, scores, cautions_about(capture, gsf, corrector.settings))
 
 
 def evaluate_random_case(
@@ -96,7 +101,8 @@ def evaluate_random_case(
     from ghostviewer.simulation import random_case
 
     case = random_case(seed)
-    return replace(evaluate(case.capture, case.gsf, settings=settings, methods=methods), name=f"{seed}: {case.summary}")
+    scores = evaluate(case.capture, case.gsf, settings=settings, methods=methods).scores
+    return Evaluation(f"{seed}: {case.summary}", True, scores)
 
 
 def score_rows(evaluations: Iterable[Evaluation]) -> list[list[str]]:

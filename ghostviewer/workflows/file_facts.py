@@ -1,26 +1,25 @@
 """What a file holds, and what is needed to open it, as named lines of text."""
 
-import json
 from collections.abc import Iterator
+from math import prod
 from pathlib import Path
 
-import h5py
 import numpy as np
-from PIL import Image
 
 from ghostviewer.core.capture import EchoList
 from ghostviewer.core.gsf import Gsf
 from ghostviewer.core.presets import SENSOR_PRESETS
 from ghostviewer.core.pulse import Pulse
 from ghostviewer.core.sensor import TIMING_FIELDS, Provenance
-from ghostviewer.io import hdf5
 from ghostviewer.io.checks import shape_text
 from ghostviewer.io.description import SHAPE_FIELDS, Description, describe, how_to_give, provenance_key
 from ghostviewer.io.errors import ChoiceNeeded, NotACapture, reading
 from ghostviewer.io.formats import capture_files, read_contents
 from ghostviewer.io.gsf_file import load_gsf
+from ghostviewer.io.layout import named
 from ghostviewer.io.options import ImportOptions
 from ghostviewer.io.readers import LoadedCapture, assemble, given_descriptions, sequence_files
+from ghostviewer.io.records import About
 from ghostviewer.io.sensor_file import load_description
 from ghostviewer.io.spots_file import load_spots
 
@@ -64,6 +63,7 @@ def _capture_facts(capture: LoadedCapture) -> Facts:
     sensor, frame = capture.sensor, capture.frame(0)
     if capture.reading:
         yield "Read", capture.reading
+    yield from (("Note", caution) for caution in capture.cautions)
     yield (
         "Frames",
         f"{len(capture)} of {shape_text(sensor.shape)} (rows x columns x bins)" + ", simulated" * capture.simulated,
@@ -85,26 +85,15 @@ def _capture_facts(capture: LoadedCapture) -> Facts:
         yield "To remove ghosts", "give --gsf, from `ghostviewer calibrate`"
 
 
-def _result_facts(path: Path) -> Facts:
-    if h5py.is_hdf5(path):
-        with hdf5.open_hdf5(path, "result") as file:
-            about, shape = json.loads(file.attrs["about"]), hdf5.dataset(file, "range_m").shape
-    elif path.suffix.lower() == ".png":
-        with Image.open(path) as picture:
-            about, shape = json.loads(picture.info["ghostviewer"]), (1, picture.height, picture.width)
-    else:
-        with np.load(path, allow_pickle=False) as archive:
-            about, shape = json.loads(str(archive["about"])), archive["status"].shape
+def _result_facts(about: About, shape: tuple[int, ...]) -> Facts:
     yield "Format", f"result of {about['software']}" + ", simulated" * ("origin" in about)
-    yield "Frames", f"{shape[0]} of {shape_text(shape[1:])}"
+    yield "Frames", f"{prod(shape[:-2])} of {shape_text(shape[-2:])}"
     yield from ((f"  {name}", _value_text(value)) for name, value in about["settings"].items())
 
 
 def _other_facts(path: Path, kind: str) -> Facts:
     if kind == "gsf":
         yield from _gsf_facts(load_gsf(path))
-    elif kind == "result":
-        yield from _result_facts(path)
     elif kind == "spots":
         spots = load_spots(path)
         yield "Spots", f"{len(spots.lit)} of {shape_text(spots.lit.shape[1:])} pixels" + ", simulated" * spots.simulated
@@ -129,8 +118,9 @@ def facts_of(path: Path, options: ImportOptions) -> Facts:
         try:
             files = sequence_files(path)
             contents = read_contents(files[0], options)
-            if contents.kind:
-                raise NotACapture(contents.kind)
+            if contents.about:
+                yield from _result_facts(contents.about, named(contents.arrays, "range_m").shape)
+                return
             yield "Format", contents.title + f", {len(files)} files" * (len(files) > 1)
             yield from (("Variable", str(array)) for array in contents.arrays[:_MOST_VARIABLES])
             yield from _capture_facts(assemble(path, files, contents, given_descriptions(options), options))

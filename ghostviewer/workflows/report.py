@@ -29,6 +29,7 @@ from ghostviewer.workflows.story import Story, View
 
 _MAPS = ("measured_range", "range", "status", "intensity", "glare", "confidence")
 _CLOUD_SIZE = (1100, 760)
+REPORT_EXTENSIONS = (".html", ".htm")
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
@@ -48,7 +49,7 @@ class Report:
 
 
 def save_report(report: Report, path: PathLike, *, overwrite: bool = False, inputs: Iterable[PathLike] = ()) -> None:
-    require_extension(path, ".html", ".htm")
+    require_extension(path, *REPORT_EXTENSIONS)
     page = report_html(report)
     with atomic_write(path, overwrite=overwrite, inputs=inputs) as temporary:
         temporary.write_text(page, "utf-8", "replace")
@@ -108,6 +109,8 @@ def _sections(report: Report) -> Iterator[str]:
     if report.gsf is None:
         yield tag("h2", "No GSF")
         yield tag("p.warning", "No GSF was given, so glare was neither predicted nor removed.")
+    elif doubt := report.gsf.serial_doubt(report.capture.sensor):
+        yield tag("p.warning", f"Note: {doubt}.")
     if report.notes.strip():
         yield from (tag("h2", "Notes"), *(tag("p", line) for line in report.notes.splitlines()))
     yield from (tag("h2", "Maps"), tag("div.grid.maps", *_maps(story)))

@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
+from ghostviewer.core.transforms import flip
 from ghostviewer.io.atomic import writing
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.io.gsf_file import save_gsf
@@ -25,7 +26,10 @@ def stored_document(document: Document, stem: Path) -> tuple[Path, ImportOptions
     if document.path and not reshaped:
         sensor = _sidecar(capture.sensor, stem, ".sensor.toml", partial(save_sensor, capture.sensor))
         return document.path, options.changed(sensor=str(sensor), fields={}, marks={})
-    return _sidecar(capture, stem, ".capture.h5", partial(save_capture, capture)), ImportOptions()
+    # A GSF file describes the sensor as its files are stored, so the frames are saved that way round.
+    axes = options.flipped_axes
+    stored = flip(capture, rows="rows" in axes, cols="cols" in axes) if axes else capture
+    return _sidecar(capture, stem, ".capture.h5", partial(save_capture, stored)), ImportOptions(flip=options.flip)
 
 
 def stored_gsf(gsf: OpenGsf | None, stem: Path) -> Path | str:

@@ -15,7 +15,7 @@ from ghostviewer.core.errors import InputError
 from ghostviewer.core.gsf import Gsf
 from ghostviewer.core.settings import Settings
 from ghostviewer.io.atomic import atomic_write, require_extension
-from ghostviewer.io.errors import PathLike
+from ghostviewer.io.errors import PathLike, importing
 from ghostviewer.workflows.story import BACKDROP, Story, View
 
 SIZE = (1600, 720)
@@ -88,10 +88,8 @@ def save_video(
 ) -> None:
     """Write .mp4 or .webm. An error from `pictures`, such as Cancelled, leaves no file."""
     require_extension(path, *_ENCODERS)
-    try:
+    with importing("a video", "video"):
         import av
-    except ImportError:
-        raise InputError("video needs an extra: pip install 'ghostviewer[video]'") from None
     codec, options = _ENCODERS[Path(path).suffix.lower()]
     with atomic_write(path, overwrite=overwrite, inputs=inputs) as temporary, av.open(str(temporary), "w") as file:
         stream = file.add_stream(codec, Fraction(rate_hz).limit_denominator(100), options)

@@ -75,6 +75,16 @@ def test_the_gsf_may_be_written_twice_into_the_folder_of_frames(calibrate, few_s
     assert load_gsf("frames/a.gsf.h5").notes["date"] == "2026-02-03"
 
 
+def test_notes_beside_the_frames_are_passed_over_and_a_broken_frame_is_not(calibrate, few_spots, tmp_path):
+    save_frames(few_spots, tmp_path / "frames")
+    (tmp_path / "frames/notes.txt").write_text("lamp at two metres")
+    status, text = calibrate("frames --set serial=A17 -o a.gsf.h5")
+    assert (status, "passed over" in text, load_gsf("a.gsf.h5").serial) == (0, True, "A17")
+    (tmp_path / "frames/spot_3_lit.npy").write_text("cut")
+    status, text = calibrate("frames -o b.gsf.h5")
+    assert (status, "spot_3_lit.npy" in text) == (1, True)
+
+
 def test_watching_waits_for_the_spots(calibrate, few_spots, tmp_path):
     (tmp_path / "frames").mkdir()
     writer = threading.Timer(0.4, save_frames, (few_spots, tmp_path / "frames"))
@@ -101,6 +111,7 @@ def test_bad_pixels_go_into_the_sensor_file(calibrate, rig):
         ("missing.h5 -o out.h5", "missing.h5: no such file"),
         ("empty -o out.h5", "empty: it holds no flashlight frames"),
         ("frames", "give -o"),
+        ("empty -o out.h5 --try-on missing.h5", "missing.h5: no such file"),
         ("frames -o out.ply", "out.ply: its name must end in .h5"),
         ("frames -o out.h5 --exclude 10", "no spot '10' among its 9"),
         ("frames -o out.h5 --pair 1=spot_2_lit.npy", "spot_2_lit.npy is not taken for a dark"),

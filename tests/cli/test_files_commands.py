@@ -3,6 +3,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -10,8 +11,12 @@ import ghostviewer as gv
 from ghostviewer.cli import arguments
 from ghostviewer.cli.main import COMMANDS, command_parser, main
 from ghostviewer.core.settings import SETTING_INFO
+from ghostviewer.io import records
+from ghostviewer.io.images import load_range_map
 from ghostviewer.simulation import Rig, simulate, simulated_sensor
 from ghostviewer.workflows.command_line import correct_command
+from ghostviewer.workflows.documents import read_document, read_gsf
+from ghostviewer.workflows.sidecars import stored_document
 from tests.io.saving import FORMATS
 
 RIG = Rig(simulated_sensor(12, 16, 120, trials=20_000))
@@ -97,6 +102,10 @@ def test_a_flipped_capture_gives_flipped_ranges():
         ("correct a.h5 -o out.xyz", ["out.xyz", ".ply"]),
         ("correct a.h5 -o g.h5", ["g.h5", "--overwrite"]),
         ("correct a.h5 --gsf g.h5 -o g.h5 --overwrite", ["g.h5", "input"]),
+        ("correct a.h5 -o out.npz --summary out.xlsx", ["out.xlsx", ".csv"]),
+        pytest.param(f"correct a.h5 -o {'x' * 300}.npz", ["xxx", "too long"], id="a name too long"),
+        ("report nothing.h5 -o out.pdf", ["out.pdf", ".html"]),
+        ("evaluate --random 1 --flip rows", ["--random"]),
         ("convert a.h5 -o a.h5 --overwrite", ["a.h5", "input"]),
         ("convert a.h5 -o out.ply", ["out.ply", "correct"]),
         ("info nothing.mat", ["nothing.mat"]),
@@ -171,3 +180,71 @@ def test_help_names_every_command_and_imports_nothing_heavy():
     )
     assert all(name in run.stdout for name in COMMANDS)
     assert [name for name in ("numpy", "pydantic", "PySide6") if name in run.stderr] == []
+
+
+@pytest.mark.parametrize("command", ["correct -o out.npz", "convert -o out.h5", "report -o out.html", "evaluate"])
+def test_every_command_questions_another_units_gsf(command, capsys):
+    gv.save_gsf(replace(RIG.gsf, serial="B2"), "other.h5")
+    assert main([*command.split(), "a.h5", "--gsf", "other.h5", "--set", "serial=A1"]) == 0
+    assert "the GSF is for serial number B2, and the sensor's is A1" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("command", ["correct -o out.npz", "convert -o out.h5", "report -o out.html", "info"])
+def test_every_command_says_that_it_chose_the_time_axis(command, capture, capsys):
+    np.save("square.npy", capture.frame(0)[:, :12])
+    timing = ["bin_width_s=750ps", "time_zero_bins=8", "dead_time_s=20ns", "trials=20000", "pulse_width_s=3ns"]
+    assert main([*command.split(), "square.npy", *(f"--set={field}" for field in timing)]) == 0
+    assert "the longest axis is taken as time" in "".join(capsys.readouterr())
+
+
+def test_frames_that_make_no_whole_sum_are_mentioned(capture, capsys):
+    np.save("b.npy", np.array([capture.frame(0)] * 5))
+    assert main(["convert", "b.npy", "--sensor", "a.h5", "--sum-frames", "3", "-o", "b.h5"]) == 0
+    assert "the last 2 of its 5 frames" in capsys.readouterr().err
+
+
+def test_a_gsf_saved_with_flipped_frames_fits_them_when_it_is_named():
+    gv.save_gsf(lopsided := replace(RIG.gsf, weights=RIG.gsf.weights * np.linspace(0.2, 2, 12)[:, None]), "l.h5")
+    assert main(["convert", "a.h5", "--flip", "rows", "--gsf", "l.h5", "-o", "f.h5"]) == 0
+    named = gv.load_capture("f.h5").carry_gsf(gv.load_gsf("f.h5"))
+    np.testing.assert_array_equal(named.weights, lopsided.weights[:, ::-1])
+
+
+def test_a_capture_saved_for_a_workspace_still_fits_the_gsf_file():
+    document = read_document(Path("a.h5"), gv.ImportOptions(flip="rows"))
+    again = read_document(*stored_document(replace(document, sensor_edited=True), Path("saved")))
+    np.testing.assert_array_equal(again.capture.frame(0), document.capture.frame(0))
+    np.testing.assert_array_equal(*(read_gsf("g.h5", each.capture).gsf.kernels for each in (again, document)))
+
+
+def test_files_that_are_named_indirectly_are_inputs_too(capture, capsys):
+    with h5py.File("pulse.h5", "w") as file:
+        file["pulse"] = [0, 1, 4, 1, 0]
+    Path("s.toml").write_text('pulse_file = "pulse.h5"\npulse_step_s = 1e-9')
+    Path("stray").mkdir()
+    gv.save_capture(capture, "stray/0.h5")
+    for words in ("--sensor s.toml -o pulse.h5", "--subtract stray -o stray/0.h5"):
+        assert main(["convert", "a.h5", "--overwrite", *words.split()]) == 1
+        assert "an input is never replaced" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["r.npz", "r.h5", "r.png", "r.tiff"])
+def test_a_result_is_known_for_one_and_its_version_is_checked(name, monkeypatch, capsys):
+    assert main(["correct", "a.h5", "--method", "raw", "-o", name]) == main(["info", name]) == 0
+    assert "1 of 12 x 16" in capsys.readouterr().out
+    monkeypatch.setattr(records, "VERSION", 2)
+    with pytest.raises(gv.InputError, match="version is 1, and this ghostviewer reads version 2"):
+        load_range_map(name, (12, 16))
+
+
+def test_earlier_results_in_a_folder_are_passed_over(capsys):
+    for name in ("r.csv", "r.tiff"):
+        assert main(["correct", "a.h5", "-o", name]) == 0
+    assert main(["correct", ".", "-o", "out.npz"]) == 0
+    assert capsys.readouterr().err.count("passed over") == 3
+
+
+def test_a_lacking_package_is_one_line(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "ghostviewer.workflows.batch", None)
+    assert main(["correct", "a.h5", "-o", "out.npz"]) == 1
+    assert "`correct` needs a Python package" in capsys.readouterr().err

@@ -1,5 +1,6 @@
 import json
 import pickle
+import sys
 
 import h5py
 import numpy as np
@@ -264,3 +265,65 @@ def test_the_measured_cones_open_the_right_way_round(shared):
 def test_the_tmf8820_preset_ranges_the_measured_plane(shared):
     _, true_m, range_m = plane_sweep(shared / "real/tmf8820_plane/distance_data.json")
     assert rms_mm((range_m - true_m)[1::2]) <= 0.8
+
+
+def test_a_likely_time_axis_is_taken_but_never_silently(tmp_path):
+    stack = np.random.default_rng(0).integers(0, 9, (40, 8, 8))
+    np.save(path := tmp_path / "a.npy", stack)
+    capture = gv.load_capture(path)
+    np.testing.assert_array_equal(capture.frame(0), np.moveaxis(stack, 0, 2))
+    assert all(word in capture.cautions[0] for word in ("taken as time", "rows,cols,bins (40 x 8 x 8)", "--axes"))
+    assert gv.load_capture(path, axes="bins,rows,cols").cautions == gv.load_capture(path, shape="8x8x40").cautions == ()
+    with pytest.raises(ChoiceNeeded, match="--axes"):
+        load_images(path)
+
+
+def test_a_folder_keeps_what_each_file_holds_besides_its_counts(tmp_path, sensor, cube):
+    for index in range(3):
+        capture = gv.Capture(
+            sensor,
+            1,
+            lambda _: cube,
+            read_truth=lambda _, at=index: gv.Truth(np.full((5, 7), float(at)), np.ones((5, 7), np.uint8)),
+            read_firmware_range_m=lambda _, at=index: np.full((5, 7), at + 0.5),
+            frame_times_s=np.array([10.0 + index]),
+            time_shifts_s=np.array([index * 1e-9]),
+        )
+        gv.save_capture(capture, tmp_path / f"{index}.h5")
+    (tmp_path / "1.h5").write_text("broken")
+    sequence = gv.load_capture(tmp_path)
+    assert (sequence.time_shift_s(2), sequence.frame_times_s[2]) == (2e-9, 12)
+    assert (sequence.truth(2).range_m[0, 0], sequence.read_firmware_range_m(2)[0, 0]) == (2, 2.5)
+    with pytest.raises(gv.InputError, match=r"1\.h5: it is not an HDF5"):
+        sequence.frame(1)
+
+
+def test_a_lacking_package_is_not_taken_for_damage(tmp_path, cube, monkeypatch):
+    tifffile.imwrite(tmp_path / "a.tif", cube, photometric="minisblack")
+    monkeypatch.delitem(sys.modules, "ghostviewer.io.inputs.tiff", raising=False)
+    monkeypatch.setitem(sys.modules, "tifffile", None)
+    message = refusal(tmp_path / "a.tif")
+    assert "needs a Python package" in message
+    assert "tifffile" in message
+    assert "damaged" not in message
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("bad_pixels = [[1, 2, 3], [1, 2, 3]]", "pairs"),
+        ("bad_pixels = [[1.5, 2]]", "pairs"),
+        ("range_offset_m = [[1], [1, 2]]", "differ in length"),
+        ("range_offset_m = [[nan]]", "finite"),
+        ('provenance = "measured"', "a table"),
+    ],
+)
+def test_a_fault_in_a_sensor_files_maps_is_named(line, cause, tmp_path):
+    (tmp_path / "s.toml").write_text(f'preset = "tmf8820"\n{line}')
+    with pytest.raises(gv.InputError, match=cause):
+        gv.load_sensor(tmp_path / "s.toml")
+
+
+def test_bad_pixels_may_be_added_to_a_preset(tmp_path):
+    (tmp_path / "s.toml").write_text('preset = "tmf8820"\nbad_pixels = [[1, 2]]')
+    assert np.argwhere(gv.load_sensor(tmp_path / "s.toml").bad_pixels).tolist() == [[1, 2]]

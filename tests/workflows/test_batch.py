@@ -12,10 +12,11 @@ import ghostviewer as gv
 from ghostviewer.core.errors import Cancelled
 from ghostviewer.core.transforms import select_frames
 from ghostviewer.simulation import Rig, moving_scene, simulate, simulated_sensor
+from ghostviewer.workflows import batch_frame
 from ghostviewer.workflows.batch import run_batch
 from ghostviewer.workflows.batch_frame import FrameWorker
 from ghostviewer.workflows.batch_plan import Batch
-from ghostviewer.workflows.batch_sources import find_sources
+from ghostviewer.workflows.batch_sources import Opened, find_sources
 
 FRAMES = 6
 
@@ -137,6 +138,15 @@ def test_nothing_stale_is_resumed(drive, capture, corrected, tmp_path):
     assert run_batch(batch).resumed == 2
     interrupt(batch := batch_of([drive], tmp_path / "b.npz"), after=8)
     assert run_batch(replace(batch, settings=gv.Settings(balance=0.1))).resumed == 0
+
+
+@pytest.mark.parametrize(("most_bins", "ahead"), [(12 * 16 * 120, 1), (12 * 16 * 120 - 1, 0)])
+def test_one_frame_is_read_ahead_unless_frames_are_huge(most_bins, ahead, capture, tmp_path, monkeypatch):
+    monkeypatch.setattr(batch_frame, "_MOST_BINS_READ_AHEAD", most_bins)
+    read = []
+    source = Opened(replace(capture, read_frame=lambda index: read.append(index) or capture.frame(index)), None)
+    interrupt(Batch([source], tmp_path / "a.npz"), after=2)
+    assert read == list(range(2 + ahead))
 
 
 def test_files_in_the_way_stop_a_batch_before_any_work(drive, corrected, tmp_path):

@@ -1,1 +1,1 @@
-"""The formats that can be read, one module each. `io.readers` holds their table."""
+"""The formats that can be read, one module each. `io.formats` holds their table."""

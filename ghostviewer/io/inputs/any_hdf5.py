@@ -15,6 +15,7 @@ from ghostviewer.io.capture_file import load_capture_file
 from ghostviewer.io.checks import require_numbers
 from ghostviewer.io.errors import NotACapture
 from ghostviewer.io.options import ImportOptions
+from ghostviewer.io.records import parse_about
 from ghostviewer.io.stored import Contents, Index, StoredArray, read_once
 
 
@@ -71,4 +72,5 @@ def read(path: Path, options: ImportOptions) -> Contents:
         arrays = tuple(_arrays(path, file, skipped))
         if skipped and not any(len(array.long_axes) > 1 for array in arrays):
             raise skipped[0]
-        return Contents("MATLAB v7.3" if path.suffix.lower() == ".mat" else "HDF5", arrays=arrays, kind=kind)
+        about = parse_about(file.attrs["about"]) if kind else None
+        return Contents("MATLAB v7.3" if path.suffix.lower() == ".mat" else "HDF5", arrays=arrays, about=about)

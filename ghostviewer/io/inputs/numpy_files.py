@@ -12,6 +12,7 @@ import numpy as np
 from ghostviewer.core.arrays import Array
 from ghostviewer.core.errors import InputError
 from ghostviewer.io.options import ImportOptions
+from ghostviewer.io.records import parse_about
 from ghostviewer.io.stored import Contents, Index, StoredArray, read_once
 
 _STREAM_FROM_BYTES = 2**27
@@ -74,7 +75,8 @@ def read(path: Path, options: ImportOptions) -> Contents:
     if path.suffix.lower() == ".npz":
         arrays = tuple(_members(path))
         is_result = {"range_m", "echo_verdict", "about"} <= {array.name for array in arrays}
-        return Contents("NumPy archive", arrays=arrays, kind="result" * is_result)
+        about = parse_about(str(_read_member(path, "about.npy"))) if is_result else None
+        return Contents("NumPy archive", arrays=arrays, about=about)
     with path.open("rb") as stream:
         shape, _, dtype = _header(stream)
     if dtype.hasobject:

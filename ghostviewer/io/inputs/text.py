@@ -11,6 +11,7 @@ from ghostviewer.core.arrays import Array
 from ghostviewer.core.errors import InputError
 from ghostviewer.io.checks import require_frame_fits, require_memory
 from ghostviewer.io.echo_lists import echo_columns
+from ghostviewer.io.errors import NotACapture
 from ghostviewer.io.inputs import ads6311
 from ghostviewer.io.inputs.text_table import Table, read_table
 from ghostviewer.io.options import ImportOptions
@@ -83,6 +84,8 @@ def _placed_echoes(table: Table, columns: dict[str, int]) -> tuple[StoredArray, 
 
 def read(path: Path, options: ImportOptions) -> Contents:
     table = read_table(path)
+    if {"range", "verdict", "status", "best"} <= set(table.header):
+        raise NotACapture("point table")
     columns = _position_columns(table)
     if columns and echo_columns(table.header):
         return Contents("text, one echo a line", arrays=_placed_echoes(table, columns))

@@ -15,6 +15,7 @@ from ghostviewer.core.arrays import Array
 from ghostviewer.core.errors import InputError
 from ghostviewer.io.checks import require_memory
 from ghostviewer.io.options import ImportOptions
+from ghostviewer.io.records import parse_about
 from ghostviewer.io.stored import Contents, Index, StoredArray
 
 
@@ -65,4 +66,7 @@ def read(path: Path, options: ImportOptions) -> Contents:
             StoredArray(series.name or f"series{number}", series.shape, series.dtype, partial(_read, path, number))
             for number, series in enumerate(all_series)
         )
-    return Contents("TIFF", arrays=arrays)
+        first = all_series[0]
+        is_result = first.keyframe.software.startswith("ghostviewer ")
+        about = parse_about(first.parent.shaped_metadata[0]["about"]) if is_result else None
+    return Contents("TIFF", arrays=arrays, about=about)

@@ -1,0 +1,23 @@
+"""What a user should know before trusting a correction, whichever command made it."""
+
+from ghostviewer.core.capture import Capture
+from ghostviewer.core.gsf import Gsf
+from ghostviewer.core.methods.table import METHODS
+from ghostviewer.core.sensor import Provenance
+from ghostviewer.core.settings import Settings
+from ghostviewer.io.readers import LoadedCapture
+
+
+def cautions_about(capture: Capture, gsf: Gsf | None, settings: Settings) -> list[str]:
+    sensor, cautions = capture.sensor, list(capture.cautions if isinstance(capture, LoadedCapture) else ())
+    if gsf is None and METHODS[settings.method].needs_gsf:
+        cautions.append("there is no GSF, so pile-up is corrected and ghosts are NOT removed; give --gsf")
+    if gsf and (doubt := gsf.serial_doubt(sensor)):
+        cautions.append(doubt)
+    if gsf and gsf.beam_spill is None and sensor.rows_per_group and not (sensor.beam_spill or settings.band_rows):
+        cautions.append(
+            "no beam_spill is given, so ghosts may stay beside a reflector's rows; `calibrate --from-scenes` fits it"
+        )
+    if assumed := [name for name in sensor.provenance if sensor.provenance_of(name) == Provenance.ASSUMED]:
+        cautions.append(f"these sensor fields are assumed, not measured: {', '.join(assumed)}")
+    return cautions
