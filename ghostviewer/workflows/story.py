@@ -106,7 +106,7 @@ class Story:
     def scene(self) -> View:
         """What is really there; without truth, the correction is the best that is known of it."""
         if self.truth is None:
-            return self.after
+            return self._view(self.after.range_m, {REFLECTOR: self.reflectors, **self._blinded})
         label = self.truth.label
         marks = {REFLECTOR: label == Label.RETROREFLECTOR, DARK_OBJECT: label == Label.WEAK_OBJECT}
         return self._view(self.truth.range_m, marks)
@@ -120,7 +120,7 @@ class Story:
         """Blinded pixels stand at the range of the light that blinded them, so that they never look empty."""
         status = self.result.status
         marks = {REFLECTOR: self.reflectors, RECOVERED: status == Status.RECOVERED}
-        marks |= {STATUS_CATEGORIES[each]: status == each for each in (Status.INFERRED, Status.BLINDED)}
+        marks |= {STATUS_CATEGORIES[Status.INFERRED]: status == Status.INFERRED, **self._blinded}
         blinded_m = np.nan_to_num(self.result.measured_range_m, nan=self.scale_m[0])
         return self._view(np.where(status == Status.BLINDED, blinded_m, self.result.range_m), marks)
 
@@ -167,8 +167,7 @@ class Story:
         blinded = Headline(
             f"{(status == Status.BLINDED).sum():,}", "pixels blinded", "flagged, and never shown as empty"
         )
-        brightest = take_echo(self.result.echo_verdict, self.result.brightest_echo)[window]
-        removed = Headline(f"{(brightest == Verdict.GHOST).sum():,}", "ghosts removed", "points that were only glare")
+        removed = Headline(f"{self.phantom[window].sum():,}", "ghosts removed", "points that were mostly glare")
         if not self.phantom[window].any():
             echoes = (self.result.echo_verdict[window] == Verdict.GHOST).sum()
             removed = Headline(f"{echoes:,}", "ghosts removed", "weaker echoes that were only glare")
@@ -189,6 +188,10 @@ class Story:
     @cached_property
     def scale_m(self) -> tuple[float, float]:
         return self.levels_m or LAYERS["range"].levels(self.result.measured_range_m)
+
+    @property
+    def _blinded(self) -> dict[Category, Mask]:
+        return {STATUS_CATEGORIES[Status.BLINDED]: self.result.status == Status.BLINDED}
 
     def _view(self, range_m: Floats, marks: Mapping[Category, Mask]) -> View:
         present, stops_m = np.isfinite(range_m), np.linspace(*self.scale_m, len(_NEAR_TO_FAR))

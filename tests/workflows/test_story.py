@@ -13,7 +13,7 @@ from ghostviewer.core.result import Status
 from ghostviewer.core.settings import METHOD_NAMES
 from ghostviewer.simulation import Rig, Scene, simulate, simulated_sensor
 from ghostviewer.workflows.bookmarks import Bookmark, Bookmarks, load_bookmarks, save_bookmarks
-from ghostviewer.workflows.story import GHOST, Story
+from ghostviewer.workflows.story import GHOST, RECOVERED, Story
 from ghostviewer.workflows.tour import STEPS, Tour
 
 
@@ -47,6 +47,13 @@ def test_without_truth_the_numbers_are_what_was_done():
     assert [each.title for each in slide.headlines] == ["ghosts removed", "points recovered", "pixels blinded"]
     assert int(slide.headlines[0].value.replace(",", "")) > 300
     assert "no truth" in slide.text
+
+
+def test_without_truth_the_tour_counts_the_ghosts_alike_and_keeps_its_reveal():
+    tour = tour_of(truth=False)
+    assert f": {tour.slide('numbers').headlines[0].value} of its" in tour.slide("reported").text
+    assert RECOVERED in tour.slide("reveal").legend
+    assert RECOVERED not in tour.slide("scene").legend
 
 
 def test_blinded_pixels_are_never_empty_space():
