@@ -16,6 +16,7 @@ from ghostviewer.app.views.plot import Curve, Plot
 from ghostviewer.app.widgets import STRETCH, Choice, column, label, plain_tip, row
 from ghostviewer.calibration import comparison
 from ghostviewer.calibration.comparison import Spread
+from ghostviewer.calibration.spot_finding import Spot
 from ghostviewer.calibration.spot_fit import MOST_COMPONENTS
 from ghostviewer.calibration.work import Fit
 from ghostviewer.core.picture import picture_of_values, plain_layer
@@ -32,6 +33,7 @@ _HEADINGS = {
 _OUTSCATTER = plain_layer("Outscatter", "%", "viridis", "linear")
 _GLARE = plain_layer("Glare of that source", "", "magma", "log")
 _HISTORY_ROWS = 3
+_PROFILES = Spread.along_row, Spread.along_column, Spread.by_distance
 
 
 class FitPage(Page):
@@ -39,6 +41,9 @@ class FitPage(Page):
         super().__init__(state)
         self.source: Pixel | None = None
         """The pixel that was clicked; the one under the cursor stands in for it."""
+        self._levels = 0.0, 1.0
+        self._compared: tuple[Spot | Pixel | None, list[list[Curve]]] | None = None
+        """The source of the other side of the comparison, and its curve for each plot."""
         self.fit_spots = button("Fit to the spots", "Fit a GSF to the spots that are used.", self._fit_spots)
         self.components = QSpinBox(minimum=1, maximum=40, value=MOST_COMPONENTS, suffix=" components")
         self.components.setToolTip(plain_tip("At most. More follow a moving edge better, and take longer to prepare."))
@@ -95,6 +100,10 @@ class FitPage(Page):
                 plot.show_curves(())
             return
         self.field_map.show_picture(picture_of_values(100 * comparison.outscatter_map(work.fit.gsf), _OUTSCATTER))
+        # Scales that stay put let sources be compared, and spare the plots from laying out their axes again.
+        rows, cols = work.fit.gsf.shape
+        self._levels = comparison.glare_levels(comparison.spread_of(work.fit.gsf, rows // 2, cols // 2))
+        self._compared = None
         self._draw_source(None)
 
     def _draw_source(self, hovered: Pixel | None) -> None:
@@ -113,38 +122,38 @@ class FitPage(Page):
         )
         spots = tuple(Region(down, across, down, across) for down, across in work.fit.spot_positions.tolist())
         self.field_map.view.show_marks(Marks(at, regions=spots))
-        self.glare_map.show_picture(picture_of_values(spread.glare, _GLARE, comparison.glare_levels(spread)))
+        self.glare_map.show_picture(picture_of_values(spread.glare, _GLARE, self._levels))
         self.glare_map.view.show_marks(Marks(regions=band))
 
-        title, other, beside = self._other(at)
-        if other and beside:
-            ratio = comparison.ratio_image(beside, other)
-            picture = picture_of_values(ratio, comparison.RATIO_LAYER, comparison.ratio_levels(ratio))
-            self.ratio_map.show_picture(picture, title=f"Ratio to {title[0].lower()}{title[1:]}")
-        else:
-            self.ratio_map.show_picture(None, "There is nothing to compare with.", "Ratio")
-        colours = theme.colours.value
-        drawn = [(title, other, colours.muted), (f"Fit {work.chosen_fit + 1}", spread, colours.accent)]
-        for plot, profile in zip(self.plots, (Spread.along_row, Spread.along_column, Spread.by_distance), strict=True):
-            curves = [Curve(name, *profile(each), colour) for name, each, colour in drawn if each]
-            low, high = comparison.glare_levels(spread)
-            plot.show_curves(curves, y_span=(low / 3, high * 2))
+        source = self._nearest_spot(at) if self.other.value in (None, -1) else at
+        if self._compared is None or self._compared[0] is not source:
+            self._compared = source, self._compare(source)
+        spans = (-cols, cols), (-rows, rows), (1, np.hypot(rows, cols))
+        title, (low, high) = f"Fit {work.chosen_fit + 1}", self._levels
+        for plot, profile, others, span in zip(self.plots, _PROFILES, self._compared[1], spans, strict=True):
+            curve = Curve(title, *profile(spread), theme.colours.value.accent)
+            plot.show_curves([*others, curve], x_span=span, y_span=(low / 3, high * 2))
 
-    def _other(self, at: Pixel) -> tuple[str, Spread | None, Spread | None]:
-        """What the chosen fit is compared with, and the chosen fit at that same source."""
-        work, survey = self.state.work.value, self.state.survey.value
-        assert work.fit
-        if self.other.value not in (None, -1):
-            title, other = (
-                f"Fit {self.other.value + 1}",
-                comparison.spread_of(work.fits[self.other.value].gsf, at.row, at.col),
-            )
-        elif survey and survey.used and survey.used[0].signal.shape == work.fit.gsf.shape:
-            spot = min(survey.used, key=lambda spot: np.hypot(spot.row - at.row, spot.col - at.col))
-            title, other = f"The spot at {spot.row}, {spot.col}", comparison.measured_spread(spot)
+    def _nearest_spot(self, at: Pixel) -> Spot | None:
+        survey = self.state.survey.value
+        used = [spot for spot in (survey.used if survey else ()) if spot.signal.shape == self.state.work.value.shape]
+        return min(used, key=lambda spot: np.hypot(spot.row - at.row, spot.col - at.col), default=None)
+
+    def _compare(self, source: Spot | Pixel | None) -> list[list[Curve]]:
+        """Draw the chosen fit's ratio to a spot, or to the other fit at a pixel, and give that side's curves."""
+        work = self.state.work.value
+        if source is None or work.fit is None:
+            self.ratio_map.show_picture(None, "There is nothing to compare with.", "Ratio")
+            return [[] for _ in _PROFILES]
+        if isinstance(source, Spot):
+            title, other = f"The spot at {source.row}, {source.col}", comparison.measured_spread(source)
         else:
-            return "", None, None
-        return title, other, comparison.spread_of(work.fit.gsf, other.row, other.col)
+            title = f"Fit {self.other.value + 1}"
+            other = comparison.spread_of(work.fits[self.other.value].gsf, source.row, source.col)
+        ratio = comparison.ratio_image(comparison.spread_of(work.fit.gsf, other.row, other.col), other)
+        picture = picture_of_values(ratio, comparison.RATIO_LAYER, comparison.ratio_levels(ratio))
+        self.ratio_map.show_picture(picture, title=f"Ratio to {title[0].lower()}{title[1:]}")
+        return [[Curve(title, *profile(other), theme.colours.value.muted)] for profile in _PROFILES]
 
     def _hold_source(self, pixel: Pixel) -> None:
         self.source = pixel

@@ -6,7 +6,7 @@ from PySide6.QtCore import QDate
 from PySide6.QtWidgets import QDateEdit, QFormLayout, QGridLayout, QLineEdit
 
 from ghostviewer.app.calibration.page import MARGINS, Page, button
-from ghostviewer.app.calibration.state import CalibrationState
+from ghostviewer.app.calibration.state import CalibrationState, completed
 from ghostviewer.app.choosing import GSF_FILES, ask_save_file
 from ghostviewer.app.widgets import STRETCH, Choice, column, label, row
 from ghostviewer.calibration.work import ORIENTATIONS
@@ -89,6 +89,8 @@ class SavePage(Page):
         try:
             gsf = self.state.work.value.finished_gsf()
             app.set_gsf(carried(gsf, app.capture) if app.capture else gsf, path.name if path else "Unsaved fit", path)
+            if app.capture and (capture := completed(app.capture, self.state.work.value.sensor)) is not app.capture:
+                app.set_sensor(capture.sensor)
         except InputError as error:
             self.state.failed.emit(error, "Using the GSF")
         else:

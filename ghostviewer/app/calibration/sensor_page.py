@@ -104,7 +104,8 @@ class SensorPage(Page):
         self._follow_selection()
         for name, text in self.found.items():
             found = self.estimates.get(name)
-            text.setText(found.text[0].upper() + found.text[1:] if found else "Not estimated")
+            standing = sensor.provenance_of(name) if sensor else Provenance.UNKNOWN
+            text.setText(found.text[0].upper() + found.text[1:] if found else standing.capitalize())
             set_role(text, "muted" if found is None else "warning" if found.value is None else "")
         if sensor is None or sensor.pulse is None:
             return self.plot.show_curves((), message="The pulse is unknown.")

@@ -70,9 +70,12 @@ class SpotsPage(Page):
         remarks = (
             survey.remarks() if survey and survey.pairing.frames else ["No frames yet. Add some, or drop them here."]
         )
-        watching = [f"Watching {watch.folder.name}.", *self.state.unreadable.value[:1]] if watch else []
-        self.remarks.setText(" ".join(remarks + watching))
-        set_role(self.remarks, "warning" if self.state.unreadable.value else "muted")
+        unreadable = self.state.unreadable.value
+        remarks += [f"Watching {watch.folder.name}."] if watch else []
+        remarks += [f"Not frames ({len(unreadable)}): {unreadable[0]}."] if unreadable else []
+        self.remarks.setText(" ".join(remarks))
+        self.remarks.setToolTip(plain_tip("\n".join(unreadable)))
+        set_role(self.remarks, "warning" if unreadable else "muted")
         self._listed = [
             frame
             for frame in (survey.pairing.frames if survey else ())
@@ -140,7 +143,7 @@ class SpotsPage(Page):
         self.frame_map.view.show_marks(Marks(Pixel(spot.row, spot.col) if spot else None))
 
     def _draw_coverage(self, survey: Survey | None, selected: Spot | None) -> None:
-        if survey is None or survey.coverage is None:
+        if survey is None or survey.coverage is None or not (survey.spots or self.state.watch.value):
             return self.coverage_map.show_picture(None, "The coverage shows where to aim next.", "Coverage")
         coverage = survey.coverage
         levels = 0.0, max(float(coverage.distance_px.max()), 2 * coverage.widest_gap_px)

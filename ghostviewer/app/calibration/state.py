@@ -8,6 +8,7 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ghostviewer.app.cell import Cell
+from ghostviewer.app.importing import memory
 from ghostviewer.app.jobs import Job, JobQueue
 from ghostviewer.app.state import AppState
 from ghostviewer.calibration.pairing import SpotFrame
@@ -16,13 +17,14 @@ from ghostviewer.calibration.steps import Step, steps_of
 from ghostviewer.calibration.work import Fit, Survey, Work, fit_survey
 from ghostviewer.core.capture import Capture
 from ghostviewer.core.errors import InputError
+from ghostviewer.core.sensor import Sensor
 from ghostviewer.io.calibration_file import load_work, save_work
-from ghostviewer.io.errors import about
+from ghostviewer.io.errors import ChoiceNeeded, about
 from ghostviewer.io.gsf_file import load_gsf, save_gsf
 from ghostviewer.io.options import ImportOptions
 from ghostviewer.io.readers import load_capture
 from ghostviewer.io.sensor_file import save_sensor
-from ghostviewer.workflows.calibration import as_stored, fit_scenes
+from ghostviewer.workflows.calibration import as_stored, fit_scenes, stored_sensor
 from ghostviewer.workflows.calibration_frames import FolderWatch, frame_files_in, load_frames
 
 Outcome = TypeVar("Outcome")
@@ -30,10 +32,20 @@ _POLL_MS = 400
 _MOST_UNDOS = 100
 
 
+def completed(capture: Capture, sensor: Sensor | None) -> Capture:
+    """A capture that lacks its timing takes the description that is being worked on."""
+    is_as_stored = stored_sensor(capture) is capture.sensor
+    if capture.sensor.missing and is_as_stored and sensor and sensor.shape == capture.sensor.shape:
+        return replace(capture, sensor=sensor)
+    return capture
+
+
 class CalibrationState(QObject):
     failed = Signal(object, str)
     """An error, and what was being done."""
     said = Signal(str)
+    choice_needed = Signal(object, object)
+    """A ChoiceNeeded, and what to call with the answer."""
 
     def __init__(self, app: AppState, work: Work, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -47,6 +59,7 @@ class CalibrationState(QObject):
         self.gsf_file: Cell[tuple[Work, Path] | None] = Cell(None, self)
         self.watch: Cell[FolderWatch | None] = Cell(None, self)
         self.unreadable: Cell[tuple[str, ...]] = Cell((), self)
+        """Why each file that was passed over in the last folder is no frame."""
         self._inputs: list[Path] = []
         self._undo: list[Work] = []
         self._redo: list[Work] = []
@@ -135,14 +148,28 @@ class CalibrationState(QObject):
         """No output of this calibration may replace these files."""
         self._inputs += paths
 
-    def add_frames(self, paths: Sequence[Path]) -> None:
-        options = self.frame_options
+    def add_frames(self, paths: Sequence[Path], options: ImportOptions | None = None) -> None:
+        reading = options or self.frame_options
+        passed_over: list[str] = []
+
+        def read(told: Progress) -> tuple[list[SpotFrame], list[Path]]:
+            return load_frames(paths, reading, told, passed_over.append), frame_files_in(paths)
+
+        def refused(error: Exception) -> None:
+            if isinstance(error, ChoiceNeeded) and error.choices and error.option in ImportOptions.model_fields:
+                option = error.option
+                self.choice_needed.emit(
+                    error, lambda answer: self.add_frames(paths, reading.changed(**{option: answer}))
+                )
+            else:
+                self.failed.emit(error, "Reading the frames")
 
         def added(loaded: tuple[list[SpotFrame], list[Path]]) -> None:
             self.protect(loaded[1])
+            self.unreadable.set(tuple(passed_over))
             self.edit("Adding the frames", lambda work: work.with_frames(loaded[0]))
 
-        self.run("Reading the frames", lambda told: (load_frames(paths, options, told), frame_files_in(paths)), added)
+        self.run("Reading the frames", read, added, on_error=refused)
 
     @property
     def frame_options(self) -> ImportOptions:
@@ -174,16 +201,15 @@ class CalibrationState(QObject):
         """Fit to these captures, or else to the open one."""
         work, document = self.work.value, self.app.document.value
         start = work.fit.gsf if refine and work.fit else None
+        answers = {path: memory.recall(memory.file_key(path)) for path in paths}
         self.protect(paths)
 
-        def described(capture: Capture) -> Capture:
-            lacking = capture.sensor.missing and work.sensor and work.sensor.shape == capture.sensor.shape
-            return replace(capture, sensor=work.sensor) if lacking and work.sensor else capture
-
         def fit(told: Progress) -> Fit:
-            captures: list[Capture] = [load_capture(path) for path in paths]
+            captures: list[Capture] = [load_capture(path, options=options) for path, options in answers.items()]
             captures += [document.capture] if document and not paths else []
-            return fit_scenes(list(map(described, captures)), start, fit_delay=fit_delay, progress=told)
+            return fit_scenes(
+                [completed(each, work.sensor) for each in captures], start, fit_delay=fit_delay, progress=told
+            )
 
         self.run("Fitting the scenes", fit, self._add_fit)
 

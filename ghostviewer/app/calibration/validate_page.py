@@ -3,7 +3,7 @@
 import numpy as np
 
 from ghostviewer.app.calibration.page import MARGINS, ListTable, Page
-from ghostviewer.app.calibration.state import CalibrationState
+from ghostviewer.app.calibration.state import CalibrationState, completed
 from ghostviewer.app.errors import describe
 from ghostviewer.app.views.linked_map import TitledMap
 from ghostviewer.app.views.map_view import Marks
@@ -32,11 +32,13 @@ class ValidatePage(Page):
             one.view.hovered.connect(other.read_out)
         self.table = ListTable(_HEADINGS, numbers=(1,))
         self.table.itemSelectionChanged.connect(self._mark_spots)
+        self.subject = label(role="heading")
+        self.subject.setMinimumWidth(1)
         self.facts, self.findings = label(wrap=True), label(wrap=True)
         own = column(label("The GSF's own error", "heading"), self.facts, self.error_map, self.table, spacing=8)
         own.setStretch(2, 3)
         own.setStretch(3, 2)
-        tried = column(label("On the open capture", "heading"), self.findings, self.before, self.after, spacing=8)
+        tried = column(self.subject, self.findings, self.before, self.after, spacing=8)
         layout = row(own, tried, margins=MARGINS, spacing=24)
         layout.setStretch(0, 1)
         layout.setStretch(1, 1)
@@ -44,20 +46,21 @@ class ValidatePage(Page):
         self.follow(state.app.frame_index, state.app.settings)
 
     def draw(self) -> None:
-        fit = self.state.work.value.fit
+        fit, sensor = self.state.work.value.fit, self.state.work.value.sensor
         self._draw_errors(fit)
         app = self.state.app
         capture, frame, settings = app.capture, app.frame_index.value, app.settings.value
-        if self._tried == (fit, capture, frame, settings):
+        self.subject.setText(f"On {app.document.value.title if app.document.value else 'the open capture'}")
+        if self._tried == (fit, sensor, capture, frame, settings):
             return
-        self._tried = fit, capture, frame, settings
+        self._tried = fit, sensor, capture, frame, settings
         app.analysis.cancel("calibration.trial")
         if fit is None or capture is None:
             return self._draw_trial(None, "Open a capture in the main window to try the GSF on it." if fit else "")
         self._draw_trial(None, "Correcting…")
         self.state.run(
             "Trying the GSF",
-            lambda _: try_on(capture, fit.gsf, frame=frame, settings=settings),
+            lambda _: try_on(completed(capture, sensor), fit.gsf, frame=frame, settings=settings),
             self._draw_trial,
             queue=app.analysis,
             key="trial",

@@ -1,12 +1,13 @@
 """The calibration window: the steps, what each still needs, undo, and the work's own file."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget, QWidget
+from PySide6.QtWidgets import QInputDialog, QMainWindow, QMessageBox, QStackedWidget, QWidget
 
 from ghostviewer.app import theme
 from ghostviewer.app.calibration.fit_page import FitPage
@@ -24,7 +25,9 @@ from ghostviewer.app.status_bar import Activity
 from ghostviewer.app.widgets import column, label, plain_tip, row, set_role
 from ghostviewer.calibration.work import Fit, Work
 from ghostviewer.io.calibration_file import WORK_SUFFIX
+from ghostviewer.io.errors import ChoiceNeeded
 from ghostviewer.workflows.calibration import as_stored, stored_sensor
+from ghostviewer.workflows.samples import SAMPLE_CAPTURE
 
 if TYPE_CHECKING:
     from ghostviewer.app.main_window import MainWindow
@@ -34,9 +37,15 @@ _LARGEST_AT_FIRST = QSize(1366, 860)
 
 
 def calibrate(main: "MainWindow") -> "CalibrationWindow":
-    """Open the workspace, or bring it to the front."""
+    """The packaged sample is open by default, so it says nothing about the sensor that is to be calibrated."""
+    document = main.state.document.value
+    return _show(main, Work() if document and document.path == SAMPLE_CAPTURE else _work_from(main.state))
+
+
+def _show(main: "MainWindow", work: Work) -> "CalibrationWindow":
+    """Open the workspace on this work, or bring the open one to the front."""
     window = next((each for each in main.findChildren(CalibrationWindow) if each.isVisible()), None)
-    window = window or CalibrationWindow(main)
+    window = window or CalibrationWindow(main, work)
     window.show()
     window.raise_()
     window.activateWindow()
@@ -45,21 +54,21 @@ def calibrate(main: "MainWindow") -> "CalibrationWindow":
 
 def from_scenes(main: "MainWindow") -> None:
     """Refine the GSF in use on the open capture, or fit one from nothing."""
-    window = calibrate(main)
+    window = _show(main, _work_from(main.state))
     window.go_to(window.fit_page)
     window.state.fit_scenes([], refine=True, fit_delay=False)
 
 
 class CalibrationWindow(QMainWindow):
-    def __init__(self, main: "MainWindow") -> None:
+    def __init__(self, main: "MainWindow", work: Work) -> None:
         super().__init__(main)
         self._main = main
-        self.state = state = CalibrationState(main.state, _work_from(main.state), self)
+        self.state = state = CalibrationState(main.state, work, self)
         self.error_box: QMessageBox | None = None
         self.setWindowTitle("Calibration[*] - ghostviewer")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setAcceptDrops(True)
-        self.resize(self.screen().availableSize().boundedTo(_LARGEST_AT_FIRST))
+        self.resize(main.size().boundedTo(_LARGEST_AT_FIRST))
 
         self.sensor_page, self.spots_page, self.fit_page = SensorPage(state), SpotsPage(state), FitPage(state)
         self.validate_page, self.save_page = ValidatePage(state), SavePage(state)
@@ -81,6 +90,7 @@ class CalibrationWindow(QMainWindow):
 
         state.failed.connect(self._show_error)
         state.said.connect(self._say)
+        state.choice_needed.connect(self._ask)
         for cell in (state.work, state.survey, state.surveying, state.kept, state.gsf_file, theme.colours):
             cell.changed.connect(self._draw)
         main.close_guards.append(self.close)
@@ -153,6 +163,16 @@ class CalibrationWindow(QMainWindow):
     def _say(self, text: str) -> None:
         self.need.setText(text)
         set_role(self.need, "good")
+
+    def _ask(self, question: ChoiceNeeded, answer: Callable[[str], object]) -> None:
+        dialog = QInputDialog(self)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setWindowTitle("Reading the frames")
+        text = f"{Path(question.path).name} can be read in several ways. Choose the {question.option} of the frames:"
+        dialog.setLabelText(plain_tip(text))
+        dialog.setComboBoxItems(question.choices)
+        dialog.textValueSelected.connect(answer)
+        dialog.open()
 
     def _show_error(self, error: BaseException, doing: str) -> None:
         if self.error_box:

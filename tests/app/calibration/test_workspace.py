@@ -6,15 +6,19 @@ import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QInputDialog
 
 from ghostviewer.app.calibration import window as workspace
+from ghostviewer.app.importing import memory
 from ghostviewer.core.gsf import parametric_gsf
 from ghostviewer.core.metrics import score
 from ghostviewer.io.gsf_file import load_gsf, save_gsf
-from ghostviewer.io.sensor_file import load_sensor
+from ghostviewer.io.options import ImportOptions
+from ghostviewer.io.sensor_file import load_sensor, save_sensor
 from ghostviewer.io.spots_file import save_spots
 from ghostviewer.simulation import OPTICS, simulate, simulate_spots
 from ghostviewer.workflows.documents import Document, OpenGsf
+from ghostviewer.workflows.samples import SAMPLE_CAPTURE
 from ghostviewer.workflows.view_state import Pixel
 from tests.app.driving import choose, click, click_row, hover, settle, type_into, wait_until
 from tests.calibration.checks import median_error, save_frames
@@ -275,3 +279,74 @@ def test_refining_the_gsf_in_use_on_the_open_capture(empty_window, rig):
     assert "refined on" in refined[1]
     assert float(clean[2][:-1]) + 5 < float(refined[2][:-1])
     assert float(refined[2][:-1]) == pytest.approx(100 * dirty.gsf.outscatter_ratio(24, 32), abs=3)
+
+
+def test_the_sample_is_not_taken_for_the_users_sensor(empty_window, capture, rig):
+    empty_window.state.open(Document(capture, SAMPLE_CAPTURE), OpenGsf(rig.gsf, "The sample's"))
+    user = User(empty_window)
+    assert [user.reads_step(step) for step in (1, 3)] == ["Not described", "Not fitted"]
+    assert user.window.close()
+
+
+def test_the_window_is_no_larger_than_the_main_one(empty_window):
+    empty_window.resize(1300, 720)
+    window = workspace.calibrate(empty_window)
+    assert window.size() == empty_window.size()
+    assert window.close()
+
+
+def test_notes_beside_the_frames_are_named_and_passed_over(user, few_spots, pick_file, tmp_path):
+    page = user.goes_to(2)
+    (pick_file(save_frames(few_spots, tmp_path / "frames")) / "<b>notes.txt").write_text("940 nm, baffled")
+    user.clicks(page.add_folder)
+    assert (len(page.table.texts()), "<b>notes.txt" in page.remarks.text()) == (9, True)
+
+
+def test_frames_that_hold_several_arrays_ask_which(user, few_spots, pick_file, tmp_path):
+    for index, lit in enumerate(few_spots.lit):
+        cube = np.repeat(lit[..., None] // 4, 4, axis=-1)
+        np.savez(tmp_path / f"spot_{index}", gain=np.ones_like(cube), counts=cube)
+    type_into(user.window.sensor_page.frame_size, "48 x 64 x 4")
+    pick_file(tmp_path)
+    user.clicks(user.goes_to(2).add_folder)
+    question = user.window.findChild(QInputDialog)
+    assert sorted(question.comboBoxItems()) == ["counts", "gain"]
+    question.setTextValue("counts")
+    question.accept()
+    settle(user.main)
+    assert user.reads_step(2) == "9 of 9 used"
+
+
+def test_scenes_are_read_with_the_answers_given_on_import(user, rig, capture, pick_file, tmp_path):
+    np.savez(path := pick_file(tmp_path / "scene.npz"), lit=capture.frame(0), dark=0 * capture.frame(0))
+    save_sensor(rig.sensor, tmp_path / "unit.toml")
+    memory.remember(ImportOptions(variable="lit", sensor=str(tmp_path / "unit.toml")), memory.file_key(path))
+    user.clicks(user.goes_to(3).fit_files)
+    assert user.reads_step(3).startswith("Outscatter")
+
+
+def test_a_capture_without_timing_is_tried_and_corrected_as_described_here(user, rig, capture, pick_file, tmp_path):
+    state = user.main.state
+    state.open(Document(replace(capture, sensor=replace(rig.sensor, trials=None))))
+    save_sensor(rig.sensor, pick_file(tmp_path / "unit.toml"))
+    user.clicks(user.window.sensor_page.from_file)
+    assert user.window.sensor_page.found["trials"].text() == "Measured"
+    assert user.goes_to(2).coverage_map.view.picture is None
+    save_gsf(rig.gsf, pick_file(tmp_path / "unit.gsf.h5"))
+    user.clicks(user.goes_to(3).add_gsf)
+    assert "ghosts removed" in user.goes_to(4).findings.text()
+    user.clicks(user.goes_to(5).use)
+    assert state.result.echo_glare is not None
+
+
+def test_pointing_keeps_the_scales_and_follows_the_nearest_spot(with_spots):
+    page = with_spots.goes_to(3)
+    with_spots.clicks(page.fit_spots)
+    scales, titles = [], []
+    for pixel in (Pixel(5, 5), Pixel(40, 60)):
+        hover(page.field_map.view, page.field_map.view.position_of(pixel))
+        scales.append([page.glare_map.view.picture.scale.levels, *(plot.viewRange() for plot in page.plots)])
+        titles.append(page.ratio_map.title.text())
+    assert scales[0] == scales[1]
+    corners = with_spots.window.state.survey.value.used[::8]
+    assert titles == [f"Ratio to the spot at {spot.row}, {spot.col}" for spot in corners]
