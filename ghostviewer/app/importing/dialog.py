@@ -11,6 +11,7 @@ from ghostviewer.app.errors import describe
 from ghostviewer.app.importing import memory
 from ghostviewer.app.importing.frame_preview import FramePreview
 from ghostviewer.app.importing.layout_form import LayoutForm, in_dialog_words
+from ghostviewer.app.importing.readiness import readiness
 from ghostviewer.app.importing.sensor_form import SensorForm
 from ghostviewer.app.jobs import Job, JobQueue
 from ghostviewer.app.shown import total_counts
@@ -49,6 +50,8 @@ class ImportDialog(QDialog):
         self.attempt: Attempt | None = None
         self.jobs = JobQueue("import", self)
         self._recall, self._accept_when_tried = recall, False
+        self._estimating = False
+        """An edit cancels the estimate, which then starts again from the edited fields."""
 
         self.layout_form, self.sensor_form, self.preview = LayoutForm(), SensorForm(), FramePreview()
         self.base = Choice({}, "Fields that you type take the place of this description's.")
@@ -148,22 +151,22 @@ class ImportDialog(QDialog):
             frames = f"{len(capture)} frame{'s' * (len(capture) > 1)} of {shape_text(capture.sensor.shape)}"
             self.summary.setText("\n".join(filter(None, [title, how, frames])))
             self.preview.show_frame(attempt.frame, total, capture.sensor)
-            if capture.sensor.missing:
-                self._say("Its histograms can be shown. Ranges need the fields that are marked as needed.", "warning")
-            else:
-                self._say("Ready to correct." + " Points need a lens too." * (capture.sensor.lens is None), "good")
+            self._say(*readiness(capture.sensor))
         if is_first and self.ok.isEnabled():
             self.ok.setFocus()
         self.tried.emit(attempt)
-        if self._accept_when_tried:
+        if self._estimating and attempt.document:
+            self._estimate()
+        elif self._accept_when_tried:
             self.accept()
+        self._estimating &= attempt.document is not None
 
     def _say(self, text: str, role: str) -> None:
         self.verdict.setText(text)
         set_role(self.verdict, role)
 
     def _complain(self, error: Exception) -> None:
-        self._accept_when_tried = False
+        self._accept_when_tried = self._estimating = False
         self._say(in_dialog_words(describe(error)), "warning")
 
     def _offer_bases(self) -> None:
@@ -197,10 +200,11 @@ class ImportDialog(QDialog):
             return self.trial.estimated(options, lambda text, fraction: job.progress(fraction, text))
 
         def use(outcome: tuple[ImportOptions, list[str]]) -> None:
+            self._estimating = False
             self.remarks.setText("\n".join(outcome[1]))
             self._try(outcome[0])
 
-        options = self.options
+        options, self._estimating = self.options, True
         self._say("Estimating…", "muted")
         self.jobs.submit("Estimating", work, use, on_error=self._complain, key="try")
 

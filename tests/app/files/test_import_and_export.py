@@ -169,3 +169,31 @@ def test_a_capture_is_saved_with_its_gsf_but_never_over_itself(window, rig, pick
     settle(window)
     window.run("capture.save")
     assert "input is never replaced" in take_error(window)
+
+
+@pytest.fixture
+def dump_dialog(empty_window, capture, tmp_path):
+    save_text(path := tmp_path / DUMP_NAME.format(0), capture.frame(0))
+    empty_window.open_path(path)
+    dialog = tried(dialog_of(empty_window))
+    enter(dialog, shape="48x64x200")
+    yield dialog
+    dialog.reject()
+
+
+def test_the_dialog_says_what_to_do_next_and_what_is_only_assumed(dump_dialog):
+    dialog = dump_dialog
+    assert "Type the bin width, then press" in dialog.verdict.text()
+    enter(dialog, bin_width_s="750", dead_time_s="11", trials="200000", pulse="2")
+    assert dialog.verdict.text().startswith(f"Ready to correct, out to {(200 - 17) * 0.75 * 0.1499:.1f} m.")
+    assert ("assumed time zero" in dialog.verdict.text(), "no beam spill" in dialog.verdict.text()) == (True, True)
+    enter(dialog, time_zero_s="6", beam_spill="0.3, 0.1")
+    assert (dialog.verdict.text(), dialog.verdict.property("role")) == ("Ready to correct, out to 21.6 m.", "good")
+
+
+def test_a_field_typed_during_an_estimate_does_not_lose_it(dump_dialog):
+    enter(dump_dialog, bin_width_s="750")
+    click(dump_dialog.estimate)
+    enter(dump_dialog, time_zero_s="6")
+    form = dump_dialog.sensor_form
+    assert (form.texts["time_zero_s"].text(), form.marks["trials"].value) == ("6", "estimated")
