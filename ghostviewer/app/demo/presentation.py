@@ -1,6 +1,7 @@
 """The full-screen tour."""
 
 import time
+from dataclasses import replace
 from math import sin, tau
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from PySide6.QtWidgets import QWidget
 from ghostviewer.app.choosing import ask_file
 from ghostviewer.app.demo import stage
 from ghostviewer.app.demo.slide_painter import INSET, PAGE, STAGE, Moment, paint_frame, paint_inset, paint_stage
+from ghostviewer.app.demo.zones import MOST_ZONES_A_SIDE, Zones, zones_of
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.regions import Region
 from ghostviewer.workflows.bookmarks import Bookmark, Bookmarks, load_bookmarks, save_bookmarks
@@ -31,6 +33,7 @@ from ghostviewer.workflows.tour import STEPS, Slide, Tour
 
 _HINT = "← →  step      H  presenter's keys      Esc  leave"
 _KEYS = "Drag: turn  ·  Small map: click a pixel, drag a region  ·  B bookmark  ·  R reset  ·  P photo  ·  X no photo"
+_MOVING = "cloud", "fade", "wipe"
 _FRAME_MS = 33
 _SWAY_DEG, _SWAY_S = 11.0, 16.0
 _FADE_STARTS_S, _FADE_S, _WIPE_S = 0.7, 2.5, 9.0
@@ -81,7 +84,7 @@ class Presentation(QWidget):
         else:
             share = min(max((elapsed_s - _FADE_STARTS_S) / _FADE_S, 0), 1)
             progress = share * share * (3 - 2 * share)
-        return Moment(camera, progress, self.setup.region, None if self.step else self._photo)
+        return Moment(camera, progress, self.setup.region, None if self.step else self._photo, self._zones)
 
     def attach_photo(self, path: Path | None) -> None:
         """Show a photo in place of the first step's cloud; None removes it."""
@@ -183,13 +186,24 @@ class Presentation(QWidget):
 
     def _show_slide(self) -> None:
         self.slide: Slide = self.tour.slide(STEPS[self.step], self.setup)
+        self._zones = self._zones_of_step()
+        if legend := tuple(dict.fromkeys(category for zones in self._zones for category in zones.legend)):
+            self.slide = replace(self.slide, legend=legend)
         self.setAccessibleName(self.slide.title)
         self.setAccessibleDescription(self.slide.text)
-        if self.slide.stage in ("cloud", "fade", "wipe"):
+        if self.slide.stage in _MOVING:
             self._timer.start()
         else:
             self._timer.stop()
         self.update()
+
+    def _zones_of_step(self) -> tuple[Zones, ...]:
+        result, step = self.tour.story.result, STEPS[self.step]
+        shows_truth = step == "scene" and self.tour.story.truth is not None
+        if max(result.status.shape) > MOST_ZONES_A_SIDE or self.slide.stage not in _MOVING or shows_truth:
+            return ()
+        corrected = (True, False) if self.slide.earlier else (step != "reported",)
+        return tuple(zones_of(result, corrected=each) for each in corrected)
 
     def _animate(self) -> None:
         self.update(self.rect() if self.slide.stage == "fade" else self._stage_rectangle)

@@ -154,7 +154,10 @@ class Sandbox(QDialog):
         self.scene.chosen.connect(self._change_scene)
         for changed in (self.method.chosen, self.recalibrated.toggled, *(k.slider.valueChanged for k in self._knobs)):
             changed.connect(self._play)
-        self._queue.progress.changed.connect(self._show_status)
+        # The main window's status bar, which reports on saving, lies behind this one.
+        for queue in (self._queue, state.jobs):
+            queue.progress.changed.connect(self._show_status)
+        state.said.connect(self.status.setText)
         self.finished.connect(self._stop)
         self._change_scene()
 
@@ -220,7 +223,7 @@ class Sandbox(QDialog):
         self._play()
 
     def _show_status(self) -> None:
-        progress = self._queue.progress.value
+        progress = self._queue.progress.value or self._state.jobs.progress.value
         resting = self._problem or "A preview of {} x {} pixels. Drag a cloud to turn it.".format(*PREVIEW_SIZE)
         self.status.setText(f"{progress.text}…" if progress else resting)
 

@@ -9,15 +9,17 @@ from PySide6.QtSvg import QSvgRenderer
 
 from ghostviewer.app.demo import stage
 from ghostviewer.app.demo.stage import ACCENT, AMBER, CARD, FAINT, MUTED, TEXT, draw_box, set_type
+from ghostviewer.app.demo.zones import Zones, draw_zones
 from ghostviewer.core.camera import Camera
 from ghostviewer.core.lens import points_from_ranges
 from ghostviewer.core.regions import Region
-from ghostviewer.workflows.story import BACKDROP, GHOST, RECOVERED, Headline
+from ghostviewer.workflows.story import BACKDROP, GHOST, RECOVERED, Headline, View
 from ghostviewer.workflows.tour import STEPS, Slide
 
 PAGE = QRectF(0, 0, 1920, 1080)
 STAGE = QRectF(680, 110, 1180, 810)
 INSET = QRectF(80, 680, 320, 240)
+_BELOW_TAGS = STAGE.adjusted(0, 60, 0, 0)
 _WORDS = QRectF(80, 160, 550, 490)
 _LEGEND = QRectF(STAGE.left(), 930, STAGE.width(), 50)
 _FOOT = QRectF(80, 1000, 1780, 40)
@@ -35,6 +37,8 @@ class Moment:
     """How far the fade has got, or where the wipe stands, from 0 to 1."""
     region: Region | None
     photo: QImage | None
+    zones: tuple[Zones, ...] = ()
+    """In place of the slide's view and its earlier one, for a sensor of few pixels."""
 
 
 def paint_frame(
@@ -102,17 +106,24 @@ def _paint_words(painter: QPainter, slide: Slide) -> None:
 
 
 def _paint_clouds(painter: QPainter, slide: Slide, moment: Moment) -> None:
+    def draw(view: View, index: int) -> None:
+        if moment.zones:
+            draw_zones(painter, moment.zones[index], moment.region, _BELOW_TAGS)
+        else:
+            stage.draw_view(painter, view, moment.camera, STAGE)
+
     wipe_x = STAGE.left() + moment.progress * STAGE.width()
     if slide.stage != "fade" or moment.progress > 0:
-        stage.draw_view(painter, slide.view, moment.camera, STAGE)
+        draw(slide.view, 0)
     if slide.earlier and (slide.stage == "wipe" or moment.progress < 1):
         painter.save()
         if slide.stage == "wipe":
             painter.setClipRect(QRectF(STAGE.topLeft(), QPointF(wipe_x, STAGE.bottom())))
         else:
             painter.setOpacity(1 - moment.progress)
-        painter.fillRect(STAGE, QColor(BACKDROP))
-        stage.draw_view(painter, slide.earlier, moment.camera, STAGE)
+        if not moment.zones:
+            painter.fillRect(STAGE, QColor(BACKDROP))
+        draw(slide.earlier, 1)
         painter.restore()
     if slide.stage == "wipe":
         draw_box(painter, QRectF(wipe_x - 1.5, STAGE.top(), 3, STAGE.height()), TEXT, 0)
@@ -121,6 +132,10 @@ def _paint_clouds(painter: QPainter, slide: Slide, moment: Moment) -> None:
             draw_box(painter, tag, CARD, 24)
             set_type(painter, 26, TEXT, bold=True)
             painter.drawText(tag, _CENTRE, text)
+    elif moment.zones:
+        set_type(painter, 25, MUTED)
+        caption = QRectF(STAGE.topLeft(), _BELOW_TAGS.topRight())
+        painter.drawText(caption, _CENTRE, "Each card is one pixel, with the distances of its echoes")
     if slide.pixel and slide.view.rays is not None:
         row, col = slide.pixel
         at = np.s_[row : row + 1, col : col + 1]

@@ -10,10 +10,11 @@ from PySide6.QtTest import QTest
 from ghostviewer.app.demo.presentation import Presentation
 from ghostviewer.app.demo.slide_painter import INSET, STAGE
 from ghostviewer.core.regions import Region
+from ghostviewer.core.result import Verdict
 from ghostviewer.io.capture_file import save_capture
-from ghostviewer.simulation import moving_scene, simulate
-from ghostviewer.workflows.documents import Document
-from ghostviewer.workflows.story import GHOST
+from ghostviewer.simulation import Rig, moving_scene, simulate, simulated_sensor
+from ghostviewer.workflows.documents import Document, OpenGsf
+from ghostviewer.workflows.story import GHOST, SURFACE
 from tests.app.demo.looking import pixels_of_colour, presented
 from tests.app.driving import click, drag, press, settle, take_error, wait_until
 
@@ -132,3 +133,20 @@ def test_a_capture_that_cannot_be_corrected_is_refused(window, capture):
     window.state.open(Document(replace(capture, sensor=replace(capture.sensor, trials=None))))
     window.run("present")
     assert "timing" in take_error(window)
+
+
+def test_a_sensor_of_few_zones_shows_every_echo_and_fades_only_the_ghosts(empty_window):
+    rig = Rig(simulated_sensor(8, 8, 200))
+    empty_window.state.open(Document(simulate("child", rig)), OpenGsf(rig.gsf, "True GSF"))
+    tour = presented(empty_window)
+    result = empty_window.state.result
+    tour.go_to(1)
+    ghosts = [tag.text for tag in tour.moment.zones[0].tags if tag.category == GHOST]
+    assert ghosts == [f"{each:.2f} m" for each in result.echo_measured_range_m[result.echo_verdict == Verdict.GHOST]]
+    assert GHOST in tour.slide.legend
+    assert pixels_of_colour(tour, GHOST.colour, STAGE) > 100 * len(ghosts) > 0
+    tour.go_to(4)
+    tour.started_at = time.monotonic() - 100
+    assert pixels_of_colour(tour, GHOST.colour, STAGE) == 0
+    assert pixels_of_colour(tour, SURFACE.colour, STAGE) > 100 * (result.echo_verdict == Verdict.REAL).sum()
+    tour.close()

@@ -52,6 +52,7 @@ def test_it_saves_and_opens_what_the_knobs_say(sandbox, empty_window, tmp_path, 
     pick_file(tmp_path / "mine.h5")
     click(sandbox.save_button)
     settle(empty_window)
+    assert sandbox.status.text() == f"Saved {tmp_path / 'mine.h5'}"
     saved = load_capture(tmp_path / "mine.h5")
     assert saved.simulated
     assert saved.gsf is not None
