@@ -1,5 +1,6 @@
 """Asking the user for a file, or for a yes."""
 
+import re
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -30,11 +31,12 @@ def ask_folder(parent: QWidget, title: str) -> Path | None:
 
 
 def ask_save_file(parent: QWidget, title: str, name: str, kinds: str) -> Path | None:
-    """A path that the user has agreed to write or replace. It gets the extension of `name` if it has none."""
+    """A path that the user has agreed to write or replace. One typed without an extension ends as `name` does."""
     path = _noted(QFileDialog.getSaveFileName(parent, title, str(Path(_last_folder(), name)), kinds)[0])
-    if path is None or path.suffix:
+    endings = tuple(re.findall(r"\*(\.[\w.]+)", kinds.lower()))
+    if path is None or path.name.lower().endswith(endings) or path.suffix[1:].isalpha():
         return path
-    path = path.with_suffix(Path(name).suffix)
+    path = Path(f"{path}{max(filter(name.lower().endswith, endings), key=len, default=Path(name).suffix)}")
     return path if not path.exists() or confirm(parent, f"{path.name} already exists.", "Replace it") else None
 
 

@@ -1,6 +1,6 @@
 """Work that runs beside the window, one job after another."""
 
-import logging
+import atexit
 import threading
 import time
 from collections.abc import Callable
@@ -139,7 +139,7 @@ class JobQueue(QObject):
         if self._thread.is_alive():
             self._thread.join(wait_s)
         if self._thread.is_alive():
-            logging.getLogger(__name__).info("%s was still busy when it was closed", self._thread.name)
+            atexit.register(self._thread.join)  # Stopped at exit while it holds h5py's lock, it would hang the process.
 
     def _call(self, call: Callable[[], object]) -> None:
         if not self._closed:

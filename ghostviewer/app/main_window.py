@@ -26,6 +26,8 @@ from ghostviewer.app.widgets import column
 from ghostviewer.io.options import ImportOptions
 from ghostviewer.workflows.samples import ICON
 
+_WINDOW_FRAME = QSize(12, 48)
+"""Room for the title bar and the borders, whose size is not known until the window has been shown."""
 _LARGEST_AT_FIRST = QSize(1600, 960)
 
 
@@ -48,7 +50,7 @@ class MainWindow(QMainWindow):
         self.setWindowTitle("ghostviewer")
         self.setWindowIcon(QIcon(str(ICON)))
         self.setAcceptDrops(True)
-        self.resize(self.screen().availableSize().boundedTo(_LARGEST_AT_FIRST))
+        self.resize((self.screen().availableSize() - _WINDOW_FRAME).boundedTo(_LARGEST_AT_FIRST))
         self.notice_bar, self.dock_area = NoticeBar(state), DockArea(state, self.inspector)
         self._workbench, self._pages = QWidget(), QStackedWidget()
         layout = column(self.notice_bar, self.dock_area, spacing=0)

@@ -9,6 +9,7 @@ from ghostviewer.app.commands import COMMANDS
 from ghostviewer.app.state import AppState
 from ghostviewer.app.widgets import column, label, row, tool_button
 from ghostviewer.core.methods.table import METHODS
+from ghostviewer.core.sensor import Provenance
 
 _FIELD_TITLES = {
     "bin_width_s": "bin width",
@@ -43,6 +44,19 @@ def notices_for(state: AppState) -> list[Notice]:
     if gsf and gsf.is_for_another(sensor):
         text = f"The GSF is for serial number {gsf.gsf.serial}, but this capture is from {sensor.serial}."
         notices.append(Notice(text, ("gsf.open",)))
+    assumed = [name for name in ("bin_width_s", "time_zero_s") if sensor.provenance_of(name) == Provenance.ASSUMED]
+    if assumed:
+        fields = " and ".join(_FIELD_TITLES[name] for name in assumed)
+        notices.append(Notice(f"Every range may be off, because it rests on an assumed {fields}.", ("sensor.edit",)))
+    if (
+        result
+        and result.glare_model
+        and gsf
+        and sensor.rows_per_group
+        and not (sensor.beam_spill or gsf.gsf.beam_spill is not None)
+    ):
+        text = "The beam's spill past a row group is not known, so ghosts may stay in the rows next to a reflector."
+        notices.append(Notice(text, ("calibrate.scenes",)))
     if result and result.fit and result.fit.warnings:
         notices.append(Notice(" ".join(result.fit.warnings), ("calibrate",)))
     return notices

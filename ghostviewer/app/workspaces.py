@@ -8,6 +8,7 @@ from ghostviewer.app.folders import remember_file
 from ghostviewer.app.jobs import Job
 from ghostviewer.app.main_window import MainWindow
 from ghostviewer.app.shown import LoadedFrame, load_frame
+from ghostviewer.io.atomic import require_extension
 from ghostviewer.workflows.view_state import WORKSPACE_EXTENSION, View
 from ghostviewer.workflows.workspace import Workspace, load_workspace, save_workspace
 
@@ -25,17 +26,19 @@ def workspace_of(window: MainWindow) -> Workspace:
 def save(window: MainWindow) -> None:
     state, workspace = window.state, workspace_of(window)
     name = Path(workspace.document.title).stem + WORKSPACE_EXTENSION
-    if (chosen := ask_save_file(window, "Save the workspace", name, WORKSPACE_FILES)) is None:
+    if (path := ask_save_file(window, "Save the workspace", name, WORKSPACE_FILES)) is None:
         return
-    # Without its extension it could not be opened again. Only the name that the user saw may be replaced.
-    path = chosen if chosen.suffix.lower() == WORKSPACE_EXTENSION else Path(f"{chosen}{WORKSPACE_EXTENSION}")
+
+    def write(job: Job) -> None:
+        require_extension(path, WORKSPACE_EXTENSION)
+        save_workspace(workspace, path, overwrite=True)
 
     def saved(_: None) -> None:
         state.saved_notes = workspace.view.notes
         remember_file(path)
         state.said.emit(f"Saved {path}")
 
-    state.jobs.submit(f"Saving {path.name}", lambda _: save_workspace(workspace, path, overwrite=path == chosen), saved)
+    state.jobs.submit(f"Saving {path.name}", write, saved)
 
 
 def choose_workspace(window: MainWindow) -> None:

@@ -86,7 +86,8 @@ def _read_meanwhile(path: Path, options: ImportOptions, gsf_path: Path | None, f
         except Exception as error:
             future.set_exception(error)
 
-    Thread(target=read, name="ghostviewer-first-read", daemon=True).start()
+    # No daemon: stopped at exit while it holds h5py's lock, it would hang the process.
+    Thread(target=read, name="ghostviewer-first-read").start()
     return future
 
 

@@ -12,6 +12,7 @@ from ghostviewer.core.layers import LAYERS, STATUS_CATEGORIES, VERDICT_CATEGORIE
 from ghostviewer.core.picture import Scale, is_stippled, paint
 from ghostviewer.core.result import Result, Status, Verdict
 
+_NET_PITCH_PX = 4
 _UNKNOWN = (128, 134, 142, 255)
 
 
@@ -24,7 +25,7 @@ class CloudStyle:
     """The best is each pixel's reported echo, and the ghost that it replaced. A number is a slot."""
     hidden_verdicts: tuple[int, ...] = (Verdict.AFTERPULSE, Verdict.NOISE, Verdict.GATED)
     blinded: bool = True
-    """Whether blinded pixels are drawn, at the range of the light that blinded them."""
+    """Whether blinded zones are outlined, at the range of the light that blinded them."""
     point_size_px: int = 2
     grid: bool = True
     frustum: bool = False
@@ -78,9 +79,10 @@ def cloud_of(
     blinded = np.flatnonzero((result.status.ravel() == Status.BLINDED) & wanted & (style.blinded and not before))
     if blinded.size:
         category = STATUS_CATEGORIES[Status.BLINDED]
+        others = ~(np.isin(pixels, blinded) & (verdicts == Verdict.GHOST))
+        blinded = blinded[_as_a_net(result.status == Status.BLINDED).take(blinded)]
         blinded_m = result.measured_range_m.take(blinded)
         usual_m = np.median(range_m) if range_m.size else 1.0
-        others = ~(np.isin(pixels, blinded) & (verdicts == Verdict.GHOST))
         range_m = np.r_[range_m[others], np.where(np.isnan(blinded_m), usual_m, blinded_m)]
         pixels, slots = np.r_[pixels[others], blinded], np.r_[slots[others], np.full(blinded.size, -1)]
         colours = np.r_[colours[others], np.tile(np.array([*rgb(category.colour), 255], np.uint8), (blinded.size, 1))]
@@ -95,6 +97,14 @@ def cloud_of_ranges(range_m: Floats, rays: Floats, scale: Scale) -> Cloud:
     ranges = range_m.take(pixels)
     points_m = (rays.reshape(-1, 3)[pixels] * ranges[:, None]).astype(np.float32)
     return Cloud(points_m, scale.colours(ranges), pixels, np.full(len(pixels), -1), scale)
+
+
+def _as_a_net(zones: Mask) -> Mask:
+    """The outline of each zone and sparse dots inside it: drawn solid, it would look like a surface."""
+    around = np.pad(zones, 1)
+    inside = around[:-2, 1:-1] & around[2:, 1:-1] & around[1:-1, :-2] & around[1:-1, 2:]
+    inside[::_NET_PITCH_PX, ::_NET_PITCH_PX] = False
+    return np.asarray(zones & ~inside)
 
 
 def _chosen_echoes(result: Result, style: CloudStyle) -> Integers:

@@ -83,6 +83,7 @@ def test_blinded_pixels_never_look_like_free_space(window):
     blinded, view = STATUS_CATEGORIES[Status.BLINDED], window.panel("maps").cells[1].view
     assert colour_at(view, view.position_of(Pixel(4, 4))) == rgb(blinded.colour)
     assert painted(window.panel("cloud").view, rgb(blinded.colour)) > 100
+    assert (window.panel("cloud").view.cloud.slots < 0).sum() < 30  # An outline, and no surface of 36 points.
     assert blinded in view.picture.scale.extras
     assert blinded in window.panel("cloud").view.cloud.scale.extras
 

@@ -44,6 +44,9 @@ def test_from_a_dump_to_the_cause_of_a_ghost(empty_window, pick_file, tmp_path):
     # 2. With the GSF, the ghosts go.
     pick_file(tmp_path / "lens.gsf.h5")
     press(window, "Ctrl+G")
+    said = " ".join(notice.text for notice in window.notice_bar.notices)
+    assert "an assumed time zero" in said
+    assert "spill past a row group is not known" in said
     before, after = (score(cell.view.picture.values, truth) for cell in window.panel("maps").cells[:2])
     assert before.false_points > 1000
     assert after.false_points < before.false_points / 10

@@ -127,3 +127,10 @@ def test_it_runs_and_quits_cleanly_with_or_without_opengl(saved, integration):
     assert drawn == "True"
     if sys.platform == "linux" and (integration or os.environ.get("GHOSTVIEWER_REQUIRE_GL") == "1"):
         assert opengl == str(not integration)
+
+
+def test_the_second_compiler_needs_no_qt():
+    done = run(script=("-P", "-X", "importtime", "-m", "ghostviewer.app.warm_up"))
+    assert done.returncode == 0
+    assert "ghostviewer.core.joint.judge" in done.stderr
+    assert "PySide6" not in done.stderr

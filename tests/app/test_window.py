@@ -9,6 +9,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QLabel, QPushButton
 
 from ghostviewer.app import main_window, theme
+from ghostviewer.app.choosing import GSF_FILES, ask_save_file
 from ghostviewer.app.commands import COMMANDS
 from ghostviewer.app.errors import log_path, log_to_file
 from ghostviewer.app.panels import DEFAULT_PANELS, PANELS
@@ -279,3 +280,11 @@ def test_a_frame_without_any_light_shows_in_every_panel(empty_window, capture, s
         settle(window)
         window.grab()
     assert window.status_bar.summary.text().startswith("0 points")
+
+
+@pytest.mark.parametrize(
+    ("typed", "saved_as"), [("lab", "lab.gsf.h5"), ("run 1.5", "run 1.5.gsf.h5"), ("a.H5", "a.H5")]
+)
+def test_a_typed_name_gets_the_ending_that_finds_it_again(empty_window, pick_file, tmp_path, typed, saved_as):
+    pick_file(tmp_path / typed)
+    assert ask_save_file(empty_window, "Save", "unit 2.1.gsf.h5", GSF_FILES) == tmp_path / saved_as
