@@ -10,6 +10,7 @@ from ghostviewer.app.state import AppState
 from ghostviewer.app.widgets import column, label, row, tool_button
 from ghostviewer.core.methods.table import METHODS
 from ghostviewer.core.sensor import Provenance
+from ghostviewer.io.readers import LoadedCapture
 
 _FIELD_TITLES = {
     "bin_width_s": "bin width",
@@ -29,37 +30,34 @@ def notices_for(state: AppState) -> list[Notice]:
     shown, gsf = state.shown.value, state.gsf.value
     if shown is None:
         return []
-    sensor, result = shown.document.capture.sensor, shown.result
+    capture, result = shown.document.capture, shown.result
+    sensor, cautions = capture.sensor, capture.cautions if isinstance(capture, LoadedCapture) else ()
+    notices = [Notice(" ".join(map(_sentence, cautions)), ("import",))] if cautions else []
     if sensor.missing:
         fields = ", ".join(_FIELD_TITLES.get(name, name) for name in sensor.missing)
-        return [Notice(f"Only histograms can be shown until these are known: the sensor's {fields}.", ("sensor.edit",))]
-    notices = []
+        text = f"Only histograms can be shown until these are known: the sensor's {fields}."
+        return [*notices, Notice(text, ("sensor.edit",))]
     if gsf is None and METHODS[state.settings.value.method].needs_gsf:
-        text = "There is no GSF, so ghosts cannot be found." + (
-            " Ranges are corrected for pile-up only." if result else ""
-        )
+        text = "There is no GSF, so ghosts cannot be found. Ranges are corrected for pile-up only."
         notices.append(Notice(text, ("gsf.open", "gsf.parametric", "calibrate")))
-    elif shown.problem:
+    if shown.problem:
         notices.append(Notice(f"This frame cannot be corrected: {shown.problem}"))
-    if gsf and gsf.is_for_another(sensor):
-        text = f"The GSF is for serial number {gsf.gsf.serial}, but this capture is from {sensor.serial}."
-        notices.append(Notice(text, ("gsf.open",)))
-    assumed = [name for name in ("bin_width_s", "time_zero_s") if sensor.provenance_of(name) == Provenance.ASSUMED]
-    if assumed:
+    if gsf and (doubt := gsf.gsf.serial_doubt(sensor)):
+        notices.append(Notice(_sentence(doubt), ("gsf.open",)))
+    if assumed := [name for name in ("bin_width_s", "time_zero_s") if sensor.provenance_of(name) == Provenance.ASSUMED]:
         fields = " and ".join(_FIELD_TITLES[name] for name in assumed)
         notices.append(Notice(f"Every range may be off, because it rests on an assumed {fields}.", ("sensor.edit",)))
-    if (
-        result
-        and result.glare_model
-        and gsf
-        and sensor.rows_per_group
-        and not (sensor.beam_spill or gsf.gsf.beam_spill is not None)
-    ):
+    scan_is_known = not sensor.rows_per_group or sensor.beam_spill or state.settings.value.band_rows
+    if result and result.glare_model and gsf and gsf.gsf.beam_spill is None and not scan_is_known:
         text = "The beam's spill past a row group is not known, so ghosts may stay in the rows next to a reflector."
         notices.append(Notice(text, ("calibrate.scenes",)))
     if result and result.fit and result.fit.warnings:
         notices.append(Notice(" ".join(result.fit.warnings), ("calibrate",)))
     return notices
+
+
+def _sentence(clause: str) -> str:
+    return f"{clause[0].upper()}{clause[1:].rstrip('.')}."
 
 
 class NoticeBar(QWidget):

@@ -20,7 +20,9 @@ from ghostviewer.core.explain_sources import ghost_points
 from ghostviewer.core.gsf import parametric_gsf
 from ghostviewer.core.layers import LAYERS
 from ghostviewer.core.sensor import Sensor
+from ghostviewer.io.capture_file import save_capture
 from ghostviewer.io.gsf_file import save_gsf
+from ghostviewer.io.options import ImportOptions
 from ghostviewer.simulation import simulate, simulated_sensor
 from ghostviewer.workflows.documents import Document, OpenGsf, Reference
 from ghostviewer.workflows.view_state import Pixel
@@ -288,3 +290,14 @@ def test_a_frame_without_any_light_shows_in_every_panel(empty_window, capture, s
 def test_a_typed_name_gets_the_ending_that_finds_it_again(empty_window, pick_file, tmp_path, typed, saved_as):
     pick_file(tmp_path / typed)
     assert ask_save_file(empty_window, "Save", "unit 2.1.gsf.h5", GSF_FILES) == tmp_path / saved_as
+
+
+def test_what_was_left_out_in_reading_and_a_foreign_gsf_are_told(empty_window, capture, rig, tmp_path):
+    three = replace(capture, sensor=replace(capture.sensor, serial="A1"), frame_count=3, read_truth=None)
+    save_capture(replace(three, read_frame=lambda _: capture.frame(0)), tmp_path / "three.h5")
+    empty_window.open_path(tmp_path / "three.h5", ImportOptions(sum_frames=2))
+    settle(empty_window)
+    empty_window.state.set_gsf(replace(rig.gsf, serial="B2"), "Borrowed")
+    settle(empty_window)
+    assert "The last 1 of its 3 frames make no whole sum" in notices(empty_window)
+    assert "serial number B2" in notices(empty_window)
