@@ -105,6 +105,7 @@ def estimate_time_zero(capture: Capture, row: int, col: int, range_m: float) -> 
     fit = fit_pileup(returns, pulse, trials=sensor.trials, dead_bins=dead_bins)
     offset_m = 0.0 if sensor.range_offset_m is None else float(sensor.range_offset_m[row, col])
     time_s = float(fit.time_bins[0]) * sensor.bin_width_s - 2 * (range_m + offset_m) / LIGHT_SPEED_M_S
+    time_s -= capture.time_shift_s(0)
     error_s = float(fit.time_error_bins[0]) * sensor.bin_width_s
     return Estimate(time_s, error_s, f"{_in_ns(time_s, error_s)}, from {range_m:g} m at row {row}, column {col}")
 

@@ -67,6 +67,9 @@ def test_time_zero_from_a_known_distance_with_and_without_pile_up(rig, label):
     found = estimate_time_zero(capture, row, col, float(truth.range_m[row, col]))
     assert found.error < 0.1e-9
     assert found.value == pytest.approx(rig.sensor.time_zero_s, abs=3 * found.error)
+    fired_late = replace(capture, time_shifts_s=np.array([1e-9]))
+    shifted = estimate_time_zero(fired_late, row, col, float(truth.range_m[row, col]))
+    assert shifted.value == pytest.approx(found.value - 1e-9, abs=1e-12)
 
 
 def test_bad_pixels_from_darks():
