@@ -15,6 +15,7 @@ from ghostviewer.core.errors import InputError
 from ghostviewer.core.result import Result, Status, Verdict
 from ghostviewer.core.settings import Settings
 from ghostviewer.io.errors import about
+from ghostviewer.io.frame_memory import reuse_in_this_thread
 from ghostviewer.io.records import ExportChoices, Record
 from ghostviewer.io.writers import writer_for
 from ghostviewer.workflows.batch_sources import Opened, Source, digest
@@ -97,7 +98,7 @@ class FrameWorker:
 
     def outcomes(self, tasks: Sequence[Task]) -> Generator[tuple[Task, Outcome], None, None]:
         """In order. The next frame is read while this one is corrected and written, unless frames are huge."""
-        with ThreadPoolExecutor(1, "ghostviewer-reader") as reader:
+        with ThreadPoolExecutor(1, "ghostviewer-reader", reuse_in_this_thread) as reader:
             ahead = None
             for task, following in zip(tasks, [*tasks[1:], None], strict=False):
                 read, ahead = (ahead or reader.submit(self.read, task)).result, None
