@@ -13,6 +13,7 @@ from ghostviewer.app.jobs import Job
 from ghostviewer.app.main_window import MainWindow
 from ghostviewer.app.widgets import STRETCH, Choice, column, label, set_role
 from ghostviewer.core.errors import InputError
+from ghostviewer.core.methods.table import METHODS
 from ghostviewer.io.atomic import AlreadyThere
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.io.records import ExportChoices
@@ -72,8 +73,10 @@ class ExportDialog(QDialog):
             writer.require_sensor(self._document.capture.sensor)
         except InputError as error:
             problem = f"{str(error)[0].upper()}{str(error)[1:]}."
-        self.note.setText(problem or note)
-        set_role(self.note, "warning" if problem else "muted")
+        state = self._window.state
+        keeps_ghosts = state.gsf.value is None and METHODS[state.settings.value.method].needs_gsf
+        self.note.setText(problem or "There is no GSF, so the ghosts are not removed. " * keeps_ghosts + note)
+        set_role(self.note, "warning" if problem or keeps_ghosts else "muted")
         self.go.setEnabled(not problem)
 
     def _export(self) -> None:
