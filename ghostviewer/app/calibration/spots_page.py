@@ -72,7 +72,8 @@ class SpotsPage(Page):
         )
         unreadable = self.state.unreadable.value
         remarks += [f"Watching {watch.folder.name}."] if watch else []
-        remarks += [f"Not frames ({len(unreadable)}): {unreadable[0]}."] if unreadable else []
+        remarks += [f"Passed over {reason.removeprefix('passed over ')}." for reason in unreadable[:1]]
+        remarks += [f"Point here for {len(unreadable) - 1} more."] if unreadable[1:] else []
         self.remarks.setText(" ".join(remarks))
         self.remarks.setToolTip(plain_tip("\n".join(unreadable)))
         set_role(self.remarks, "warning" if unreadable else "muted")

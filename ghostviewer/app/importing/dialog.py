@@ -63,6 +63,7 @@ class ImportDialog(QDialog):
             label("", "muted", wrap=True),
             label(wrap=True),
         )
+        self.cautions = label("", "warning", wrap=True)
         self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
         self.ok = self.buttons.button(QDialogButtonBox.StandardButton.Ok)
         self._lay_out()
@@ -84,7 +85,7 @@ class ImportDialog(QDialog):
 
     def _lay_out(self) -> None:
         data = QWidget()
-        data.setLayout(column(label("Data", "heading"), self.summary, self.layout_form, STRETCH))
+        data.setLayout(column(label("Data", "heading"), self.summary, self.layout_form, self.cautions, STRETCH))
         data.setFixedWidth(21 * self.fontMetrics().height())
         data.setVisible(self.trial.path is not None)
         start = row(label("Start from"), self.base)
@@ -141,13 +142,15 @@ class ImportDialog(QDialog):
         for button in (self.ok, self.estimate, self.save):
             button.setEnabled(attempt.document is not None)
         title = attempt.contents.title if attempt.contents else ""
+        self.cautions.clear()
         if attempt.document is None or attempt.frame is None or total is None:
             self.summary.setText(title)
             self.preview.show_nothing("No preview with these answers.")
             self._say(in_dialog_words(attempt.problem), "warning")
         else:
             capture = attempt.document.capture
-            how = capture.reading if isinstance(capture, LoadedCapture) else ""
+            how, cautions = (capture.reading, capture.cautions) if isinstance(capture, LoadedCapture) else ("", ())
+            self.cautions.setText("\n".join(map(in_dialog_words, cautions)))
             frames = f"{len(capture)} frame{'s' * (len(capture) > 1)} of {shape_text(capture.sensor.shape)}"
             self.summary.setText("\n".join(filter(None, [title, how, frames])))
             self.preview.show_frame(attempt.frame, total, capture.sensor)

@@ -13,6 +13,7 @@ from ghostviewer.core.sensor import TIMING_FIELDS, Provenance
 from ghostviewer.io.description import LENS_FIELDS, SENSOR_FIELDS, Description, provenance_key
 
 _SECONDS = {"ps": 1e-12, "ns": 1e-9}
+_IN_THOUSANDS = re.compile(r"\d{1,3}([, ]\d{3})+")
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,11 @@ class _Line:
         return ", ".join(f"{number:.0f}" if abs(number) >= 1e6 else f"{number:.6g}" for number in numbers)
 
     def texts_by_field(self, text: str) -> dict[str, str]:
-        words = text.replace(",", " ").split() if len(self.fields) > 1 else [text]
+        if SENSOR_FIELDS[self.fields[0]].kind is int and _IN_THOUSANDS.fullmatch(text):
+            text = re.sub(r"\D", "", text)
+        # In a pulse's "2,5" the comma may be a decimal one, so it parts nothing and the number is refused.
+        parted = text.replace(", " if self.key == "pulse" else ",", " ")
+        words = parted.split() if len(self.fields) > 1 else [text]
         words = [word + self.unit if self.unit in _SECONDS and re.search(r"[\d.]$", word) else word for word in words]
         words += ["0"] * (len(self.fields) - len(words)) * (self.key == "lens" and len(words) >= 4)
         # A word too many stays with the last field, which then refuses it.

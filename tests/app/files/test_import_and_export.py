@@ -197,3 +197,30 @@ def test_a_field_typed_during_an_estimate_does_not_lose_it(dump_dialog):
     enter(dump_dialog, time_zero_s="6")
     form = dump_dialog.sensor_form
     assert (form.texts["time_zero_s"].text(), form.marks["trials"].value) == ("6", "estimated")
+
+
+def test_thousands_may_be_grouped_and_a_decimal_comma_is_refused(dump_dialog):
+    enter(dump_dialog, bin_width_s="750", trials="200,000", pulse="2, 0.5")
+    assert dump_dialog.attempt.document.capture.sensor.trials == 200_000
+    enter(dump_dialog, pulse="2,5")
+    assert ("2,5" in dump_dialog.verdict.text(), dump_dialog.ok.isEnabled()) == (True, False)
+
+
+def test_a_time_axis_that_is_only_likeliest_is_said_to_be(empty_window, capture, tmp_path):
+    np.save(tmp_path / "square.npy", capture.frame(0)[:, :48])
+    empty_window.open_path(tmp_path / "square.npy")
+    dialog = tried(dialog_of(empty_window))
+    assert "The longest axis is taken as time" in dialog.cautions.text()
+    enter(dialog, axes="rows,cols,bins")
+    assert dialog.cautions.text() == ""
+    dialog.reject()
+
+
+def test_export_warns_that_ghosts_stay_without_a_gsf(window):
+    for warned in (False, True):
+        window.run("export")
+        dialog = dialog_of(window, exporting.ExportDialog)
+        assert ("ghosts are not removed" in dialog.note.text()) == warned
+        dialog.reject()
+        window.state.gsf.set(None)
+        settle(window)
