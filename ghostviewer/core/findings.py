@@ -115,7 +115,7 @@ def result_of(found: Findings, sensor: Sensor, settings: Settings, merged_bins: 
     out = _Conclusions(
         np.empty_like(found.verdict), range_m, measured_range_m, sigma_m, time_bins, start.view(np.int32), *per_pixel
     )
-    in_parallel(_conclude, pixels, evidence, timing.metres_per_bin, found.reach, merged_bins, out, blocks_per_thread=1)
+    in_parallel(_conclude, pixels, evidence, timing.metres_per_bin, found.reach, merged_bins, out, even=True)
 
     own = sensor.timing
     full = replace(timing, bins=own.bins, bin_width_s=own.bin_width_s, count_limit=own.count_limit)
@@ -170,18 +170,20 @@ def _bad_pixels(sensor: Sensor, found: Findings) -> Mask:
 def _conclude(
     first: int, end: int, found: _Evidence, metres_per_bin: float, reach: int, merged_bins: int, out: _Conclusions
 ) -> None:
-    slots = found.verdict.shape[1]
+    slots, to_metres = found.verdict.shape[1], np.float32(metres_per_bin)
+    for at in range(first * slots, end * slots):
+        put(out.sigma_m, at, get(found.sigma_bins, at) * to_metres)
+        put(out.window_start, at, (np.int32(get(found.middle_bin, at)) - reach) * merged_bins)
     for pixel in range(first, end):
         best, best_rank, best_verdict, haunted = -1, -np.inf, 0, False
+        zero_m, good = found.zero_m[pixel], not found.bad[pixel]
         for at in range(pixel * slots, (pixel + 1) * slots):
-            verdict = 0 if found.bad[pixel] else get(found.verdict, at)
-            blank = 0.0 if verdict else np.nan
+            verdict = get(found.verdict, at) * good
+            blank = np.float32(0 if verdict else np.nan)
             put(out.verdict, at, verdict)
-            put(out.range_m, at, get(found.time_bins, at) * metres_per_bin - found.zero_m[pixel] + blank)
-            put(out.measured_range_m, at, get(found.measured_bins, at) * metres_per_bin - found.zero_m[pixel] + blank)
-            put(out.sigma_m, at, get(found.sigma_bins, at) * metres_per_bin)
-            put(out.time_bins, at, get(found.time_bins, at) * merged_bins + blank)
-            put(out.window_start, at, (int(get(found.middle_bin, at)) - reach) * merged_bins)
+            put(out.range_m, at, get(found.time_bins, at) * to_metres - zero_m + blank)
+            put(out.measured_range_m, at, get(found.measured_bins, at) * to_metres - zero_m + blank)
+            put(out.time_bins, at, get(found.time_bins, at) * np.float32(merged_bins) + blank)
             haunted |= verdict == Verdict.GHOST.value
             if is_kept(verdict) and get(found.rank, at) > best_rank:
                 best, best_rank, best_verdict = at - pixel * slots, get(found.rank, at), verdict

@@ -1,6 +1,7 @@
 """Compiling hot loops, and running them on every core."""
 
 import hashlib
+import math
 import os
 import tempfile
 from collections.abc import Callable
@@ -77,10 +78,16 @@ def meanwhile(function: Callable[[], Output]) -> "Future[Output]":
     return _pool.submit(function)
 
 
-def in_parallel(function: Callable[..., None], count: int, *arguments: Any, blocks_per_thread: int = 4) -> None:
-    """Call function(start, stop, *arguments) on blocks that cover range(count)."""
-    blocks = min(count, _THREADS * blocks_per_thread)
-    spans = iter(list(pairwise(count * block // max(blocks, 1) for block in range(blocks + 1))))
+def in_parallel(function: Callable[..., None], count: int, *arguments: Any, even: bool = False) -> None:
+    """Call function(start, stop, *arguments) on blocks that cover range(count).
+
+    The blocks shrink, so that all cores finish together. Work that is `even` and short is cut once for each core.
+    """
+    edges = [0]
+    while edges[-1] < count:
+        size = count / _THREADS if even else max((count - edges[-1]) / (2 * _THREADS), count / (24 * _THREADS))
+        edges.append(min(edges[-1] + math.ceil(size), count))
+    blocks, spans = len(edges) - 1, iter(list(pairwise(edges)))
 
     def work() -> None:
         for start, stop in spans:

@@ -124,7 +124,7 @@ def scan_cube(
     )
     background, peak_counts = recycled(2, rows * cols)
     scan = Scan(empty_runs(rows * cols), background, peak_counts)
-    in_parallel(_scan, rows * cols, _flat(cube), bins, search, *scan, blocks_per_thread=6)
+    in_parallel(_scan, rows * cols, _flat(cube), bins, search, *scan)
     if peak_counts.max() > MOST_COUNTS:
         raise InputError(f"counts must lie from 0 to {MOST_COUNTS}, but this frame's reach {cube.max()}")
     return scan
@@ -134,9 +134,7 @@ def gather_light(cube: Array, scan: Scan, timing: Timing) -> Light:
     """Copy the lit pages out of the cube."""
     pages = pages_of(scan.runs, *cube.shape)
     counts, counts_before = empty_values(pages), np.empty(len(pages.page) * timing.first_photon, np.float32)
-    in_parallel(
-        _gather, len(scan.background), _flat(cube), pages, scan.background, counts, counts_before, blocks_per_thread=2
-    )
+    in_parallel(_gather, len(scan.background), _flat(cube), pages, scan.background, counts, counts_before, even=True)
     return Light(pages, counts, counts_before, scan.background, scan.peak_counts)
 
 

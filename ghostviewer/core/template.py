@@ -84,9 +84,16 @@ def pulse_template(pulse: Pulse, bin_width_s: float, stretch: float = 1.0) -> Te
         lead + LANES - core,
         lead + LANES - first_tap,
         float(mean.max()),
-        -float(pulse.edges_s[pulse.samples.argmax()] + pulse.step_s / 2) / bin_width_s,
+        lead + LANES + 0.5 - _peak_bins(share),
         max(pulse.width_s / bin_width_s, 1.0),
     )
+
+
+def _peak_bins(share: Floats) -> float:
+    """Where a parabola through a row's three fullest bins peaks, on average."""
+    fullest = share.argmax(1)
+    before, peak, after = (share[np.arange(len(share)), fullest + step] for step in (-1, 0, 1))
+    return float(np.mean(fullest + 0.5 + 0.5 * (after - before) / np.maximum(2 * peak - before - after, 1e-9)))
 
 
 def window_reach(timing: Timing, window_bins: int = 0) -> int:

@@ -27,6 +27,8 @@ _FIT_STEPS = 7
 _SAMPLED_PIXELS = 1500
 _SOURCE_CONTRAST = 5.0
 """A witness's sources outshine it this many times, so that it cannot be part of the same surface."""
+_OUTLYING = 0.06
+"""A witness disagrees when it is off by three times this share of its glare, besides shot noise."""
 _LEAST_ERROR = 0.008
 
 
@@ -88,10 +90,10 @@ def fit_glare(linear: Linear, solution: Solution, spread: Spread, used: GlareFit
         return replace(used, change=0.0, factor=1.0)
     factor = float(np.exp(_densest(np.log(light / np.maximum(glare, 0.01 * light)), variance / light**2)))
     error = _scatter(light, glare * factor, variance)
-    outliers = np.mean(abs(light - glare * factor) > 3 * np.sqrt(variance + (0.03 * glare) ** 2))
+    outliers = np.mean(abs(light - glare * factor) > 3 * np.sqrt(variance + (_OUTLYING * glare) ** 2))
     shape_error = float(np.sqrt(max(np.sort(misshapen)[len(light) * 2 // 3], 0)))
     plain = GlareFit(used.gain * factor, used.halos * factor, used.spill, len(light), error, 0.0, factor, shape_error)
-    if error < 0.02 and outliers < 0.03:
+    if error < 0.025 and outliers < 0.02:
         return plain
 
     scale = np.r_[1, spread.halo_scale]
@@ -101,7 +103,7 @@ def fit_glare(linear: Linear, solution: Solution, spread: Spread, used: GlareFit
     spill[spill < _FAINTEST_SPILL] = 0
     model = np.maximum(parts @ mix @ spill, 0.01 * light)
     fitted_error = _scatter(light, model, variance)
-    still = np.mean(abs(light - model) > 3 * np.sqrt(variance + (0.03 * model) ** 2))
+    still = np.mean(abs(light - model) > 3 * np.sqrt(variance + (_OUTLYING * model) ** 2))
     if fitted_error > 0.8 * error and still > 0.7 * outliers:
         return plain
     moved = model / np.maximum(glare, 0.01 * light)
@@ -171,7 +173,7 @@ def _witnesses(
         thinning = int(np.count_nonzero(brightness > faintest) * lit_share) // _SOURCES_PER_WITNESS | 1
         _list_sources(pages, brightness, faintest, thinning, starts, found)
         inputs = (pixels, linear, solution.glare, brightness, starts, found, spread)
-        in_parallel(_witness, len(pixels), *inputs, readings, parts, blocks_per_thread=2)
+        in_parallel(_witness, len(pixels), *inputs, readings, parts, even=True)
         parts *= thinning * base_gain
     light, glare, variance, elsewhere, source, beyond, misshapen = readings.T.astype(float)
     ordinary = np.median((elsewhere + light)[light + elsewhere > 0]) if (light + elsewhere > 0).any() else 0.0

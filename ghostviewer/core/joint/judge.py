@@ -37,7 +37,6 @@ from ghostviewer.core.joint.pulse_fit import (
     amount_at,
     fit_pulse,
     load_run,
-    measure_pulse,
     new_lines,
     sureness_of,
 )
@@ -83,7 +82,7 @@ class Rules(NamedTuple):
 
 def judge(linear: Linear, glare: Floats, template: Template, rules: Rules, echoes: int) -> EchoTable:
     table = empty_table(len(linear.background), echoes)
-    in_parallel(_judge, len(linear.background), linear, glare, template, rules, table, blocks_per_thread=8)
+    in_parallel(_judge, len(linear.background), linear, glare, template, rules, table)
     return table
 
 
@@ -102,9 +101,7 @@ def _judge(
             load_run(lines, linear, glare, rules.glare_scale, error, pixel, entry, low, high)
             run_first = count
             count = _note_real(lines, low, high, template, rules, error, notes, count, table.verdict.shape[1])
-            count = _note_ghosts(
-                lines, low, high, template, rules, linear.background[pixel], error, notes, run_first, count
-            )
+            count = _note_ghosts(lines, low, high, template, rules, linear.background[pixel], notes, run_first, count)
             if rules.revival and linear.peak_counts[pixel] > 0.1 * rules.trials:
                 count = _note_afterpulse(
                     lines, low, high, template, rules, linear.background[pixel], notes, run_first, count
@@ -238,7 +235,6 @@ def _note_ghosts(
     template: Template,
     rules: Rules,
     background: float,
-    error: float,
     notes: Floats,
     run_first: int,
     count: int,
@@ -258,7 +254,9 @@ def _note_ghosts(
                     amount_at(lines.residual, template, time_bins),
                 )
                 if glare + rest > least:
-                    sureness = sureness_of(*measure_pulse(lines, template, time_bins, rest, error)) if rest > 0 else 0.0
+                    slack = get(lines.slack, peak) / template.peak
+                    scatter = math.sqrt(get(lines.variance, peak) / template.taps_energy + slack * slack)
+                    sureness = min(sureness_of(rest, scatter), 0.99 * rules.sigma)
                     count = _note(notes, count, Verdict.GHOST.value, time_bins, rest, glare, sureness, 0.0)
     return count
 

@@ -99,7 +99,7 @@ def linearise(
         light.peak_counts,
     )
     ambient = (background_rate(light.background, timing) * timing.trials).astype(np.float32)
-    in_parallel(_invert, len(ambient), light, ambient, detector, template, linear, blocks_per_thread=8)
+    in_parallel(_invert, len(ambient), light, ambient, detector, template, linear)
     return linear
 
 

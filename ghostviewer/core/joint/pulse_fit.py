@@ -138,14 +138,13 @@ def measure_pulse(
 
 @helper
 def sureness_of(amount: float, scatter: float) -> float:
-    """`measure_pulse` in sigma. A few counts scatter further than a Gaussian would, so this is Poisson's likelihood
-    ratio for as many counts, over as many expected, as give the same mean and variance.
+    """`measure_pulse` in sigma.
+
+    A few counts scatter further than a Gaussian would. The fourth root follows Poisson's likelihood ratio, for as
+    many counts over as many expected as give the same mean and variance, to 4 % wherever a threshold can lie.
     """
     plain = max(amount, 0.0) / scatter
-    ratio = plain / (_COUNTED_SHARE * scatter)
-    if ratio < 0.3:
-        return plain * (1 - ratio / 6 + ratio * ratio / 16)
-    return _COUNTED_SHARE * scatter * math.sqrt(2 * ((1 + ratio) * math.log(1 + ratio) - ratio))
+    return plain / math.sqrt(math.sqrt(1 + 0.7 * plain / (_COUNTED_SHARE * scatter)))
 
 
 @helper

@@ -36,13 +36,13 @@ def solve(linear: Linear, operator: GlareOperator, trials: float) -> Solution:
     # Light below this casts glare that the background's noise would hide.
     faintest = math.sqrt(LANES * float(linear.background[::61].mean()) + 1) * min(2 / veil, 15)
     # Below this, taking a surface for an even one errs by less than its glare's shot noise.
-    even_below = 60 / min(veil, 1) ** 3
+    even_below = 120 / min(veil, 1) ** 3
     rates = _step_lengths(veil)
     # From x = 0 the first step gives rate * y, and so does this one.
-    in_parallel(_step, len(light), light, light, light, 1 - rates[0], direct, brightness, blocks_per_thread=1)
+    in_parallel(_step, len(light), light, light, light, 1 - rates[0], direct, brightness, even=True)
     for rate in rates[1:]:
         glare = operator.apply(pages, direct, brightness=brightness, faintest=faintest, even_below=even_below)
-        in_parallel(_step, len(light), light, glare, direct, rate, direct, brightness, blocks_per_thread=1)
+        in_parallel(_step, len(light), light, glare, direct, rate, direct, brightness, even=True)
     glare = operator.apply(pages, direct, brightness=brightness, faintest=faintest, exact_above=REFLECTOR_FLUX * trials)
     return Solution(brightness, glare)
 
