@@ -16,7 +16,7 @@ from ghostviewer.core.sensor import Sensor
 
 REFLECTOR_FLUX = 1.0
 """Photons a trial in one page above which a source is always worth summing exactly."""
-_EXACT_PRODUCTS_PER_PIXEL = 120
+_EXACT_PRODUCTS_PER_PIXEL = 80
 """The work that one application may spend on summing its brightest sources pixel by pixel."""
 
 
@@ -86,22 +86,21 @@ class GlareOperator:
         brightness: Floats | None = None,
         faintest: float = 0.0,
         exact_above: float = np.inf,
-        even_below: float | None = None,
+        rough: bool = False,
     ) -> Floats:
         """The glare in each entry, from the (entries, LANES) direct light in all of them.
 
         An entry whose `brightness`, by default its sum, is no more than `faintest` casts none. Those above
         `exact_above` are summed pixel by pixel, and so are as many more of the brightest as there is time for.
-        With `even_below` the sum is only a rough one: see `Sources`.
+        If `rough`, none are, and the faint entries count as evenly lit.
         """
         if len(self.delay) > 1:
             prompt, light, brightness = light, empty_values(pages), None
             delay_light(pages, prompt, self.delay, light)
         brightness = entry_sums(light) if brightness is None else brightness
-        if even_below is None:
+        if not rough:
             exact_above = max(min(exact_above, self._affordable(pages, brightness)), faintest)
-        limits = float(faintest), float(exact_above), float(even_below or 0)
-        sources = Sources(light, brightness, float(self.gain), *limits, float(self.veil))
+        sources = Sources(light, brightness, float(self.gain), float(faintest), float(exact_above), rough * self.veil)
         page_starts, bounds = np.arange(page_count(pages.bins)) * pages.rows, self.strips.bounds
         first, end = (pages.first_in_row[page_starts + bounds[:, side, None]] for side in (0, 1))
         tasks, glare = np.flatnonzero(end > first), empty_values(pages)

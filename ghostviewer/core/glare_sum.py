@@ -35,9 +35,8 @@ class Sources(NamedTuple):
     faintest: float
     """An entry no brighter than this casts no glare."""
     exact_above: float
-    even_below: float
-    """A strip's page with nothing brighter is taken to be evenly lit, so its glare is `veil` times its light."""
     veil: float
+    """If not 0, the light in those faint entries is taken to be even, so that its glare is `veil` times itself."""
 
 
 class _Grid(NamedTuple):
@@ -92,12 +91,12 @@ def _sum_page(
     bounds, listed = strips.bounds, pages.by_page
     read, read_end, lit, lit_end = bounds[strip, 0], bounds[strip, 1], bounds[strip, 2], bounds[strip, 3]
     for place in range(starts[lit], starts[lit_end]):
-        if get(sources.brightness, get(listed, 2 * place)) > max(sources.even_below, sources.faintest):
+        if get(sources.brightness, get(listed, 2 * place)) > sources.faintest:
             break
     else:
         for place in range(starts[read], starts[read_end]):
             at = get(listed, 2 * place) * LANES
-            store(glare, at, load(sources.light, at) * (sources.veil * (sources.even_below > 0)))
+            store(glare, at, load(sources.light, at) * sources.veil)
         return
 
     for row in range(lit, lit_end):
@@ -161,13 +160,16 @@ def _sum_page(
                     max(dim_right, dim.extent[2 * near_row + 1]),
                 )
         for place in range(starts[row], starts[row + 1]):
-            col = get(listed, 2 * place + 1)
+            entry, col = get(listed, 2 * place), get(listed, 2 * place + 1)
             sums = _between_nodes(middle, MIDDLE_SHIFT, row - lit, col)
+            if sources.veil and 0 < get(sources.brightness, entry) <= sources.faintest:
+                store(glare, entry * LANES, sums + load(sources.light, entry * LANES) * sources.veil)
+                continue
             if left <= col < right:
                 sums += load(bright.glare, ((row - lit) * bright.width + col) * LANES)
             if dim_left - FINE_RADIUS_PX <= col < dim_right + FINE_RADIUS_PX:
                 sums += _from_neighbours(dim, levels.fine, row, row - lit, col)
-            store(glare, get(listed, 2 * place) * LANES, sums)
+            store(glare, entry * LANES, sums)
     for grid in (dim, bright, middle, middle_bright, far):
         _clear(grid)
 

@@ -53,7 +53,7 @@ def test_the_rough_sum_for_dim_surfaces_is_within_five_per_cent(scan):
     sensor = simulated_sensor(40, 90, 8, **scan)
     gsf, light = Optics().gsf(40, 90), np.zeros(sensor.shape)
     light[5:30, 20:70] = 1
-    assert relative_rms(applied(light, gsf, sensor, even_below=0), literal.glare(light, gsf, sensor)) < 0.05
+    assert relative_rms(applied(light, gsf, sensor, rough=True), literal.glare(light, gsf, sensor)) < 0.05
 
 
 def test_a_delay_profile_makes_glare_late():

@@ -4,6 +4,7 @@ The model is gain * GSF + haloes, under a beam spill that may also have changed.
 echo, so the fit leans on those that lie at or below it.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -21,10 +22,10 @@ from ghostviewer.core.recycling import recycled
 
 _FEWEST_WITNESSES = 30
 _FITTED_WITNESSES = 400
-_SOURCES_PER_WITNESS = 600
+_SOURCES_PER_WITNESS = 400
 _FAINTEST_SPILL = 0.003
-_FIT_STEPS = 7
-_SAMPLED_PIXELS = 1500
+_TIGHTENING = 1.6
+_SAMPLED_PIXELS = 1100
 _SOURCE_CONTRAST = 5.0
 """A witness's sources outshine it this many times, so that it cannot be part of the same surface."""
 _OUTLYING = 0.06
@@ -121,11 +122,12 @@ def _refine(
     unstated = np.cumprod(np.where(stated_spill > 0, stated_spill, 0.5))[1:] * (stated_spill[1:] == 0)
     expected = np.concatenate([np.eye(terms)[0], stated_spill[1:]])
     doubts = np.concatenate([np.full(terms, 0.3), 0.02 + 0.5 * np.maximum(stated_spill[1:], unstated)])
-    slopes, loosest, tightest = np.empty((len(light), len(doubts))), max(2 * error, 0.2), max(0.1 * error, 0.02)
+    slopes, loosest, tightest = np.empty((len(light), len(doubts))), 3 * max(error, 0.02), max(0.1 * error, 0.03)
     # Neighbouring witnesses share their errors, so together they count for fewer than they are.
     independent = min(1, 60 / len(light))
-    for step in range(_FIT_STEPS):
-        tolerance = loosest * (tightest / loosest) ** (step / (_FIT_STEPS - 1))
+    steps = math.ceil(math.log(loosest / tightest) / math.log(_TIGHTENING)) + 1
+    for step in range(steps):
+        tolerance = loosest / _TIGHTENING**step
         slopes[:, :terms], slopes[:, terms:] = spill @ parts, (flat @ mix).reshape(len(light), -1)[:, 1:]
         residual = light - slopes[:, :terms] @ mix
         noise = variance + (tolerance * (light - np.minimum(np.maximum(residual, 0), 0.7 * light))) ** 2
@@ -241,7 +243,7 @@ def _witness(
         for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
             line = pages.page[entry] * pages.rows
             start, stop = starts[line + max(row - reach, 0)], starts[line + min(row + reach + 1, pages.rows)]
-            amount = total(load(linear.light, entry * LANES))
+            amount = get(linear.brightness, entry)
             if stop > start and amount > most:
                 chosen, most, low, high = entry, amount, start, stop
         for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
@@ -300,5 +302,5 @@ def _light_beyond(linear: Linear, spread: Spread, row: int, col: int, page: int)
             most, pixel = max(most, 0.0), other * pages.cols + col
             for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
                 if pages.page[entry] == page:
-                    most = max(most, total(load(linear.light, entry * LANES)))
+                    most = max(most, get(linear.brightness, entry))
     return most if most >= 0 else np.inf

@@ -137,7 +137,7 @@ def _infer(
                 notes[ghost, FLUX] = notes[ghost, GLARE] + max(seen, 0.0)
                 notes[ghost, MEASURED], notes[ghost, COUNTS], notes[ghost, SOURCE] = time_bins, 0, 0
             notes[ghost, VERDICT], notes[ghost, TIME] = Verdict.INFERRED.value, time_bins
-            notes[ghost, SIGMA], notes[ghost, SURENESS] = gap_bins / 2, sureness_of(seen, scatter)
+            notes[ghost, SIGMA], notes[ghost, SURENESS] = gap_bins / 2, sureness_of(seen, scatter**2)
             file_echoes(table, pixel, notes, count, rules.trials)
         else:
             blinded[pixel] = found or most > open_view + unclear or hides > _BLINDING_SHARE * usual

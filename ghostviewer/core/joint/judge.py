@@ -168,25 +168,32 @@ def _note_real(
 @helper
 def _search(lines: Lines, low: int, high: int, template: Template, sigma: float) -> tuple[float, float]:
     """Time and amount of the brightest pulse that stands out by `sigma`; the amount is 0 for none."""
-    best, best_at, ahead, tops = 0.0, 0, splat(0.0), splat(0.0)
-    for at in range(high - LANES, low - LANES, -LANES):
+    tops = splat(0.0)
+    for at in range(low, high, LANES):
         slack, residual = load(lines.slack, at), load(lines.residual, at)
-        weight = 1.0 / (load(lines.variance, at) + SHARED_BINS * slack * slack)
+        doubt = load(lines.variance, at) + SHARED_BINS * slack * slack
+        plain = where_positive(residual * residual - _PLAIN * sigma * sigma * doubt, residual)
+        store(lines.weight, at, doubt)
+        store(lines.plain, at, plain)
+        tops = larger(tops, plain)
+    if above(tops, 0.0):
+        top, peak = highest(tops), low
+        for at in range(low, high, LANES):
+            lower = above(top, load(lines.plain, at))
+            peak = peak if lower == 255 else at + lowest_bit(~lower)
+        return peak - MARGIN_BINS + 0.5 + _vertex(lines.residual, peak) + template.peak_lead, top / template.peak
+
+    best, best_at, ahead = 0.0, 0, splat(0.0)
+    for at in range(high - LANES, low - LANES, -LANES):
+        weight, residual = 1.0 / load(lines.weight, at), load(lines.residual, at)
         store(lines.weight, at, weight)
         store(lines.weighted, at, weight * residual)
         # No pulse that starts in this page can stand out by more than the bins under it do together.
         surprise = larger(residual, 0.0) * residual * weight
         store(lines.promise, at, surprise + ahead)
-        ahead = surprise
-        plain = where_positive(surprise - _PLAIN * sigma * sigma, residual)
-        store(lines.plain, at, plain)
-        tops = larger(tops, plain)
-    top = highest(tops)
-    for at in range(low, high * (top > 0), LANES):
-        lower = above(top, load(lines.plain, at))
-        if lower != 255:
-            peak = at + lowest_bit(~lower)
-            return peak - MARGIN_BINS + 0.5 + _vertex(lines.residual, peak) + template.peak_lead, top / template.peak
+        ahead, tops = surprise, larger(tops, surprise + ahead)
+    if total(tops) <= sigma * sigma:
+        return 0.0, 0.0
     for at in range(low, high, LANES):
         if total(load(lines.promise, at)) > sigma * sigma:
             # Each lane tries a pulse whose first tap lies there.
@@ -208,8 +215,8 @@ def _search(lines: Lines, low: int, high: int, template: Template, sigma: float)
 def _vertex(line: Floats, at: int) -> float:
     """How far after `at` the parabola through the three bins around it peaks."""
     before, peak, after = get(line, at - 1), get(line, at), get(line, at + 1)
-    offset = 0.5 * (after - before) / max(2 * peak - before - after, 1e-6 * abs(peak) + 1e-30)
-    return float(min(max(offset, -0.6), 0.6))
+    offset = (after - before) / max(peak + peak - before - after, np.float32(1e-6))
+    return float(min(max(0.5 * offset, -0.6), 0.6))
 
 
 @helper
@@ -255,8 +262,8 @@ def _note_ghosts(
                 )
                 if glare + rest > least:
                     slack = get(lines.slack, peak) / template.peak
-                    scatter = math.sqrt(get(lines.variance, peak) / template.taps_energy + slack * slack)
-                    sureness = min(sureness_of(rest, scatter), 0.99 * rules.sigma)
+                    variance = get(lines.variance, peak) / template.taps_energy + slack * slack
+                    sureness = min(sureness_of(rest, variance), 0.99 * rules.sigma)
                     count = _note(notes, count, Verdict.GHOST.value, time_bins, rest, glare, sureness, 0.0)
     return count
 

@@ -24,10 +24,12 @@ from ghostviewer.core.lanes import (
     smaller,
     splat,
     store,
+    total,
 )
 from ghostviewer.core.light import Light
 from ghostviewer.core.pages import Pages, empty_values, line_length, line_start, wipe
 from ghostviewer.core.pileup import background_rate, own_bin_share
+from ghostviewer.core.recycling import recycled
 from ghostviewer.core.sensor import Timing
 from ghostviewer.core.template import Template
 
@@ -43,6 +45,8 @@ class Linear(NamedTuple):
 
     pages: Pages
     light: Floats
+    brightness: Floats
+    """(entries,) the sum of each."""
     noise_gain: Floats
     """A bin whose light should be m has the variance noise_gain * m + noise_floor."""
     noise_floor: Floats
@@ -92,6 +96,7 @@ def linearise(
     linear = Linear(
         pages,
         empty_values(pages),
+        recycled(len(pages.page)),
         empty_values(pages),
         empty_values(pages),
         light.counts,
@@ -158,7 +163,9 @@ def _invert(
             fill_starved(linear, pixel, armed, template, detector.trials, detector.revival, detector.paralysable)
         if detector.paralysable and light.peak_counts[pixel] > _PARALYSING_SHARE * detector.trials:
             _allow_for_paralysis(linear, pixel, spurious, photons, rested, ambient[pixel], detector)
-        wipe(pages, pixel, excess)
+        for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
+            store(excess, line_start(pages, entry), 0.0)
+            put(linear.brightness, entry, total(load(linear.light, entry * LANES)))
 
 
 @helper

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ghostviewer.core.echoes import Moments
+from ghostviewer.core.glare_sum import entry_sums
 from ghostviewer.core.joint.linear import Linear
 from ghostviewer.core.lanes import LANES
 from ghostviewer.core.pileup_table import PileupTable
@@ -30,5 +31,12 @@ def linear_from_moments(
     counts = render_pulses(pages, template, moments.counts, moments.time_bins)
     floor = doubt**2 + np.float32(least_variance)
     return Linear(
-        pages, light, np.ones_like(light), floor, counts, moments.background, np.zeros_like(moments.background)
+        pages,
+        light,
+        entry_sums(light),
+        np.ones_like(light),
+        floor,
+        counts,
+        moments.background,
+        np.zeros_like(moments.background),
     )

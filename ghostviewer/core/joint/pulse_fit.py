@@ -14,8 +14,7 @@ from ghostviewer.core.template import Template, locate
 
 _GUARD_BINS = 3 * LANES
 _UNSEEN = 1e30
-_COUNTED_SHARE = 0.8
-"""About the share of a pulse's counts that a matched filter takes in."""
+_SKEW = 0.875
 SHARED_BINS = 3.0
 """About how many of a pulse's bins share one error of the glare."""
 _PULSE_ERROR = 0.01
@@ -137,14 +136,14 @@ def measure_pulse(
 
 
 @helper
-def sureness_of(amount: float, scatter: float) -> float:
-    """`measure_pulse` in sigma.
+def sureness_of(amount: float, variance: float) -> float:
+    """How far an amount stands above zero, in sigma.
 
-    A few counts scatter further than a Gaussian would. The fourth root follows Poisson's likelihood ratio, for as
-    many counts over as many expected as give the same mean and variance, to 4 % wherever a threshold can lie.
+    A few counts scatter further than a Gaussian would. The second term makes this follow Poisson's likelihood
+    ratio, for counts of the same mean and variance, to 4 % wherever a threshold can lie.
     """
-    plain = max(amount, 0.0) / scatter
-    return plain / math.sqrt(math.sqrt(1 + 0.7 * plain / (_COUNTED_SHARE * scatter)))
+    amount = max(amount, 0.0)
+    return float(np.float32(amount) / np.sqrt(np.sqrt(np.float32(variance * (variance + _SKEW * amount)))))
 
 
 @helper
@@ -152,7 +151,7 @@ def fit_pulse(
     lines: Lines, template: Template, time_bins: float, amount: float, error: float
 ) -> tuple[float, float, float, float]:
     """Time, amount, the time's standard error and `sureness_of`, by Gauss-Newton. No pulse gives an amount of 0."""
-    started, sigma, found, scatter = time_bins, 0.0, 0.0, 1.0
+    started, sigma2, found, variance = time_bins, 0.0, 0.0, 1.0
     for _ in range(5):
         start, row = _core(template, time_bins)
         # Sums of products of p (pulse), s (its slope) and r (residual).
@@ -170,10 +169,10 @@ def fit_pulse(
         if not (determinant > 0 and scaled_amount > 0):
             return started, 0.0, 0.0, 0.0
         amount = scaled_amount / determinant
-        found, scatter = min(u / a, amount), math.sqrt(total(noise) + total(slack) ** 2 + 1e-37) / a
+        found, variance = min(u / a, amount), (total(noise) + total(slack) ** 2 + 1e-37) / (a * a)
         step = min(max((a * v - b * u) / scaled_amount, -0.7), 0.7)
         time_bins = min(max(time_bins + step, started - 2.5), started + 2.5)
-        sigma = math.sqrt(a * determinant) / scaled_amount
-        if abs(step) < max(0.04 * template.width_bins, sigma):
+        sigma2 = a * determinant / scaled_amount**2
+        if step * step < max((0.04 * template.width_bins) ** 2, sigma2):
             break
-    return time_bins, amount, sigma, sureness_of(found, scatter)
+    return time_bins, amount, math.sqrt(sigma2), sureness_of(found, variance)

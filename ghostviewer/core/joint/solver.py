@@ -15,6 +15,8 @@ from ghostviewer.core.recycling import recycled
 
 _WANTED_ERROR = 0.02
 _MOST_STEPS = 16
+_FEW_ENTRIES = 5000
+"""With no more than this, there is time for every step to be summed with care."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +38,15 @@ def solve(linear: Linear, operator: GlareOperator, trials: float) -> Solution:
     # Light below this casts glare that the background's noise would hide.
     faintest = math.sqrt(LANES * float(linear.background[::61].mean()) + 1) * min(2 / veil, 15)
     # Below this, taking a surface for an even one errs by less than its glare's shot noise.
-    even_below = 120 / min(veil, 1) ** 3
-    rates = _step_lengths(veil)
-    # From x = 0 the first step gives rate * y, and so does this one.
-    in_parallel(_step, len(light), light, light, light, 1 - rates[0], direct, brightness, even=True)
-    for rate in rates[1:]:
-        glare = operator.apply(pages, direct, brightness=brightness, faintest=faintest, even_below=even_below)
-        in_parallel(_step, len(light), light, glare, direct, rate, direct, brightness, even=True)
+    rough = len(light) > _FEW_ENTRIES
+    even_below = 60 / min(veil, 1) ** 3 * rough
+    # The direct light so far is `scale` times `guess`; the first step from nothing gives a multiple of all the light.
+    scale, *rates = _step_lengths(veil)
+    guess, amounts = light, linear.brightness
+    for rate in rates:
+        glare = operator.apply(pages, guess, brightness=amounts, faintest=max(even_below, faintest), rough=rough)
+        in_parallel(_step, len(light), light, glare, guess, scale, rate, direct, brightness, even=True)
+        guess, amounts, scale = direct, brightness, 1.0
     glare = operator.apply(pages, direct, brightness=brightness, faintest=faintest, exact_above=REFLECTOR_FLUX * trials)
     return Solution(brightness, glare)
 
@@ -51,7 +55,7 @@ def _step_lengths(veil: float) -> list[float]:
     low, high = max(1 - 0.1 * veil, 0.5), 1 + 1.1 * max(veil, 1e-6)
     spread = (high - low) / (high + low)
     shrink = spread / (1 + math.sqrt(1 - spread**2))
-    steps = min(max(math.ceil(math.log(_WANTED_ERROR / 2) / math.log(shrink)), 1), _MOST_STEPS)
+    steps = min(max(math.ceil(math.log(_WANTED_ERROR / 2) / math.log(shrink)), 2), _MOST_STEPS)
     roots = (high + low) / 2 * (1 + spread * np.cos(np.pi * (np.arange(steps) + 0.5) / steps))
     # Short and long steps take turns, which keeps the operator's own small errors from growing.
     turns = np.stack([roots, roots[::-1]], 1).ravel()[:steps]
@@ -60,10 +64,18 @@ def _step_lengths(veil: float) -> list[float]:
 
 @kernel
 def _step(
-    first: int, end: int, light: Floats, glare: Floats, direct: Floats, rate: float, better: Floats, brightness: Floats
+    first: int,
+    end: int,
+    light: Floats,
+    glare: Floats,
+    direct: Floats,
+    scale: float,
+    rate: float,
+    better: Floats,
+    brightness: Floats,
 ) -> None:
     for entry in range(first, end):
         at = entry * LANES
-        guess = load(direct, at) + rate * (load(light, at) - load(direct, at) - load(glare, at))
+        guess = rate * load(light, at) + scale * ((1 - rate) * load(direct, at) - rate * load(glare, at))
         store(better, at, guess)
         brightness[entry] = total(guess)
