@@ -17,14 +17,15 @@ from ghostviewer.core.lanes import (
     highest_bit,
     larger,
     load,
+    load_one,
     lowest_bit,
-    prefetch,
     put,
     root,
     smaller,
     splat,
     store,
     total,
+    prefetch,
 )
 from ghostviewer.core.pages import Pages, add_run, empty_runs, empty_values, pages_of
 from ghostviewer.core.recycling import recycled
@@ -161,38 +162,68 @@ def _scan(
 ) -> None:
     pages = bins // LANES
     stride = (pages + 2 * _GLANCE) * LANES
-    room = np.zeros(4 * stride, np.float32)
-    line, last_bins = _Line(room[0:], room[stride:], room[2 * stride :], pages), room[3 * stride :]
+    room = np.zeros(7 * stride, np.float32)
+    line = _Line(room[0:], room[stride:], room[2 * stride :], pages)
+    ahead = _Line(room[3 * stride :], room[4 * stride :], room[5 * stride :], pages)
     for page in range(pages + 2):
-        put(line.exposure, page, page * LANES)
-    taps = splat(search.taps[0]), splat(search.taps[1]), splat(search.taps[2]), splat(search.taps[3])
-    for pixel in range(first, end):
-        # The filter would run on into the next pixel, so the last page goes through a padded copy.
-        store(last_bins, 0, load(cube, pixel * bins + (pages - 1) * LANES))
-        for index in range(LANES, LANES + bins % LANES):
-            put(last_bins, index, get(cube, pixel * bins + (pages - 1) * LANES + index))
-        sums = fullest = emptiest = splat(0.0)
-        for start in range(0, (pages - 1) * LANES, LANES):
-            prefetch(cube, pixel * bins + start + _PREFETCH_BINS)
-            counts = load(cube, pixel * bins + start)
-            sums, fullest, emptiest = sums + counts, larger(fullest, counts), smaller(emptiest, counts)
-            store(line.filtered, start, _filter(cube, pixel * bins + start, taps))
-            store(line.sums, start + LANES, sums)
-        start = (pages - 1) * LANES
-        store(line.filtered, start, _filter(last_bins, 0, taps))
-        store(line.filtered, start + LANES, _filter(last_bins, LANES, taps))
-        counts = load(last_bins, 0)
-        store(line.sums, start + LANES, sums + counts)
-        # A count of 2^31 or more loads as a negative one.
-        negative = above(0.0, smaller(emptiest, counts))
-        peak[pixel] = np.inf if negative else highest(larger(larger(fullest, counts), load(last_bins, LANES)))
-        if search.first_photon:
-            for page in range(pages + 1):
-                fired = 0.5 * total(load(line.sums, page * LANES) + load(line.sums, min(page + 1, pages) * LANES))
-                put(line.exposure, page + 1, get(line.exposure, page) + LANES * max(1 - fired / search.trials, 1e-4))
+        line.exposure[page] = ahead.exposure[page] = page * LANES
+    _scan_pixels(first, end, cube, bins, search, runs, background, peak, line, ahead, room[6 * stride :])
+
+
+@helper
+def _scan_pixels(
+    first: int,
+    end: int,
+    cube: Array,
+    bins: int,
+    search: _Search,
+    runs: Integers,
+    background: Floats,
+    peak: Floats,
+    line: _Line,
+    ahead: _Line,
+    last_bins: Floats,
+) -> None:
+    """Each pixel is read while the arithmetic for the background of the one before is still under way."""
+    for pixel in range(first - 1, end):
         level = _rough_background(line, search)
-        _list_runs(line, bins, search, level, runs, pixel)
-        background[pixel] = level if search.tail_background else _quiet_background(line, runs, pixel, level)
+        threshold = _threshold(search, level)
+        if pixel + 1 < end:
+            peak[pixel + 1] = _read(cube, (pixel + 1) * bins, bins, search, ahead, last_bins)
+        if pixel >= first:
+            _list_runs(line, bins, search, level, threshold, runs, pixel)
+            background[pixel] = level if search.tail_background else _quiet_background(line, runs, pixel, level)
+        line, ahead = ahead, line
+
+
+@helper
+def _read(cube: Array, origin: int, bins: int, search: _Search, line: _Line, last_bins: Floats) -> float:
+    """Fill a line from the histogram that starts at `origin`, and return its fullest bin's counts."""
+    taps = load_one(search.taps, 0), load_one(search.taps, 1), load_one(search.taps, 2), load_one(search.taps, 3)
+    # The filter would run on into the next pixel, so the last page goes through a padded copy.
+    end = (line.pages - 1) * LANES
+    store(last_bins, 0, load(cube, origin + end))
+    for index in range(LANES, bins - end):
+        put(last_bins, index, get(cube, origin + end + index))
+    sums = fullest = emptiest = splat(0.0)
+    for start in range(0, end, LANES):
+        prefetch(cube, origin + start + _PREFETCH_BINS)
+        counts = load(cube, origin + start)
+        sums, fullest, emptiest = sums + counts, larger(fullest, counts), smaller(emptiest, counts)
+        store(line.filtered, start, _filter(cube, origin + start, taps))
+        store(line.sums, start + LANES, sums)
+    counts = load(last_bins, 0)
+    store(line.filtered, end, _filter(last_bins, 0, taps))
+    store(line.filtered, end + LANES, _filter(last_bins, LANES, taps))
+    store(line.sums, end + LANES, sums + counts)
+    if search.first_photon:
+        for page in range(line.pages + 1):
+            fired = 0.5 * total(load(line.sums, page * LANES) + load(line.sums, min(page + 1, line.pages) * LANES))
+            put(line.exposure, page + 1, get(line.exposure, page) + LANES * max(1 - fired / search.trials, 1e-4))
+    # A count of 2^31 or more loads as a negative one.
+    if above(0.0, smaller(emptiest, counts)):
+        return np.inf
+    return float(highest(larger(larger(fullest, counts), load(last_bins, LANES))))
 
 
 @helper
@@ -207,8 +238,9 @@ def _threshold(search: _Search, background: float) -> Lanes:
 
 
 @helper
-def _list_runs(line: _Line, bins: int, search: _Search, level: float, runs: Integers, pixel: int) -> None:
-    threshold = _threshold(search, level)
+def _list_runs(
+    line: _Line, bins: int, search: _Search, level: float, threshold: Lanes, runs: Integers, pixel: int
+) -> None:
     runs[pixel, 0], top, top_at = 0, 0.0, 0
     for group in range(0, bins, _GLANCE * LANES):
         if search.first_photon:
@@ -219,7 +251,12 @@ def _list_runs(line: _Line, bins: int, search: _Search, level: float, runs: Inte
             tops = larger(tops, load(line.filtered, group + offset))
         if not above(tops, threshold):
             continue
-        for start in range(group, group + _GLANCE * LANES, LANES):
+        lit = 0
+        for offset in range(0, _GLANCE * LANES, LANES):
+            lit |= (above(load(line.filtered, group + offset), threshold) > 0) << offset
+        while lit:
+            start = group + lowest_bit(lit)
+            lit &= lit - 1
             filtered = load(line.filtered, start)
             if above(filtered, _SATURATING_SHARE * search.trials):
                 first, stop = start - search.dead_bins, start + LANES + max(search.dead_bins, LANES)
@@ -230,7 +267,8 @@ def _list_runs(line: _Line, bins: int, search: _Search, level: float, runs: Inte
             lag = min(start - top_at, search.trail.shape[1] - LANES)
             tail = load(search.trail, lag) * top
             afterpulses = smaller(load(search.trail, search.trail.shape[1] + lag) * top, 4.0 * threshold)
-            hits = above(filtered, threshold + tail + afterpulses + search.sigma * root(tail))
+            beyond = filtered - (threshold + tail + afterpulses)
+            hits = above(larger(beyond, 0.0) * beyond, search.sigma**2 * tail)
             if hits:
                 stop, here = start + highest_bit(hits) + _TAPS, highest(filtered)
                 if here > top or lag > 2 * LANES:
@@ -251,18 +289,20 @@ def _rough_background(line: _Line, search: _Search) -> float:
     if search.tail_background:
         counts, exposure = _counts_in(line, line.pages - max(line.pages // 5, 1), line.pages)
         return float(counts / exposure)
-    lowest = second = third = np.inf
+    lowest = second = third = splat(np.inf)
     length, stretches = max(line.pages // _STRETCHES, 1), 0
-    for first in range(0, line.pages - length + 1, length):
+    for stretch in range(min(line.pages, _STRETCHES)):
+        first = max((stretch + 1) * line.pages // _STRETCHES - length, stretch)
         counts, exposure = _counts_in(line, first, first + length)
         # Where hardly a SPAD is armed, no counts do not mean no light.
-        if first == 0 or exposure > 0.02 * LANES * length:
-            level = counts / exposure
-            lowest, second, third = min(lowest, level), min(second, max(lowest, level)), min(third, max(second, level))
-            stretches += 1
+        if search.first_photon and stretch and exposure < 0.02 * LANES * length:
+            break
+        level = splat(counts) * (LANES * length / exposure) if search.first_photon else splat(counts)
+        third = smaller(third, larger(second, level))
+        lowest, second, stretches = smaller(lowest, level), smaller(second, larger(lowest, level)), stretches + 1
     # A low rank among noisy values lies about half a standard deviation under their mean.
-    level = third if stretches >= _STRETCHES else lowest
-    return float(level + 0.5 * np.sqrt(level / (LANES * length)))
+    usual = third if stretches == _STRETCHES else lowest
+    return highest((usual + 0.5 * root(usual)) * (1 / (LANES * length)))
 
 
 @helper

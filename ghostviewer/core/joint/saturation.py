@@ -146,7 +146,7 @@ def _misfit(
     bound: int,
     least: float,
 ) -> tuple[float, float]:
-    """Chi-square and amount of the best pulse at this time that puts at least `least` in the bin `bound`."""
+    """Chi-square, less a constant, and amount of the best pulse at this time with at least `least` in bin `bound`."""
     whole, row = locate(template, time_bins)
     origin = row - (whole - template.lead)
     low, high = pages_under(template, whole, first, end)
@@ -162,10 +162,4 @@ def _misfit(
         amount = max(amount, least / max(get(template.share, origin + bound), 1e-4))
     elif bound >= 0:
         return np.inf, 0.0
-    misfit = splat(0.0)
-    for at in range(first, end, LANES):
-        residual = load(light, at + shift)
-        if low <= at < high:
-            residual -= load(template.share, origin + at) * amount
-        misfit += residual * residual * load(weights, at)
-    return total(misfit), amount
+    return amount * (amount * total(square) - 2 * total(product)), amount
