@@ -25,7 +25,7 @@ from ghostviewer.io.description import (
 from ghostviewer.io.echo_lists import echo_capture, echo_columns, photon_capture
 from ghostviewer.io.errors import ChoiceNeeded, NotACapture, PathLike, about, reading
 from ghostviewer.io.formats import capture_files, read_contents
-from ghostviewer.io.images import load_image
+from ghostviewer.io.images import load_image, only_array
 from ghostviewer.io.layout import choose_array, choose_layout, named
 from ghostviewer.io.options import ImportOptions
 from ghostviewer.io.sensor_file import files_of_sensor, load_description, parse_description
@@ -202,9 +202,9 @@ def load_images(path: PathLike, *, options: ImportOptions | None = None) -> Floa
         arrays = [named(contents.arrays, options.variable)] if options.variable else contents.arrays
         arrays = [array for array in arrays if len(array.long_axes) > 1]
         size = (described.get("rows"), described.get("cols"))
-        if len(arrays) == 1 and len(shape := arrays[0].long_axes) == 2 and (None in size or size == shape):
-            require_numbers(arrays[0].dtype, arrays[0].name)
-            image = arrays[0].read_all().reshape(1, *shape).astype(np.float64)
+        images = [a for a in arrays if len(a.long_axes) == 2 and (None in size or size == a.long_axes)]
+        if images and images == arrays:
+            image = only_array(images, contents.arrays, "image").squeeze()[None].astype(np.float64)
             return np.flip(image, tuple(1 if axis == "rows" else 2 for axis in options.flipped_axes))
         # A stack of images, taken for a cube, would be summed into one.
         if not contents.about and (doubt := _interpret(contents, given, options).doubt):

@@ -253,6 +253,10 @@ def test_images_come_from_pictures_and_from_cubes(tmp_path, cube):
     flipped = load_images(tmp_path / "diff_1.npz", options=gv.ImportOptions(flip="rows"))
     np.testing.assert_array_equal(flipped, [cube[::-1, :, 0] - 5.5])
     np.testing.assert_array_equal(load_images(tmp_path / "cube.npy"), [cube.sum(-1)])
+    np.savez(tmp_path / "two.npz", counts=cube[..., 0], gain=cube[..., 1])
+    with pytest.raises(ChoiceNeeded) as caught:
+        load_images(tmp_path / "two.npz")
+    assert (caught.value.option, caught.value.choices) == ("variable", ("counts", "gain"))
 
 
 def test_the_measured_cones_open_the_right_way_round(shared):
