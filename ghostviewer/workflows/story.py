@@ -1,14 +1,16 @@
 """One corrected frame told for a newcomer: three views in a few plain colours, and the headline figures."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import SupportsInt
 
 import numpy as np
 
 from ghostviewer.core.arrays import Array, Floats, Mask
 from ghostviewer.core.camera import Camera, camera_showing
 from ghostviewer.core.capture import Label, Truth
+from ghostviewer.core.cloud import _as_a_net
 from ghostviewer.core.colours import rgb
 from ghostviewer.core.explain import telling_pixel
 from ghostviewer.core.explain_sources import find_sources
@@ -27,6 +29,7 @@ GHOST = VERDICT_CATEGORIES[Verdict.GHOST]
 DARK_OBJECT = Category(0, "Dark object", "#2fe0a0")
 RECOVERED = STATUS_CATEGORIES[Status.RECOVERED]._replace(colour=DARK_OBJECT.colour)
 
+_BLINDED = STATUS_CATEGORIES[Status.BLINDED]
 _NEAR_TO_FAR = np.array([rgb("#a5d2f5"), rgb(SURFACE.colour), rgb("#27406b")])
 _FEWEST_PIXELS_FOR_A_CLOUD = 256
 _WIDEST_SCENE = 1.4  # Width over height; in a narrower picture the camera backs off.
@@ -43,15 +46,22 @@ class View:
     legend: tuple[Category, ...]
     rays: Floats | None
     """None where a cloud cannot be drawn, or would be too sparse to read."""
+    blinded: Mask | None = None
+    """Drawn in a cloud as a net, which cannot be taken for a surface."""
+
+    @cached_property
+    def _in_cloud(self) -> Mask:
+        present = np.isfinite(self.range_m)
+        return np.asarray(present if self.blinded is None else present & (~self.blinded | _as_a_net(self.blinded)))
 
     @cached_property
     def points_m(self) -> Floats:
         assert self.rays is not None
-        return points_from_ranges(self.range_m, self.rays)[np.isfinite(self.range_m)].astype(np.float32)
+        return points_from_ranges(self.range_m, self.rays)[self._in_cloud].astype(np.float32)
 
     @cached_property
     def _point_colours(self) -> Array:
-        return self.colours[np.isfinite(self.range_m)]
+        return self.colours[self._in_cloud]
 
     def picture(self, camera: Camera, width: int, height: int) -> Array:
         """(height, width, 4) cloud, with points as large as a pixel is at the camera's target."""
@@ -70,7 +80,7 @@ class View:
         colours = self.colours.copy()
         colours[..., :3] = 0.3 * colours[..., :3] + 0.7 * np.array(rgb(BACKDROP))
         colours[region.window] = self.colours[region.window]
-        return View(self.range_m, colours, self.legend, self.rays)
+        return replace(self, colours=colours)
 
 
 @dataclass(frozen=True)
@@ -106,7 +116,8 @@ class Story:
     def scene(self) -> View:
         """What is really there; without truth, the correction is the best that is known of it."""
         if self.truth is None:
-            return self._view(self.after.range_m, {REFLECTOR: self.reflectors, **self._blinded})
+            blinded = self.result.status == Status.BLINDED
+            return self._view(self.after.range_m, {REFLECTOR: self.reflectors, _BLINDED: blinded})
         label = self.truth.label
         marks = {REFLECTOR: label == Label.RETROREFLECTOR, DARK_OBJECT: label == Label.WEAK_OBJECT}
         return self._view(self.truth.range_m, marks)
@@ -120,7 +131,7 @@ class Story:
         """Blinded pixels stand at the range of the light that blinded them, so that they never look empty."""
         status = self.result.status
         marks = {REFLECTOR: self.reflectors, RECOVERED: status == Status.RECOVERED}
-        marks |= {STATUS_CATEGORIES[Status.INFERRED]: status == Status.INFERRED, **self._blinded}
+        marks |= {STATUS_CATEGORIES[each]: status == each for each in (Status.INFERRED, Status.BLINDED)}
         blinded_m = np.nan_to_num(self.result.measured_range_m, nan=self.scale_m[0])
         return self._view(np.where(status == Status.BLINDED, blinded_m, self.result.range_m), marks)
 
@@ -164,16 +175,14 @@ class Story:
         """Against the truth where there is one; otherwise what the correction did."""
         window = region.window if region else np.s_[:, :]
         status = self.result.status[window]
-        blinded = Headline(
-            f"{(status == Status.BLINDED).sum():,}", "pixels blinded", "flagged, and never shown as empty"
-        )
-        removed = Headline(f"{self.phantom[window].sum():,}", "ghosts removed", "points that were mostly glare")
+        blinded = _counted((status == Status.BLINDED).sum(), "pixel", "blinded", "flagged, and never shown as empty")
+        removed = _counted(self.phantom[window].sum(), "ghost", "removed", "points that were mostly glare")
         if not self.phantom[window].any():
             echoes = (self.result.echo_verdict[window] == Verdict.GHOST).sum()
-            removed = Headline(f"{echoes:,}", "ghosts removed", "weaker echoes that were only glare")
+            removed = _counted(echoes, "ghost", "removed", "weaker echoes that were only glare")
         if self.truth is None:
             found = (self.phantom[window] & (status <= Status.RECOVERED)).sum()
-            return removed, Headline(f"{found:,}", "points recovered", "surfaces found behind or inside glare"), blinded
+            return removed, _counted(found, "point", "recovered", "surfaces found behind or inside glare"), blinded
         truth = Truth(self.truth.range_m[window], self.truth.label[window])
         before, after = (score(ranges[window], truth) for ranges in (self.result.measured_range_m, self.result.range_m))
         wrong = f"wrong by more than {WRONG_M * 100:.0f} cm"
@@ -189,10 +198,6 @@ class Story:
     def scale_m(self) -> tuple[float, float]:
         return self.levels_m or LAYERS["range"].levels(self.result.measured_range_m)
 
-    @property
-    def _blinded(self) -> dict[Category, Mask]:
-        return {STATUS_CATEGORIES[Status.BLINDED]: self.result.status == Status.BLINDED}
-
     def _view(self, range_m: Floats, marks: Mapping[Category, Mask]) -> View:
         present, stops_m = np.isfinite(range_m), np.linspace(*self.scale_m, len(_NEAR_TO_FAR))
         colours = np.zeros((*range_m.shape, 4), np.uint8)
@@ -202,7 +207,11 @@ class Story:
         legend = [shown for category, where in marks.items() for shown in paint(colours, where & present, category)]
         sensor = self.result.sensor
         has_cloud = sensor.lens is not None and range_m.size >= _FEWEST_PIXELS_FOR_A_CLOUD
-        return View(range_m, colours, (SURFACE, *legend), sensor.rays if has_cloud else None)
+        return View(range_m, colours, (SURFACE, *legend), sensor.rays if has_cloud else None, marks.get(_BLINDED))
+
+
+def _counted(count: SupportsInt, noun: str, fate: str, detail: str) -> Headline:
+    return Headline(f"{int(count):,}", f"{noun}{'s' * (int(count) != 1)} {fate}", detail)
 
 
 def _length(metres: float) -> str:

@@ -44,7 +44,8 @@ def test_the_numbers_are_the_scores_and_follow_the_region():
 
 def test_without_truth_the_numbers_are_what_was_done():
     slide = tour_of(truth=False).slide("numbers")
-    assert [each.title for each in slide.headlines] == ["ghosts removed", "points recovered", "pixels blinded"]
+    blinded = "pixel blinded" if slide.headlines[2].value == "1" else "pixels blinded"
+    assert [each.title for each in slide.headlines] == ["ghosts removed", "points recovered", blinded]
     assert int(slide.headlines[0].value.replace(",", "")) > 300
     assert "no truth" in slide.text
 
@@ -64,6 +65,8 @@ def test_blinded_pixels_are_never_empty_space():
     assert np.isnan(story.result.range_m[blinded]).sum() > 100
     assert np.isfinite(story.after.range_m[blinded]).all()
     assert "Blinded" in [category.title for category in story.after.legend]
+    drawn = len(story.after.points_m) - np.isfinite(story.result.range_m).sum()
+    assert 0.1 * blinded.sum() < drawn < 0.7 * blinded.sum()
 
 
 def test_the_histogram_names_the_ghost_and_the_surface():
