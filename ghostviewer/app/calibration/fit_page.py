@@ -90,7 +90,8 @@ class FitPage(Page):
         self.refine.setEnabled(work.fit is not None)
         self.history.show_rows([_row(index, fit) for index, fit in enumerate(work.fits)], work.chosen_fit)
         others = {index: f"Fit {index + 1}" for index, fit in enumerate(work.fits) if fit is not work.fit}
-        self.other.offer({-1: "The nearest spot"} | others)
+        self.other.offer(({-1: "The nearest spot"} if survey and survey.used else {}) | others)
+        self.other.setEnabled(self.other.count() > 0)
         if work.fit is None:
             self.sentence.setText("")
             self.field_map.show_picture(None, "No GSF has been fitted yet.", _OUTSCATTER.title)

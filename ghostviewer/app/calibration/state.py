@@ -266,6 +266,8 @@ class CalibrationState(QObject):
 
     def _add_fit(self, fit: Fit) -> None:
         self.edit("Adding the fit", lambda work: work.with_fit(fit))
+        if self.app.capture and self.work.value.fit is fit:
+            self.said.emit("The main window does not have this fit yet: press “Use the GSF now” in the Save step.")
 
     def _move(self, source: list[Work], trail: list[Work]) -> None:
         if source:

@@ -275,7 +275,9 @@ def test_refining_the_gsf_in_use_on_the_open_capture(empty_window, rig):
     empty_window.state.open(Document(simulate("roadworks", dirty)), OpenGsf(rig.gsf, "Clean"))
     empty_window.run("calibrate.scenes")
     settle(empty_window)
-    clean, refined = empty_window.findChild(workspace.CalibrationWindow).fit_page.history.texts()
+    window = empty_window.findChild(workspace.CalibrationWindow)
+    clean, refined = window.fit_page.history.texts()
+    assert (window.fit_page.ratio_map.title.text(), "Use the GSF now" in window.need.text()) == ("Ratio to fit 1", True)
     assert "refined on" in refined[1]
     assert float(clean[2][:-1]) + 5 < float(refined[2][:-1])
     assert float(refined[2][:-1]) == pytest.approx(100 * dirty.gsf.outscatter_ratio(24, 32), abs=3)
@@ -304,9 +306,7 @@ def test_notes_beside_the_frames_are_named_and_passed_over(user, few_spots, pick
 
 def test_frames_that_hold_several_arrays_ask_which(user, few_spots, pick_file, tmp_path):
     for index, lit in enumerate(few_spots.lit):
-        cube = np.repeat(lit[..., None] // 4, 4, axis=-1)
-        np.savez(tmp_path / f"spot_{index}", gain=np.ones_like(cube), counts=cube)
-    type_into(user.window.sensor_page.frame_size, "48 x 64 x 4")
+        np.savez(tmp_path / f"diff_{index}", gain=np.ones_like(lit), counts=lit - few_spots.dark[index].mean(0))
     pick_file(tmp_path)
     user.clicks(user.goes_to(2).add_folder)
     question = user.window.findChild(QInputDialog)
