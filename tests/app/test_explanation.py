@@ -58,8 +58,10 @@ def from_a_ghost_point_to_its_source(window):
     shares = [button.share.share for button in panel.sources.buttons]
     assert sum(shares) == pytest.approx(1, abs=0.01)
 
+    panel.sources.buttons[0].setFocus()
     click(panel.sources.buttons[0])
     settle(window)
+    assert panel.isAncestorOf(window.focusWidget())
     source = window.state.selected.value
     assert truth.label[source.row, source.col] in (Label.RETROREFLECTOR, Label.NOT_SCORED)
     assert result.range_m[source.row, source.col] == pytest.approx(result.measured_range_m[row, col], abs=0.5)

@@ -76,6 +76,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self._zoomable, self._legend = zoomable, legend
         self.setFont(theme.small_font())
         self.setMinimumSize(120, 60)
+        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)  # The legend moves with the axes.
         self.plotItem.hideButtons()
         self.plotItem.setContentsMargins(0, self.fontMetrics().height() + 4 if legend else 4, 8, 0)
         self.plotItem.vb.setMouseEnabled(x=zoomable, y=False)

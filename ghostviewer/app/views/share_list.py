@@ -62,6 +62,8 @@ class ShareList(QWidget):
         if [button.share for button in self.buttons] == list(shares):
             return
         for button in self.buttons:
+            if button.hasFocus() and (holder := self.parentWidget()):
+                holder.setFocus()  # Or it would jump to another panel.
             button.hide()
             button.deleteLater()
         self.buttons = [ShareButton(share) for share in shares]
