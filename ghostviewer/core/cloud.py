@@ -80,7 +80,7 @@ def cloud_of(
     if blinded.size:
         category = STATUS_CATEGORIES[Status.BLINDED]
         others = ~(np.isin(pixels, blinded) & (verdicts == Verdict.GHOST))
-        blinded = blinded[_as_a_net(result.status == Status.BLINDED).take(blinded)]
+        blinded = blinded[as_a_net(result.status == Status.BLINDED).take(blinded)]
         blinded_m = result.measured_range_m.take(blinded)
         usual_m = np.median(range_m) if range_m.size else 1.0
         range_m = np.r_[range_m[others], np.where(np.isnan(blinded_m), usual_m, blinded_m)]
@@ -99,7 +99,7 @@ def cloud_of_ranges(range_m: Floats, rays: Floats, scale: Scale) -> Cloud:
     return Cloud(points_m, scale.colours(ranges), pixels, np.full(len(pixels), -1), scale)
 
 
-def _as_a_net(zones: Mask) -> Mask:
+def as_a_net(zones: Mask) -> Mask:
     """The outline of each zone and sparse dots inside it: drawn solid, it would look like a surface."""
     around = np.pad(zones, 1)
     inside = around[:-2, 1:-1] & around[2:, 1:-1] & around[1:-1, :-2] & around[1:-1, 2:]

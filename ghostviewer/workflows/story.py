@@ -10,7 +10,7 @@ import numpy as np
 from ghostviewer.core.arrays import Array, Floats, Mask
 from ghostviewer.core.camera import Camera, camera_showing
 from ghostviewer.core.capture import Label, Truth
-from ghostviewer.core.cloud import _as_a_net
+from ghostviewer.core.cloud import as_a_net
 from ghostviewer.core.colours import rgb
 from ghostviewer.core.explain import telling_pixel
 from ghostviewer.core.explain_sources import find_sources
@@ -52,7 +52,7 @@ class View:
     @cached_property
     def _in_cloud(self) -> Mask:
         present = np.isfinite(self.range_m)
-        return np.asarray(present if self.blinded is None else present & (~self.blinded | _as_a_net(self.blinded)))
+        return np.asarray(present if self.blinded is None else present & (~self.blinded | as_a_net(self.blinded)))
 
     @cached_property
     def points_m(self) -> Floats:

@@ -112,3 +112,12 @@ def test_a_wrong_trial_count_is_found_from_saturated_echoes(plain_sensor, histog
     assert result.timing.trials == pytest.approx(100_000, rel=0.002)
     assert abs(sensor.timing.time_bins(result.range_m) - 50.4).max() < 0.2
     assert "115000" in result.fit.warnings[0]
+
+
+@pytest.mark.parametrize("depth_bins", [3, 8, 16])
+def test_a_slanted_surface_is_one_echo_at_its_mean_range(plain_sensor, histograms, depth_bins):
+    sensor = plain_sensor()
+    slices = [(0.1 / 32, TIMES + offset) for offset in np.linspace(-depth_bins / 2, depth_bins / 2, 32)]
+    result = gv.Corrector(sensor, settings=gv.Settings(follow_drift=False)).correct(histograms(sensor, *slices))
+    assert np.median(result.echo_kept.sum(-1)) == 1
+    assert np.median(abs(sensor.timing.time_bins(result.range_m) - TIMES)) < 0.05 * depth_bins

@@ -143,3 +143,9 @@ def test_the_gain_holds_on_random_scenes_and_sensors():
             found = corrected(case.capture, case.gsf, method=method)[1]
             totals[method] += found.false_points + found.dropped
     assert totals["joint"] * 10 < totals["published"]
+
+
+@pytest.mark.parametrize("rows", [9, 12, 18])
+def test_slanted_surfaces_on_a_coarse_sensor_do_not_pass_for_a_wide_pulse(rows):
+    rig = Rig(simulated_sensor(rows, rows * 4 // 3, 120))
+    assert corrected(simulate("child", rig), rig.gsf)[0].fit.pulse_stretch == 1

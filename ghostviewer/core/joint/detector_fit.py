@@ -100,14 +100,16 @@ def _snippets(cube: Array, pixels: Integers, length: int) -> tuple[Floats, Integ
 def _slant_bins(cube: Array, pixels: Integers, fullest: Integers) -> Floats:
     """How much an echo's time changes across its pixel, from the mean times in the pixels around it."""
     rows, cols, bins = cube.shape
-    around = np.clip(pixels + np.array([[-cols], [cols], [-1], [1]]), 0, rows * cols - 1)
+    around = np.clip(pixels + np.array([[0], [-cols], [cols], [-1], [1]]), 0, rows * cols - 1)
     offsets = np.arange(-4, 7)
     counts = cube.reshape(-1)[around[..., None] * bins + np.clip(fullest[:, None] + offsets, 0, bins - 1)].astype(float)
     counts -= counts.min(-1, keepdims=True)
     sums = counts.sum(-1) + 1
-    up, down, left, right = (counts * offsets).sum(-1) / sums
-    whole = sums.min(0) > 0.5 * sums.max(0)
-    return np.asarray(np.where(whole, np.hypot(down - up, right - left) / 2, np.inf))
+    means = (counts * offsets).sum(-1) / sums
+    up, down, left, right = abs(means[1:] - means[0])
+    # A neighbour whose echo lies outside these bins, or past the frame's edge, says nothing of the slant.
+    whole = (sums.min(0) > 0.7 * sums.max(0)) & (pixels >= cols) & (pixels < (rows - 1) * cols)
+    return np.asarray(np.where(whole, np.hypot(up + down, left + right) / 2, np.inf))
 
 
 def _maybe_glare(cube: Array, scan: Scan, pixels: Integers, fullest: Integers, timing: Timing) -> Mask:

@@ -40,6 +40,7 @@ from ghostviewer.core.joint.pulse_fit import (
     new_lines,
     sureness_of,
 )
+from ghostviewer.core.joint.slant import join_pulses, take_in_shoulders
 from ghostviewer.core.lanes import (
     LANES,
     above,
@@ -162,6 +163,9 @@ def _note_real(
             _subtract(lines, low, high, template, time_bins, amount, 1.0)
         else:
             _subtract(lines, low, high, template, time_bins, amount, 0.0)
+    count = join_pulses(lines, template, notes, run_first, count)
+    for index in range(run_first, count):
+        take_in_shoulders(lines, rules.window, rules.reach, notes, index)
     return count
 
 

@@ -13,7 +13,8 @@ from ghostviewer.core.pages import Pages, line_length
 from ghostviewer.core.template import Template, locate
 
 _GUARD_BINS = 3 * LANES
-_UNSEEN = 1e30
+UNSEEN = 1e30
+"""The variance of the bins outside a run."""
 _SKEW = 0.875
 SHARED_BINS = 3.0
 """About how many of a pulse's bins share one error of the glare."""
@@ -88,7 +89,7 @@ def load_run(
 
 @helper
 def _blank(lines: Lines, at: int) -> None:
-    store(lines.variance, at, _UNSEEN)
+    store(lines.variance, at, UNSEEN)
     store(lines.residual, at, 0.0)
     store(lines.glare, at, 0.0)
     store(lines.counts, at, 0.0)
