@@ -173,7 +173,7 @@ def _conclude(
     slots, to_metres = found.verdict.shape[1], np.float32(metres_per_bin)
     for at in range(first * slots, end * slots):
         put(out.sigma_m, at, get(found.sigma_bins, at) * to_metres)
-        put(out.window_start, at, (np.int32(get(found.middle_bin, at)) - reach) * merged_bins)
+        put(out.window_start, at, (int(get(found.middle_bin, at)) - reach) * merged_bins)
     for pixel in range(first, end):
         best, best_rank, best_verdict, haunted = -1, -np.inf, 0, False
         zero_m, good = found.zero_m[pixel], not found.bad[pixel]
