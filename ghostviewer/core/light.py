@@ -19,13 +19,13 @@ from ghostviewer.core.lanes import (
     load,
     load_one,
     lowest_bit,
+    prefetch,
     put,
     root,
     smaller,
     splat,
     store,
     total,
-    prefetch,
 )
 from ghostviewer.core.pages import Pages, add_run, empty_runs, empty_values, pages_of
 from ghostviewer.core.recycling import recycled
