@@ -103,7 +103,15 @@ class Settings(BaseModel):
         "rows",
         _WITH_GSF,
     )
-    glare_gain: float = _setting(1.0, "GSF gain", "Multiplies all predicted glare.", "Glare", (0, 10), "", _WITH_GSF)
+    glare_gain: float = _setting(
+        1.0,
+        "GSF gain",
+        "Multiplies all predicted glare. Following drift may undo this.",
+        "Glare",
+        (0, 10),
+        "",
+        _WITH_GSF,
+    )
     glare_growth: float = _setting(
         0.0, "GSF growth", "Multiplies glare by exp(growth * distance).", "Glare", (-0.02, 0.02), "1/px", _WITH_GSF
     )

@@ -56,11 +56,12 @@ def solve_glare(
         rims = meanwhile(partial(_rim_variance, pages, solution, operator.strips.bounds))
         if spread is None or fit is None:
             break
-        fit = fit_glare(linear, solution, spread, fit, calibrated.gain)
+        earlier, fit = fit, fit_glare(linear, solution, spread, fit, calibrated.gain)
+        stuck = earlier.witnesses and fit.error > max(0.9 * earlier.error, 2 * fit.change, 2 * abs(fit.factor - 1))
         gain *= fit.factor
         if not 1 / _MOST_DRIFT < gain < _MOST_DRIFT:
             return replace(solve_glare(linear, calibrated, None, trials), unexplained=True)
-        if not rounds_left or max(fit.change, abs(fit.factor - 1)) < _SETTLED:
+        if not rounds_left or stuck or max(fit.change, abs(fit.factor - 1)) < _SETTLED:
             operator, scale = operator.times(fit.factor), fit.factor
             break
         scan = np.where(spread.ring >= 0, fit.spill[spread.ring], 0).astype(np.float32)

@@ -14,7 +14,9 @@ def model_fit(described: Timing, detector: DetectorFit, solved: GlareSolution) -
     dead_time_ratio = detector.timing.dead_time_s / described.dead_time_s if 0 < described.dead_time_s < np.inf else 1.0
     warnings = []
     if solved.unexplained:
-        warnings.append("The GSF cannot explain this glare. Its source may lie outside the frame, or the GSF be wrong.")
+        warnings.append(
+            "The GSF cannot explain this glare. Its source may lie outside the frame, or the GSF or the pulse be wrong."
+        )
     if solved.gain > 1.2:
         warnings.append(f"Glare is {solved.gain:.1f} times as strong as calibrated. Clean the lens, or refine the GSF.")
     if solved.gain < 1 / 1.2:
