@@ -27,7 +27,7 @@ def copy_command(window: MainWindow) -> None:
     def write(job: Job) -> str:
         document, stem = request.document, app_folder("data") / "copied"
         path, options = stored_document(document, stem)
-        gsf = stored_gsf(request.gsf, stem)
+        gsf = stored_gsf(request.gsf, document, stem)
         frame = request.frame_index if len(document.capture) > 1 else None
         return shell_line(correct_command(path, request.settings, options=options, gsf=gsf, frame=frame))
 

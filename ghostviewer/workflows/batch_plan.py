@@ -108,6 +108,10 @@ def _add_source(plan: Plan, batch: Batch, writer: Writer, source: Source, opened
                 raise InputError(
                     f"its size differs from that of the other frames in {path}; put {NAME} in the output's name"
                 )
+            if target.about["sensor"] != about_it["sensor"]:
+                raise InputError(
+                    f"its sensor differs from that of the other frames in {path}; put {NAME} in the output's name"
+                )
             target.about = {**target.about, **({"origin": "simulated"} if capture.simulated else {})}
         target.tasks.append(Task(source, opened.key, frame, prod(sensor.shape), batch.settings, batch.choices, path))
     plan.notes |= dict.fromkeys(cautions_about(capture, opened.gsf, batch.settings))

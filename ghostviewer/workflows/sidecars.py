@@ -32,11 +32,13 @@ def stored_document(document: Document, stem: Path) -> tuple[Path, ImportOptions
     return _sidecar(capture, stem, ".capture.h5", partial(save_capture, stored)), ImportOptions(flip=options.flip)
 
 
-def stored_gsf(gsf: OpenGsf | None, stem: Path) -> Path | str:
+def stored_gsf(gsf: OpenGsf | None, document: Document, stem: Path) -> Path | str:
     """Its file or its recipe; "" if there is none, or if it is the capture's own."""
     if gsf is None or gsf.with_capture:
         return ""
-    return gsf.path or gsf.recipe or _sidecar(gsf.gsf, stem, ".gsf.h5", partial(save_gsf, gsf.gsf))
+    # A capture that is stored already cropped no longer fits the file or the recipe of the whole sensor.
+    named = "" if document.sensor_edited and document.options.crop else gsf.path or gsf.recipe
+    return named or _sidecar(gsf.gsf, stem, ".gsf.h5", partial(save_gsf, gsf.gsf))
 
 
 def _sidecar(thing: object, stem: Path, extension: str, save: Callable[[Path], object]) -> Path:

@@ -24,7 +24,7 @@ _SWING_DEG = 35
 _MARGIN = 70
 # Neither encoder is under the GPL. VP9 plays in browsers, and MPEG-4 in slide programs and desktop players.
 _ENCODERS = {
-    ".mp4": ("mpeg4", {"qmin": "2", "qmax": "4", "b": "20M"}),
+    ".mp4": ("mpeg4", {"qmin": "2", "qmax": "12", "b": "16M"}),
     ".webm": ("libvpx-vp9", {"crf": "34", "b": "0", "deadline": "realtime", "cpu-used": "8"}),
 }
 

@@ -97,7 +97,7 @@ def save_workspace(workspace: Workspace, path: Path, *, overwrite: bool = False)
         return _StoredCapture(path=name_of(file), options=options.with_paths(name_of))
 
     def gsf_entry(gsf: OpenGsf | None) -> str | Literal[True] | None:
-        file = stored_gsf(gsf, stem)
+        file = stored_gsf(gsf, workspace.document, stem)
         return name_of(file) if isinstance(file, Path) else file or (True if gsf else None)
 
     with atomic_write(path, overwrite=overwrite, inputs=workspace.files) as temporary:

@@ -99,3 +99,9 @@ def test_the_fast_parser_reads_any_counts_across_its_blocks(seed, shape, separat
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(whole_numbers, "_BLOCK_BYTES", 50)
         assert parse_whole_numbers(text.encode(), 0, separator[0], shape[1]).tolist() == values
+
+
+def test_an_empty_column_amid_the_bins_is_refused(tmp_path):
+    (tmp_path / "cube.csv").write_text("5,3,,9,1\n4,8,,2,7\n")
+    with pytest.raises(gv.InputError, match="column 3 is empty"):
+        read_table(tmp_path / "cube.csv")

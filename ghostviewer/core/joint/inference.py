@@ -42,6 +42,7 @@ _ACROSS = (1, -1, 0, 0, 1, -1, -1, 1)
 _DIRECTIONS = len(_DOWN)
 _FARTHEST_PX = 48
 _SLOPE_BASE_PX = 3
+_REFLECTOR_CONTRAST = 20.0
 _DARKEST_SHARE = 0.05
 """Nothing is thought to hide in glare that would show a surface this dark beside those around it."""
 _BLINDING_SHARE = 0.25
@@ -88,6 +89,7 @@ def _infer(
     lines, slots, surface = new_lines(linear.pages), table.verdict.shape[1], table.surface
     notes = np.zeros((slots + 1) * FIELDS, np.float32).reshape(slots + 1, FIELDS)
     times, support = np.zeros(_DIRECTIONS, np.float32), np.zeros(_DIRECTIONS, np.float32)
+    borne = np.zeros(_DIRECTIONS, np.float32)
     gap_bins = 0.5 * template.width_bins + 0.5
     for pixel in pixels[first:end]:
         count, ghost = read_echoes(table, pixel, notes, rules.trials), 0
@@ -99,12 +101,14 @@ def _infer(
         open_view, unclear, absence, missing, covered = 0.0, 0.0, 0.0, 0, False
         for direction in range(_DIRECTIONS):
             distance, time_bins, amount = _look(surface, linear.pages.rows, linear.pages.cols, pixel, direction, usual)
-            times[direction], support[direction] = time_bins, 0
+            times[direction], support[direction], borne[direction] = time_bins, 0, 0
             if amount == 0:
                 open_view += 1 / distance
                 continue
             seen, scatter, _ = _evidence(lines, linear, glare, template, rules, pixel, time_bins, amount)
             if 0.4 * amount > seen + 3 * scatter:
+                if amount > _REFLECTOR_CONTRAST * usual and 3 * scatter + seen > 0.4 * usual:
+                    borne[direction] = 0.5 / distance
                 missing |= (time_bins > ghost_bins + gap_bins and hides > _DARKEST_SHARE * amount) << direction
                 absence += (missing >> direction & 1) / distance
                 if direction % 2 and missing >> (direction - 1) & 3 == 3:
@@ -116,6 +120,9 @@ def _infer(
                 # That surface is too faint to be missed, glare or not.
                 unclear += 1 / distance
 
+        # A reflector is mounted on something. Against open sky that need not reach beyond its rim.
+        for direction in range(_DIRECTIONS * (open_view + unclear == 0)):
+            support[direction] += borne[direction]
         best, most, rival = -1, 0.0, 0.0
         for direction in range(_DIRECTIONS):
             agreeing = _agreeing(times, support, times[direction], gap_bins) + 0.1 * support[direction]

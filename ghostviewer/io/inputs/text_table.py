@@ -139,6 +139,8 @@ def _parse(data: bytes, first: _Line, header: list[str]) -> Table:
     for column, found in faults.items():
         if len(found) < len(rows):
             raise InputError(f"line {found[0][0]}, value {column + 1}: {found[0][1]!r} is not a number")
+        if not found[0][1] and not header and 0 < column < columns - 1:
+            raise InputError(f"column {column + 1} is empty, so the bins after it may be shifted; fill or remove it")
     names = tuple(name for column, name in enumerate(header) if column not in faults)
     return Table(names, np.delete(rows, list(faults), axis=1) if faults else np.array(rows))
 
