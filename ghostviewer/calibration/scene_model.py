@@ -119,7 +119,7 @@ class SceneModel:
             parts = []
             for add_up, arguments, profiles in passes:
                 sums = np.zeros((len(some), self.spill_rows + 1, len(self._distances_px)), np.float32)
-                in_parallel(add_up, len(some), sums, some, *shared, *arguments)
+                in_parallel(add_up, len(some), sums, some, *shared, *arguments, work=sums.size)
                 by_part = sums.reshape(-1, sums.shape[-1]) @ profiles.astype(np.float32)
                 parts.append(by_part.reshape(*sums.shape[:2], profiles.shape[1]))
             return np.concatenate(parts, -1)

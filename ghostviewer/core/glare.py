@@ -104,7 +104,7 @@ class GlareOperator:
         page_starts, bounds = np.arange(page_count(pages.bins)) * pages.rows, self.strips.bounds
         first, end = (pages.first_in_row[page_starts + bounds[:, side, None]] for side in (0, 1))
         tasks, glare = np.flatnonzero(end > first), empty_values(pages)
-        in_parallel(sum_glare, len(tasks), tasks, pages, self.levels, self.strips, sources, glare)
+        in_parallel(sum_glare, len(tasks), tasks, pages, self.levels, self.strips, sources, glare, work=len(light) // 4)
         return glare
 
     def _affordable(self, pages: Pages, brightness: Floats) -> float:

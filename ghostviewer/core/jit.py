@@ -27,6 +27,7 @@ _OPTIONS = {
 # Without reference counting, passing an array costs nothing.
 _INNER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
 _THREADS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
+_SHARED_JOB, _LONG_JOB = 256, 8192
 _pool = ThreadPoolExecutor(2 * _THREADS, "ghostviewer-kernel")
 
 
@@ -78,23 +79,28 @@ def meanwhile(function: Callable[[], Output]) -> "Future[Output]":
     return _pool.submit(function)
 
 
-def in_parallel(function: Callable[..., None], count: int, *arguments: Any, even: bool = False) -> None:
+def in_parallel(
+    function: Callable[..., None], count: int, *arguments: Any, even: bool = False, work: int | None = None
+) -> None:
     """Call function(start, stop, *arguments) on blocks that cover range(count).
 
-    The blocks shrink, so that all cores finish together. Work that is `even` and short is cut once for each core.
+    The blocks shrink, so that all cores finish together. Each costs a call, so a short job, or an `even` one, is cut
+    only once for each core. `work` is the job's size in pixels or entries, where `count` is not.
     """
-    edges = [0]
+    work, edges = count if work is None else work, [0]
     while edges[-1] < count:
-        size = count / _THREADS if even else max((count - edges[-1]) / (2 * _THREADS), count / (24 * _THREADS))
+        size = max((count - edges[-1]) / (2 * _THREADS), count / (24 * _THREADS))
+        if even or work < _LONG_JOB:
+            size = count / _THREADS if work >= _SHARED_JOB else count
         edges.append(min(edges[-1] + math.ceil(size), count))
     blocks, spans = len(edges) - 1, iter(list(pairwise(edges)))
 
-    def work() -> None:
+    def take_blocks() -> None:
         for start, stop in spans:
             function(start, stop, *arguments)
 
-    others = [_pool.submit(work) for _ in range(min(_THREADS, blocks) - 1)]
-    work()
+    others = [_pool.submit(take_blocks) for _ in range(min(_THREADS, blocks) - 1)]
+    take_blocks()
     for other in others:
         if not other.cancel():
             other.result()

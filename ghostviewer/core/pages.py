@@ -63,7 +63,7 @@ def pages_of(runs: Integers, rows: int, cols: int, bins: int) -> Pages:
     entries = _count_entries(runs, rows, cols, first_entry, first_in_row)
     page, by_page = recycled(entries).view(np.int32), recycled(entries, 2).view(np.int32)
     pages = Pages(rows, cols, bins, first_entry, page, by_page, first_in_row)
-    in_parallel(_list_entries, rows, runs, pages, first_in_row.copy(), even=True)
+    in_parallel(_list_entries, rows, runs, pages, first_in_row.copy(), even=True, work=entries // 32)
     return pages
 
 

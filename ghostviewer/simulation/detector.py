@@ -48,7 +48,7 @@ def expected_detections(rate: Floats, timing: Timing, detector: Detector = FLAWL
         running = kernels.PARALYSABLE if timing.paralysable else kernels.FREE_RUNNING
         kind = kernels.FIRST_PHOTON if timing.first_photon else running
         afterpulses = float(detector.afterpulse_share), detector.afterpulse_delay_s / timing.bin_width_s
-        in_parallel(kernels.apply_dead_time, len(cube), cube, kind, timing.dead_bins, *afterpulses)
+        in_parallel(kernels.apply_dead_time, len(cube), cube, kind, timing.dead_bins, *afterpulses, work=cube.size)
     return cube.reshape(rate.shape)
 
 
@@ -64,5 +64,7 @@ def noisy_counts(detected: Floats, timing: Timing, random: np.random.Generator) 
         counts = np.empty(detected.shape, np.uint32)
         blind_bins = int(min(timing.dead_bins - 1, timing.bins))
         seeds = random.integers(2**32, size=len(counts))
-        in_parallel(kernels.draw_counts, len(counts), counts, detected, int(timing.trials), blind_bins, seeds)
+        in_parallel(
+            kernels.draw_counts, len(counts), counts, detected, int(timing.trials), blind_bins, seeds, work=counts.size
+        )
     return counts if timing.count_limit is None else np.minimum(counts, timing.count_limit, out=counts)

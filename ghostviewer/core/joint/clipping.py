@@ -27,7 +27,18 @@ def unclipped(light: Light, timing: Timing, template: Template) -> Light:
         light.pages, light.counts.copy(), light.counts_before.copy(), light.background, light.peak_counts.copy()
     )
     dead_bins = int(min(timing.dead_bins, timing.bins)) if timing.dead_bins > template.width_bins else 0
-    in_parallel(_unclip, len(pixels), pixels, light, template, float(limit), float(timing.trials), dead_bins, whole)
+    in_parallel(
+        _unclip,
+        len(pixels),
+        pixels,
+        light,
+        template,
+        float(limit),
+        float(timing.trials),
+        dead_bins,
+        whole,
+        work=10 * len(pixels),
+    )
     return whole
 
 

@@ -60,7 +60,7 @@ def fit_detector(cube: Array, scan: Scan, timing: Timing, *, trust_description: 
     pixels = usable[peaks[usable].argsort()[picks]] * step
     revival = 0 if timing.first_photon else int(timing.dead_bins + 0.5)
     length = _LEAD + max(revival + _TRAIL_BINS, CORE_BINS)
-    counts, fullest, earlier = _snippets(cube, pixels, length)
+    counts, fullest, earlier = _snippets(cube, pixels, length, timing)
     background = scan.background[pixels, None].astype(float)
     if timing.first_photon:
         armed = 1 - (earlier[:, None] + counts.cumsum(1) - counts / 2) / timing.trials
@@ -86,13 +86,16 @@ def fit_detector(cube: Array, scan: Scan, timing: Timing, *, trust_description: 
     return DetectorFit(timing, stretch, afterpulses)
 
 
-def _snippets(cube: Array, pixels: Integers, length: int) -> tuple[Floats, Integers, Floats]:
-    """(pixels, length) counts with each pixel's fullest bin at _LEAD, that bin, and the counts before the snippet."""
+def _snippets(cube: Array, pixels: Integers, length: int, timing: Timing) -> tuple[Floats, Integers, Floats]:
+    """(pixels, length) counts with each pixel's fullest bin at _LEAD, that bin, and the counts before the snippet.
+
+    Only a first-photon detector remembers those, so for others they are left at 0.
+    """
     histograms = cube.reshape(-1, cube.shape[2])[pixels]
     fullest = histograms.argmax(1)
     bins = fullest[:, None] + np.arange(-_LEAD, length - _LEAD)
     counts = np.take_along_axis(histograms, bins % cube.shape[2], 1) * ((bins >= 0) & (bins < cube.shape[2]))
-    reach = max(int(bins[:, 0].max()), 0)
+    reach = max(int(bins[:, 0].max()), 0) * timing.first_photon
     earlier = histograms[:, :reach].sum(1, float, where=np.arange(reach) < bins[:, :1])
     return counts.astype(float), fullest, earlier
 
@@ -173,7 +176,7 @@ def _fit_saturated(cube: Array, scan: Scan, timing: Timing) -> Timing:
         return timing
     pixels = bright[scan.peak_counts[bright].argsort()[len(bright) // 2 :: len(bright) // 64 + 1]]
     longest = 0 if timing.first_photon else int(1.3 * timing.dead_bins)
-    counts, _, earlier = _snippets(cube, pixels, _LEAD + max(longest + 6, width + 2))
+    counts, _, earlier = _snippets(cube, pixels, _LEAD + max(longest + 6, width + 2), timing)
     fired = counts[:, : _LEAD + width + 1]
     used_up = counts[:, _LEAD + width : _LEAD + width + 2].sum(1) < 5e-4 * fired.sum(1) + 0.5 * scan.background[pixels]
     if used_up.sum() < 4:
