@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import cache
 from threading import RLock
 from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from ghostviewer.core.arrays import Array
 from ghostviewer.core.capture import EchoList, Frame
@@ -21,6 +24,7 @@ from ghostviewer.core.stages import Stages
 from ghostviewer.core.template import coarsened, merged_bins, window_reach
 
 Table = TypeVar("Table")
+_thread_pools = cache(ThreadpoolController)
 
 
 @dataclass(eq=False)
@@ -46,7 +50,9 @@ class Setup:
     def table(self, name: str, settings: Hashable, make: Callable[[], Table]) -> Table:
         with self._lock:
             if name not in self._tables or self._tables[name][0] != settings:
-                self._tables[name] = settings, make()
+                # A second BLAS thread gains nothing here, and then spins against the kernels for a tenth of a second.
+                with _thread_pools().limit(limits=1, user_api="blas"):
+                    self._tables[name] = settings, make()
             table: Table = self._tables[name][1]
             return table
 

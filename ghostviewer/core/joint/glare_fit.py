@@ -118,7 +118,7 @@ def _refine(
     mix: Floats, spill: Floats, light: Floats, variance: Floats, parts: Floats, stated_spill: Floats, error: float
 ) -> None:
     """Gauss-Newton on `mix` and `spill`, in place, with ever less patience for witnesses that disagree."""
-    terms, flat = len(mix), parts.reshape(-1, len(mix))
+    terms = len(mix)
     unstated = np.cumprod(np.where(stated_spill > 0, stated_spill, 0.5))[1:] * (stated_spill[1:] == 0)
     expected = np.concatenate([np.eye(terms)[0], stated_spill[1:]])
     doubts = np.concatenate([np.full(terms, 0.3), 0.02 + 0.5 * np.maximum(stated_spill[1:], unstated)])
@@ -128,7 +128,7 @@ def _refine(
     steps = math.ceil(math.log(loosest / tightest) / math.log(_TIGHTENING)) + 1
     for step in range(steps):
         tolerance = loosest / _TIGHTENING**step
-        slopes[:, :terms], slopes[:, terms:] = spill @ parts, (flat @ mix).reshape(len(light), -1)[:, 1:]
+        slopes[:, :terms], slopes[:, terms:] = spill @ parts, (parts @ mix)[:, 1:]
         residual = light - slopes[:, :terms] @ mix
         noise = variance + (tolerance * (light - np.minimum(np.maximum(residual, 0), 0.7 * light))) ** 2
         weight = independent / (noise * (1 + residual**2 / (noise * (6 - 4 * (residual > 0)))) ** 2)
