@@ -121,7 +121,7 @@ def _find(
                     values[pixel, slot] = values[pixel, slot - 1]
                 slot -= 1
             found.counts[pixel, slot], found.middle_bin[pixel, slot] = counts, middle
-            found.time_bins[pixel, slot] = middle + 0.5 + mean
+            found.time_bins[pixel, slot] = min(max(middle + 0.5 + mean, 0), pages.bins)
             found.variance_bins2[pixel, slot] = second_moment / counts - mean**2
         wipe(pages, pixel, line)
 

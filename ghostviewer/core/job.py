@@ -10,13 +10,14 @@ from threadpoolctl import ThreadpoolController
 
 from ghostviewer.core.arrays import Array
 from ghostviewer.core.capture import EchoList, Frame
+from ghostviewer.core.cube_scan import Scan, scan_cube
 from ghostviewer.core.echoes import Moments, find_echoes, moments_of
 from ghostviewer.core.errors import InputError
 from ghostviewer.core.findings import Gate, range_gate
 from ghostviewer.core.frames import countable
 from ghostviewer.core.glare import GlareOperator, glare_operator
 from ghostviewer.core.gsf import Gsf
-from ghostviewer.core.light import Light, Scan, gather_light, scan_cube
+from ghostviewer.core.light import Light, gather_light
 from ghostviewer.core.pileup_table import PileupTable
 from ghostviewer.core.sensor import Sensor, Timing
 from ghostviewer.core.settings import Settings

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 import ghostviewer as gv
+from ghostviewer.core.cube_scan import scan_cube
 from ghostviewer.core.joint.detector_fit import Afterpulses
 from ghostviewer.core.joint.linear import linearise
-from ghostviewer.core.light import gather_light, scan_cube
+from ghostviewer.core.light import gather_light
 from ghostviewer.core.pileup import linear_rate
 from ghostviewer.core.result import take_echo
 from ghostviewer.core.template import pulse_template
@@ -121,3 +122,11 @@ def test_a_slanted_surface_is_one_echo_at_its_mean_range(plain_sensor, histogram
     result = gv.Corrector(sensor, settings=gv.Settings(follow_drift=False)).correct(histograms(sensor, *slices))
     assert np.median(result.echo_kept.sum(-1)) == 1
     assert np.median(abs(sensor.timing.time_bins(result.range_m) - TIMES)) < 0.05 * depth_bins
+
+
+@pytest.mark.parametrize("kind", DETECTORS)
+def test_more_trials_than_float32_can_count_still_give_the_range(plain_sensor, histograms, kind):
+    sensor = plain_sensor(trials=200_000_000, **DETECTORS[kind])
+    found, error_bins = flux_and_error_bins(sensor, histograms(sensor, (40, TIMES)))
+    assert np.median(found) == pytest.approx(40, rel=0.1)
+    assert error_bins.max() < 0.2

@@ -9,9 +9,9 @@ from functools import lru_cache
 import numpy as np
 
 from ghostviewer.core.arrays import Array, Floats, Integers, Mask
+from ghostviewer.core.cube_scan import Scan
 from ghostviewer.core.jit import kernel
 from ghostviewer.core.lanes import LANES, highest, larger, load, load_one, splat
-from ghostviewer.core.light import Scan
 from ghostviewer.core.pulse import Pulse
 from ghostviewer.core.sensor import Timing
 from ghostviewer.core.template import CORE_BINS

@@ -36,6 +36,8 @@ from ghostviewer.core.template import Template
 _AFTERPULSE_DOUBT = 0.3
 _SLOW_TRAP_S = 8e-9
 """The least decay time of the afterpulses that a fit may have missed."""
+_RESOLUTION = 1e-6
+"""The share of the trials to which float32 can count the armed SPADs."""
 _SERIES_UP_TO = 0.4
 _PARALYSING_SHARE = 0.02
 
@@ -149,9 +151,9 @@ def _invert(
                         dead -= last(running_sum(revived))
             change = load(excess, start) - revived
             dead_after = dead + running_sum(change)
-            ready = larger(rested - (dead_after - change), 0.5)
+            ready = larger(rested - (dead_after - change), 0.5 + _RESOLUTION * detector.trials)
             dead, next_start = last(dead_after), start + LANES
-            doubt = detector.revival_doubt_bins * larger(revived, 0.0) + 1e-6 * detector.trials
+            doubt = detector.revival_doubt_bins * larger(revived, 0.0) + _RESOLUTION * detector.trials
             store(armed.ready, start, ready)
             store(armed.doubt, start, doubt)
             store(spurious, start, afterpulses)
@@ -189,7 +191,7 @@ def _store_light(
 ) -> None:
     """light = -trials * ln(1 - counts / ready), by the series of 2 * atanh where that converges fast."""
     at, trials = entry * LANES, detector.trials
-    fired = smaller(detector.own_bin * counts, ready - 0.25)
+    fired = smaller(detector.own_bin * counts, ready - (0.25 + _RESOLUTION / 2 * trials))
     ratio = fired / (2.0 * ready - fired)
     square = ratio * ratio
     rate = ratio * (2.0 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7))))
@@ -206,7 +208,7 @@ def _store_light(
     steady = larger(ambient, detector.least_variance * dimming) + afterpulses * dimming
     store(linear.light, at, light - ambient - afterpulses * dimming)
     store(linear.noise_gain, at, gain)
-    store(linear.noise_floor, at, gain * steady + unsure * unsure)
+    store(linear.noise_floor, at, smaller(gain * steady + unsure * unsure, (1e3 * trials) ** 2))
 
 
 @helper

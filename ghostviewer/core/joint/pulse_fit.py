@@ -144,7 +144,8 @@ def sureness_of(amount: float, variance: float) -> float:
     ratio, for counts of the same mean and variance, to 4 % wherever a threshold can lie.
     """
     amount = max(amount, 0.0)
-    return float(np.float32(amount) / np.sqrt(np.sqrt(np.float32(variance * (variance + _SKEW * amount)))))
+    fourth_power = np.float32(min(variance * (variance + _SKEW * amount), 1e37) + 1e-30)
+    return float(np.float32(amount) / np.sqrt(np.sqrt(fourth_power)))
 
 
 @helper

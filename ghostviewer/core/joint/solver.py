@@ -9,12 +9,13 @@ from ghostviewer.core.arrays import Floats
 from ghostviewer.core.glare import REFLECTOR_FLUX, GlareOperator
 from ghostviewer.core.jit import in_parallel, kernel
 from ghostviewer.core.joint.linear import Linear
-from ghostviewer.core.lanes import LANES, load, store, total
+from ghostviewer.core.lanes import LANES, larger, load, smaller, store, total
 from ghostviewer.core.pages import empty_values
 from ghostviewer.core.recycling import recycled
 
 _WANTED_ERROR = 0.02
 _MOST_STEPS = 16
+_MOST_LIGHT = 1e12
 _FEW_ENTRIES = 5000
 """With no more than this, there is time for every step to be summed with care."""
 
@@ -77,5 +78,7 @@ def _step(
     for entry in range(first, end):
         at = entry * LANES
         guess = rate * load(light, at) + scale * ((1 - rate) * load(direct, at) - rate * load(glare, at))
+        # A GSF that scatters many times what it focuses can make the steps grow without end.
+        guess = smaller(larger(guess, -_MOST_LIGHT), _MOST_LIGHT)
         store(better, at, guess)
         brightness[entry] = total(guess)
