@@ -18,4 +18,6 @@ def shared():
 def qapp_args():
     """With no display and no Xvfb, Qt draws off screen; left alone it would abort."""
     has_display = sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-    return ["ghostviewer"] if has_display else ["ghostviewer", "-platform", "offscreen"]
+    # The same size of screen as under Xvfb, since tests count pixels.
+    offscreen = f"offscreen:configfile={Path(__file__).with_name('offscreen.json')}"
+    return ["ghostviewer"] if has_display else ["ghostviewer", "-platform", offscreen]
