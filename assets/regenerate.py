@@ -13,16 +13,16 @@ from PIL import Image
 
 from ghostviewer.app.demo.presentation import Presentation
 from ghostviewer.app.demo.sandbox import Sandbox
-from ghostviewer.app.launch import Start, open_window
-from ghostviewer.app.system import start_qt
-from ghostviewer.core.corrector import Corrector
+from ghostviewer.app.shell.launch import Start, open_window
+from ghostviewer.app.shell.system import start_qt
+from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.simulation import SCENES
+from ghostviewer.workflows.presenting.sandbox import FULL_SIZE, Knobs, sandbox_capture
+from ghostviewer.workflows.presenting.story import BACKDROP, Story
+from ghostviewer.workflows.presenting.tour import STEPS
+from ghostviewer.workflows.presenting.video import before_and_after
 from ghostviewer.workflows.samples import SAMPLE_CAPTURE, thumbnail_path
-from ghostviewer.workflows.sandbox import FULL_SIZE, Knobs, sandbox_capture
-from ghostviewer.workflows.story import BACKDROP, Story
-from ghostviewer.workflows.tour import STEPS
-from ghostviewer.workflows.video import before_and_after
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.workflows.session.view_state import Pixel
 
 ELSEWHERE = Path(sys.argv[1]) if sys.argv[1:] else None
 FOLDER = ELSEWHERE or Path(__file__).parent

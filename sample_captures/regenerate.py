@@ -3,13 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ghostviewer.calibration.spot_fit import gsf_from_spots
+from ghostviewer.calibration.spots.fit import gsf_from_spots
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.io.gsf_file import save_gsf
 from ghostviewer.io.spots_file import save_spots
 from ghostviewer.simulation import Rig, moving_scene, named_scene, simulate, simulate_spots, simulated_sensor
+from ghostviewer.workflows.presenting.sandbox import FULL_SIZE, PREVIEW_SIZE
 from ghostviewer.workflows.samples import SAMPLE_CAPTURE, SAMPLE_SCENE
-from ghostviewer.workflows.sandbox import FULL_SIZE, PREVIEW_SIZE
 
 FOLDER = Path(__file__).parent
 

@@ -5,20 +5,20 @@ from itertools import pairwise
 
 import numpy as np
 
-from ghostviewer.calibration.spot_finding import Spot
-from ghostviewer.calibration.spot_stack import centre_spots
-from ghostviewer.core.arrays import Floats
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.gsf import Gsf
-from ghostviewer.core.layers import Layer
-from ghostviewer.core.scan import scan_weights
-from ghostviewer.core.sensor import Sensor
+from ghostviewer.calibration.spots.finding import Spot
+from ghostviewer.calibration.spots.stack import centre_spots
+from ghostviewer.core.model.arrays import Floats
+from ghostviewer.core.model.beam import scan_weights
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.sensor import Sensor
+from ghostviewer.display.layers import Layer
 
 RATIO_LAYER = Layer("ratio", "Ratio", "", "One GSF's glare over another's.", lambda _: None, None, "coolwarm", "log")
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class SpotProfile:
     """The glare of a source of 1 at one pixel."""
 
     glare: Floats
@@ -55,17 +55,17 @@ class Ring:
     second: float
 
 
-def spread_of(gsf: Gsf, row: int, col: int) -> Spread:
+def spread_of(gsf: Gsf, row: int, col: int) -> SpotProfile:
     if not (0 <= row < gsf.shape[0] and 0 <= col < gsf.shape[1]):
         raise InputError(f"row {row}, column {col} is outside the GSF's {gsf.shape[0]} x {gsf.shape[1]} pixels")
     glare = gsf.spread_from(row, col).astype(float)
     glare[row, col] = np.nan
-    return Spread(glare, row, col)
+    return SpotProfile(glare, row, col)
 
 
-def measured_spread(spot: Spot) -> Spread:
+def measured_spread(spot: Spot) -> SpotProfile:
     (centred,) = centre_spots([spot])
-    return Spread(np.where(centred.measured > 0, centred.glare / centred.direct, np.nan), spot.row, spot.col)
+    return SpotProfile(np.where(centred.measured > 0, centred.glare / centred.direct, np.nan), spot.row, spot.col)
 
 
 def outscatter_map(gsf: Gsf) -> Floats:
@@ -87,7 +87,7 @@ def rows_in_band(sensor: Sensor | None, gsf: Gsf, row: int) -> tuple[int, int] |
     return int(read[0]), int(read[-1])
 
 
-def glare_levels(spread: Spread) -> tuple[float, float]:
+def glare_levels(spread: SpotProfile) -> tuple[float, float]:
     """The ends of a logarithmic scale that shows both the core and the wings."""
     glare = spread.glare[spread.glare > 0]
     high = float(glare.max()) if glare.size else 1.0
@@ -100,7 +100,7 @@ def require_same_size(first: Gsf, second: Gsf) -> None:
         raise InputError("GSFs for {} and for {} pixels cannot be compared".format(*sizes))
 
 
-def ratio_image(first: Spread, second: Spread) -> Floats:
+def ratio_image(first: SpotProfile, second: SpotProfile) -> Floats:
     """The first glare over the second; NaN where the second is none."""
     return np.asarray(first.glare / np.where(second.glare > 0, second.glare, np.nan))
 
@@ -112,7 +112,7 @@ def ratio_levels(ratio: Floats) -> tuple[float, float]:
     return 1 / reach, reach
 
 
-def rings(first: Spread, second: Spread) -> list[Ring]:
+def rings(first: SpotProfile, second: SpotProfile) -> list[Ring]:
     """Rings that double in radius."""
     distance_px = first.distance_px
     edges = 2 ** np.arange(int(np.log2(max(distance_px.max(), 1))) + 2)

@@ -9,16 +9,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from ghostviewer.calibration.coverage import Coverage, coverage_of
-from ghostviewer.calibration.pairing import Pairing, Role, SpotFrame, pair_frames
 from ghostviewer.calibration.progress import Progress, unreported
-from ghostviewer.calibration.spot_finding import Spot, find_spots
-from ghostviewer.calibration.spot_fit import MOST_COMPONENTS, fit_spots
-from ghostviewer.core.arrays import Floats, Integers
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.gsf import Gsf
-from ghostviewer.core.sensor import Sensor
-from ghostviewer.core.transforms import flip_gsf
+from ghostviewer.calibration.spots.coverage import Coverage, coverage_of
+from ghostviewer.calibration.spots.finding import Spot, find_spots
+from ghostviewer.calibration.spots.fit import MOST_COMPONENTS, fit_spots
+from ghostviewer.calibration.spots.pairing import Pairing, Role, SpotFrame, pair_frames
+from ghostviewer.core.model.arrays import Floats, Integers
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.sensor import Sensor
+from ghostviewer.core.model.transforms import flip_gsf
 
 ORIENTATIONS = {
     "same": "As the captures lie",

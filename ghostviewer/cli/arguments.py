@@ -5,13 +5,13 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.gsf import Gsf
-from ghostviewer.core.settings import PRESETS, SETTING_INFO, Settings
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.settings import PRESETS, SETTING_INFO, Settings
 from ghostviewer.io.description import SENSOR_FIELDS
-from ghostviewer.io.options import ImportOptions, flag_of, metavar_of
-from ghostviewer.io.readers import LoadedCapture, load_capture
-from ghostviewer.workflows.documents import read_gsf
+from ghostviewer.io.inputs.options import ImportOptions, flag_of, metavar_of
+from ghostviewer.io.inputs.readers import LoadedCapture, load_capture
+from ghostviewer.workflows.session.documents import read_gsf
 
 
 def add_output_arguments(parser: argparse.ArgumentParser, help: str, *, required: bool = True) -> None:

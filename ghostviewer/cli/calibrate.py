@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ghostviewer.cli import arguments
-from ghostviewer.core.errors import InputError
+from ghostviewer.core.model.errors import InputError
 
 # Each job: its function, and the options that it takes beyond the inputs and the output.
 _LABELS = ("serial", "date")

@@ -4,18 +4,18 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from ghostviewer.calibration.sensor_fit import estimate_time_zero, estimate_timing, with_estimates
+from ghostviewer.calibration.sensor.fit import estimate_time_zero, estimate_timing, with_estimates
 from ghostviewer.calibration.work import Work
 from ghostviewer.cli import arguments
 from ghostviewer.cli.calibrate_output import labelled, require_output, write_gsf
 from ghostviewer.cli.printing import note, say, say_table
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.sensor import Provenance
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.sensor import Provenance
 from ghostviewer.io.description import require_timing
 from ghostviewer.io.errors import about
 from ghostviewer.io.gsf_file import gsf_for
 from ghostviewer.io.sensor_file import save_sensor
-from ghostviewer.workflows.calibration import bad_pixels_from, fit_scenes, require_as_stored
+from ghostviewer.workflows.calibrating.steps import bad_pixels_from, fit_scenes, require_as_stored
 
 
 def from_scenes(args: argparse.Namespace) -> None:

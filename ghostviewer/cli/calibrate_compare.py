@@ -12,11 +12,11 @@ from ghostviewer.calibration.comparison import (
 )
 from ghostviewer.cli.calibrate_output import require_output
 from ghostviewer.cli.printing import note, say, say_table
-from ghostviewer.core.errors import InputError
+from ghostviewer.core.model.errors import InputError
 from ghostviewer.io.atomic import atomic_write
 from ghostviewer.io.errors import about
 from ghostviewer.io.gsf_file import load_gsf
-from ghostviewer.workflows.calibration import as_stored
+from ghostviewer.workflows.calibrating.steps import as_stored
 
 
 def compare(args: argparse.Namespace) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from ghostviewer.calibration.work import Work
 from ghostviewer.cli import arguments
 from ghostviewer.cli.printing import say
-from ghostviewer.core.errors import InputError
+from ghostviewer.core.model.errors import InputError
 from ghostviewer.io.atomic import require_extension, require_writable
 from ghostviewer.io.description import require_timing
 from ghostviewer.io.errors import about
@@ -40,7 +40,7 @@ def write_gsf(work: Work, args: argparse.Namespace, inputs: Sequence[Path]) -> N
     findings: Sequence[str] = ()
     assert fit
     if args.try_on:
-        from ghostviewer.workflows.calibration import try_on
+        from ghostviewer.workflows.calibrating.steps import try_on
 
         capture = arguments.capture_from(args.try_on, args)
         with about(args.try_on):

@@ -6,21 +6,21 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ghostviewer.calibration.pairing import Role
-from ghostviewer.calibration.spot_finding import Spot
-from ghostviewer.calibration.spot_fit import MOST_COMPONENTS
+from ghostviewer.calibration.spots.finding import Spot
+from ghostviewer.calibration.spots.fit import MOST_COMPONENTS
+from ghostviewer.calibration.spots.pairing import Role
 from ghostviewer.calibration.work import Survey, Work, fit_survey
 from ghostviewer.cli import arguments
 from ghostviewer.cli.calibrate_output import labelled, require_output, write_gsf
 from ghostviewer.cli.printing import note, say, say_table
-from ghostviewer.core.errors import InputError
+from ghostviewer.core.model.errors import InputError
 from ghostviewer.io.calibration_file import WORK_SUFFIX, load_work, save_work
 from ghostviewer.io.description import overlaid
 from ghostviewer.io.errors import about
-from ghostviewer.io.options import ImportOptions
-from ghostviewer.io.readers import given_descriptions
-from ghostviewer.workflows.calibration import require_as_stored
-from ghostviewer.workflows.calibration_frames import FolderWatch, frame_files_in, kind_of_file, load_frames
+from ghostviewer.io.inputs.options import ImportOptions
+from ghostviewer.io.inputs.readers import given_descriptions
+from ghostviewer.workflows.calibrating.frames import FolderWatch, frame_files_in, kind_of_file, load_frames
+from ghostviewer.workflows.calibrating.steps import require_as_stored
 
 _POLL_S = 0.3
 

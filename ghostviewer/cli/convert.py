@@ -7,10 +7,10 @@ from pathlib import Path
 from ghostviewer.cli import arguments
 from ghostviewer.cli.printing import note, say
 from ghostviewer.cli.progress import progress_bar
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.transforms import select_frames
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.transforms import select_frames
 from ghostviewer.io.capture_file import save_capture
-from ghostviewer.io.checks import shape_text
+from ghostviewer.io.inputs.checks import shape_text
 from ghostviewer.io.sensor_file import save_sensor
 
 

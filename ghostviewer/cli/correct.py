@@ -6,8 +6,8 @@ from pathlib import Path
 from ghostviewer.cli import arguments
 from ghostviewer.cli.printing import complain, note, say
 from ghostviewer.cli.progress import progress_bar
-from ghostviewer.io.records import ExportChoices
-from ghostviewer.io.writers import RESULT_EXTENSIONS
+from ghostviewer.io.outputs.records import ExportChoices
+from ghostviewer.io.outputs.writers import RESULT_EXTENSIONS
 
 PARTLY_DONE = 3
 
@@ -34,9 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ghostviewer.workflows.batch import run_batch
-    from ghostviewer.workflows.batch_plan import NAME, Batch
-    from ghostviewer.workflows.batch_sources import find_sources
+    from ghostviewer.workflows.batch.plan import NAME, Batch
+    from ghostviewer.workflows.batch.run import run_batch
+    from ghostviewer.workflows.batch.sources import find_sources
 
     batch = Batch(
         find_sources(args.captures, arguments.options_from(args), args.gsf or ""),

@@ -16,8 +16,8 @@ from ghostviewer.cli.arguments import (
 )
 from ghostviewer.cli.printing import note, printable
 from ghostviewer.cli.progress import progress_bar
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.settings import METHOD_NAMES
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.settings import METHOD_NAMES
 from ghostviewer.io.description import require_timing
 from ghostviewer.io.errors import about
 

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from ghostviewer import __version__
 from ghostviewer.cli.printing import complain
-from ghostviewer.core.errors import InputError
+from ghostviewer.core.model.errors import InputError
 from ghostviewer.io.errors import cause_of, importing
 
 COMMANDS = {

@@ -13,7 +13,7 @@ from ghostviewer.cli.arguments import (
     settings_from,
 )
 from ghostviewer.cli.printing import note, say
-from ghostviewer.core.errors import InputError
+from ghostviewer.core.model.errors import InputError
 from ghostviewer.io.atomic import require_extension, require_writable
 from ghostviewer.io.description import require_timing
 from ghostviewer.io.errors import about
@@ -32,10 +32,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ghostviewer.core.corrector import Corrector
+    from ghostviewer.core.pipeline.corrector import Corrector
     from ghostviewer.workflows.cautions import cautions_about
-    from ghostviewer.workflows.report import REPORT_EXTENSIONS, Report, save_report
-    from ghostviewer.workflows.story import Story
+    from ghostviewer.workflows.presenting.report import REPORT_EXTENSIONS, Report, save_report
+    from ghostviewer.workflows.presenting.story import Story
 
     inputs = [path for path in (args.capture, args.gsf, args.sensor) if path]
     require_extension(args.output, *REPORT_EXTENSIONS)

@@ -9,8 +9,8 @@ import numpy as np
 from ghostviewer.cli.arguments import add_output_arguments
 from ghostviewer.cli.printing import say
 from ghostviewer.cli.progress import progress_bar
-from ghostviewer.core.capture import Capture
-from ghostviewer.core.errors import InputError
+from ghostviewer.core.model.capture import Capture
+from ghostviewer.core.model.errors import InputError
 from ghostviewer.io.atomic import require_extension, require_writable
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.io.gsf_file import save_gsf

@@ -8,8 +8,8 @@ from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING
 
-from ghostviewer.app.shown import Opened, read_opened
-from ghostviewer.app.system import start_qt
+from ghostviewer.app.session.shown import Opened, read_opened
+from ghostviewer.app.shell.system import start_qt
 from ghostviewer.cli.arguments import (
     add_gsf_argument,
     add_import_arguments,
@@ -17,16 +17,16 @@ from ghostviewer.cli.arguments import (
     options_from,
     settings_from,
 )
-from ghostviewer.core.errors import InputError
+from ghostviewer.core.model.errors import InputError
 from ghostviewer.io.atomic import require_extension, require_writable
 from ghostviewer.io.errors import reading
-from ghostviewer.io.options import ImportOptions
-from ghostviewer.workflows.documents import is_recipe
+from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.workflows.samples import SAMPLE_CAPTURE
-from ghostviewer.workflows.view_state import WORKSPACE_EXTENSION, Pixel
+from ghostviewer.workflows.session.documents import is_recipe
+from ghostviewer.workflows.session.view_state import WORKSPACE_EXTENSION, Pixel
 
 if TYPE_CHECKING:
-    from ghostviewer.app.main_window import MainWindow
+    from ghostviewer.app.shell.main_window import MainWindow
 
 _SCREENSHOT_SIZE = (1366, 768)
 
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace, prepare: "Callable[[MainWindow], object] | Non
     read = None if is_workspace else _read_meanwhile(path, options, gsf_path, args.frame).result
     app = start_qt(headless=bool(args.screenshot))
     from ghostviewer.app.demo.welcome import Welcome
-    from ghostviewer.app.launch import Start, run_window, save_screenshot
+    from ghostviewer.app.shell.launch import Start, run_window, save_screenshot
 
     size = args.size or (_SCREENSHOT_SIZE if args.screenshot else None)
     pixel = Pixel(*args.pixel) if args.pixel else None

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from ghostviewer.calibration.pairing import Role, SpotFrame
-from ghostviewer.calibration.spot_finding import SpotEdit
+from ghostviewer.calibration.spots.finding import SpotEdit
+from ghostviewer.calibration.spots.pairing import Role, SpotFrame
 from ghostviewer.calibration.work import ORIENTATIONS, Fit, Work
-from ghostviewer.core.errors import InputError
+from ghostviewer.core.model.errors import InputError
 from ghostviewer.io import hdf5
 from ghostviewer.io.atomic import atomic_write
 from ghostviewer.io.capture_file import read_description, write_sensor

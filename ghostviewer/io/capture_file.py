@@ -8,15 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ghostviewer.core.arrays import Array
-from ghostviewer.core.capture import Capture, EchoList, Frame, Truth
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.pulse import Pulse
-from ghostviewer.core.sensor import Sensor
-from ghostviewer.core.transforms import FLIPPED_NOTE
+from ghostviewer.core.model.arrays import Array
+from ghostviewer.core.model.capture import Capture, EchoList, Frame, Truth
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.pulse import Pulse
+from ghostviewer.core.model.sensor import Sensor
+from ghostviewer.core.model.transforms import FLIPPED_NOTE
 from ghostviewer.io import hdf5, hdf5_chunks
 from ghostviewer.io.atomic import atomic_write
-from ghostviewer.io.checks import as_counts, as_echo_list, require_frame_fits, shape_text
 from ghostviewer.io.description import (
     PIXEL_MAPS,
     SENSOR_FIELDS,
@@ -29,6 +28,7 @@ from ghostviewer.io.description import (
 )
 from ghostviewer.io.errors import PathLike
 from ghostviewer.io.gsf_file import read_gsf, write_gsf
+from ghostviewer.io.inputs.checks import as_counts, as_echo_list, require_frame_fits, shape_text
 
 _ECHO_DATASETS = {field.name: f"echoes/{field.name}" for field in fields(EchoList)}
 _ATTRIBUTES = [name for name in SENSOR_FIELDS if not name.startswith("pulse_")]

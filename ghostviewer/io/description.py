@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.lens import Lens
-from ghostviewer.core.pulse import gaussian_pulse
-from ghostviewer.core.sensor import Provenance, Sensor
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.lens import Lens
+from ghostviewer.core.model.pulse import gaussian_pulse
+from ghostviewer.core.model.sensor import Provenance, Sensor
 from ghostviewer.io.errors import ChoiceNeeded
 
 Description = dict[str, Any]

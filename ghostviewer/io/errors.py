@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from ghostviewer.core.errors import Cancelled, InputError
+from ghostviewer.core.model.errors import Cancelled, InputError
 
 PathLike = str | os.PathLike[str]
 

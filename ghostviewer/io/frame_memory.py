@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ghostviewer.core.arrays import Array
+from ghostviewer.core.model.arrays import Array
 
 _thread = threading.local()
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.gsf import Gsf, parametric_gsf
-from ghostviewer.core.sensor import Sensor
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.gsf import Gsf, parametric_gsf
+from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.io import hdf5
 from ghostviewer.io.atomic import atomic_write
 from ghostviewer.io.errors import PathLike

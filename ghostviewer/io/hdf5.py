@@ -7,10 +7,10 @@ from typing import Any
 import h5py
 import numpy as np
 
-from ghostviewer.core.arrays import Array
-from ghostviewer.core.errors import InputError
-from ghostviewer.io.checks import require_memory, require_numbers
+from ghostviewer.core.model.arrays import Array
+from ghostviewer.core.model.errors import InputError
 from ghostviewer.io.errors import PathLike, reading, wrong_version
+from ghostviewer.io.inputs.checks import require_memory, require_numbers
 
 VERSION = 1
 COMPRESSED: dict[str, Any] = {"compression": "gzip", "compression_opts": 4, "shuffle": True}

@@ -8,7 +8,7 @@ import deflate
 import h5py
 import numpy as np
 
-from ghostviewer.core.arrays import Array
+from ghostviewer.core.model.arrays import Array
 from ghostviewer.io.frame_memory import empty_frame
 from ghostviewer.io.threads import map_in_threads
 

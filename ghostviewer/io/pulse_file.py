@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ghostviewer.core.arrays import Floats
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.pulse import Pulse
+from ghostviewer.core.model.arrays import Floats
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.pulse import Pulse
 from ghostviewer.io.errors import PathLike, reading
-from ghostviewer.io.formats import read_contents
-from ghostviewer.io.images import only_array
-from ghostviewer.io.layout import named
+from ghostviewer.io.inputs.format_table import read_contents
+from ghostviewer.io.inputs.images import only_array
+from ghostviewer.io.inputs.layout import named
 
 _FEWEST_SAMPLES = 3
 _FAINTEST_SHARE_OF_PEAK = 1e-4

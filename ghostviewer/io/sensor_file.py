@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.presets import SENSOR_PRESETS
-from ghostviewer.core.pulse import Pulse
-from ghostviewer.core.sensor import Sensor
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.presets import SENSOR_PRESETS
+from ghostviewer.core.model.pulse import Pulse
+from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.io.atomic import atomic_write
 from ghostviewer.io.description import (
     SENSOR_FIELDS,
@@ -23,7 +23,7 @@ from ghostviewer.io.description import (
     parse_provenance,
 )
 from ghostviewer.io.errors import PathLike, about, file_error, reading
-from ghostviewer.io.formats import read_contents
+from ghostviewer.io.inputs.format_table import read_contents
 from ghostviewer.io.pulse_file import load_pulse
 
 _FORMAT, _VERSION = "ghostviewer-sensor", 1

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.spots import Spots
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.spots import Spots
 from ghostviewer.io import hdf5
 from ghostviewer.io.atomic import atomic_write
 from ghostviewer.io.errors import PathLike

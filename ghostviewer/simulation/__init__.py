@@ -1,6 +1,6 @@
 """Scenes in, captures out: ray casting, glare, dead time and photon noise, with the truth beside them."""
 
-from ghostviewer.simulation.captures import Light, counts_of, light_of, moving_scene, simulate
+from ghostviewer.simulation.captures import Illumination, counts_of, light_of, moving_scene, simulate
 from ghostviewer.simulation.detector import FLAWLESS, Detector, expected_detections
 from ghostviewer.simulation.flashlight import simulate_spots
 from ghostviewer.simulation.optics import OPTICS, Optics
@@ -15,7 +15,7 @@ __all__ = [
     "SCENES",
     "Case",
     "Detector",
-    "Light",
+    "Illumination",
     "Optics",
     "Rig",
     "Scene",

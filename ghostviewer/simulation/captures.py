@@ -7,21 +7,21 @@ from functools import lru_cache
 import numpy as np
 
 from ghostviewer.calibration.blas import one_blas_thread
-from ghostviewer.core.arrays import Array, Floats
-from ghostviewer.core.capture import Capture, Truth
-from ghostviewer.core.scan import scan_weights
-from ghostviewer.core.sensor import Sensor
+from ghostviewer.core.model.arrays import Array, Floats
+from ghostviewer.core.model.beam import scan_weights
+from ghostviewer.core.model.capture import Capture, Truth
+from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.simulation.detector import expected_detections, noisy_counts
 from ghostviewer.simulation.glare import glare_of
 from ghostviewer.simulation.rig import Rig
 from ghostviewer.simulation.scenes import Scene, named_scene
-from ghostviewer.simulation.tracing import Returns, trace, truth_of
+from ghostviewer.simulation.tracing import RayHits, trace, truth_of
 
 FRAME_INTERVAL_S = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Light:
+class Illumination:
     """What falls on the detector, in photons a trial and bin."""
 
     direct: Floats
@@ -32,12 +32,12 @@ class Light:
     """(rows, cols)"""
 
 
-def light_of(scene: Scene, rig: Rig) -> Light:
+def light_of(scene: Scene, rig: Rig) -> Illumination:
     return _light_from(trace(scene, rig), rig)
 
 
-def _light_from(returns: Returns, rig: Rig) -> Light:
-    from ghostviewer.core.jit import in_parallel
+def _light_from(returns: RayHits, rig: Rig) -> Illumination:
+    from ghostviewer.core.kernels.jit import in_parallel
     from ghostviewer.simulation.kernels import add_pulses
 
     sensor, timing = rig.sensor, rig.sensor.timing
@@ -51,10 +51,10 @@ def _light_from(returns: Returns, rig: Rig) -> Light:
     # The matrices are small, and a second BLAS thread would only spin against the window's.
     with one_blas_thread():
         glare = glare_of(direct, rig.gsf, scan_weights(sensor), timing.bin_width_s)
-    return Light(direct, glare, (returns.ambient_hz * timing.bin_width_s).astype(np.float32))
+    return Illumination(direct, glare, (returns.ambient_hz * timing.bin_width_s).astype(np.float32))
 
 
-def counts_of(light: Light, rig: Rig, random: np.random.Generator) -> Array:
+def counts_of(light: Illumination, rig: Rig, random: np.random.Generator) -> Array:
     """(rows, cols, bins) counts that the rig's detector records of this light."""
     timing = rig.sensor.timing
     gain, dark_hz = rig.detector.pixel_maps(rig.sensor.rows, rig.sensor.cols)
@@ -75,7 +75,7 @@ def simulate(
     rig = rig or Rig()
 
     @lru_cache(1)
-    def returns_of(index: int) -> Returns:
+    def returns_of(index: int) -> RayHits:
         return trace(scenes[index], rig)
 
     @lru_cache(1)

@@ -4,9 +4,9 @@ from itertools import product
 
 import numpy as np
 
-from ghostviewer.core.arrays import Floats
-from ghostviewer.core.gsf import Gsf
-from ghostviewer.core.spots import Spots
+from ghostviewer.core.model.arrays import Floats
+from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.spots import Spots
 from ghostviewer.simulation.rig import Rig
 
 

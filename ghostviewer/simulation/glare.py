@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ghostviewer.core.arrays import Floats
-from ghostviewer.core.gsf import Gsf
+from ghostviewer.core.model.arrays import Floats
+from ghostviewer.core.model.gsf import Gsf
 
 
 def glare_of(direct: Floats, gsf: Gsf, scan: Floats, bin_width_s: float) -> Floats:

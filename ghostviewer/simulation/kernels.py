@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ghostviewer.core.arrays import Array, Floats
-from ghostviewer.core.jit import kernel
+from ghostviewer.core.kernels.jit import kernel
+from ghostviewer.core.model.arrays import Array, Floats
 
 FREE_RUNNING, PARALYSABLE, FIRST_PHOTON = range(3)
 _BRIGHT_RATE = 0.03

@@ -5,9 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from ghostviewer.core.arrays import Floats
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.gsf import Gsf
+from ghostviewer.core.model.arrays import Floats
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.gsf import Gsf
 
 _NODES = (-1.0, 0.0, 1.0)
 _DELAY_STEPS = 24

@@ -7,10 +7,10 @@ from typing import TypeVar
 import numpy as np
 from numpy.random import Generator
 
-from ghostviewer.core.capture import Capture
-from ghostviewer.core.gsf import Gsf
-from ghostviewer.core.pulse import Pulse, gaussian_pulse
-from ghostviewer.core.sensor import LIGHT_SPEED_M_S, Sensor
+from ghostviewer.core.model.capture import Capture
+from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.pulse import Pulse, gaussian_pulse
+from ghostviewer.core.model.sensor import LIGHT_SPEED_M_S, Sensor
 from ghostviewer.simulation import props
 from ghostviewer.simulation.captures import simulate
 from ghostviewer.simulation.detector import Detector

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.gsf import Gsf
-from ghostviewer.core.lens import Lens
-from ghostviewer.core.pulse import gaussian_pulse
-from ghostviewer.core.sensor import Sensor
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.lens import Lens
+from ghostviewer.core.model.pulse import gaussian_pulse
+from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.simulation.detector import Detector
 from ghostviewer.simulation.optics import Optics
 

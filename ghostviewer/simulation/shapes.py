@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ghostviewer.core.arrays import Floats
-from ghostviewer.core.capture import Label
+from ghostviewer.core.model.arrays import Floats
+from ghostviewer.core.model.capture import Label
 
 Point = tuple[float, float, float]
 

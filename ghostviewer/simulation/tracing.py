@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ghostviewer.core.arrays import Floats, Integers
-from ghostviewer.core.capture import Label, Truth
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.sensor import Sensor
+from ghostviewer.core.model.arrays import Floats, Integers
+from ghostviewer.core.model.capture import Label, Truth
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.simulation.rig import Rig
 from ghostviewer.simulation.scenes import Scene
 
@@ -20,7 +20,7 @@ _VISIBLE_SIGMA = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Returns:
+class RayHits:
     """Each array is (rows, cols, rays, 2): first the see-through surface that a ray meets, then the opaque one."""
 
     range_m: Floats
@@ -32,7 +32,7 @@ class Returns:
     """(rows, cols)"""
 
 
-def trace(scene: Scene, rig: Rig) -> Returns:
+def trace(scene: Scene, rig: Rig) -> RayHits:
     rays = _world_rays(rig.sensor)
     eye = np.array([0, scene.eye_height_m, 0])
     range_m, cosine = np.full((2, rays.shape[1]), np.inf), np.zeros((2, rays.shape[1]))
@@ -58,10 +58,10 @@ def trace(scene: Scene, rig: Rig) -> Returns:
     flux = rig.laser * _WHITE_FLUX_AT_1_M * share * brightness / range_m**2
     layout = rig.sensor.rows, rig.sensor.cols, -1, 2
     ambient_hz = scene.sunlight * _FULL_SUN_HZ * (share * albedo).T.reshape(layout).sum((2, 3))
-    return Returns(range_m.T.reshape(layout), flux.T.reshape(layout), label.T.reshape(layout).astype(int), ambient_hz)
+    return RayHits(range_m.T.reshape(layout), flux.T.reshape(layout), label.T.reshape(layout).astype(int), ambient_hz)
 
 
-def truth_of(returns: Returns, rig: Rig) -> Truth:
+def truth_of(returns: RayHits, rig: Rig) -> Truth:
     """Not scored are pixels that hold several surfaces, dead ones, and surfaces too faint to see without glare."""
     timing = rig.sensor.timing
     range_m, flux, label = returns.range_m[..., 1], returns.flux[..., 1], returns.label[..., 1]

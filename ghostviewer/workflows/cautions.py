@@ -1,11 +1,11 @@
 """What a user should know before trusting a correction, whichever command made it."""
 
-from ghostviewer.core.capture import Capture
-from ghostviewer.core.gsf import Gsf
-from ghostviewer.core.methods.table import METHODS
-from ghostviewer.core.sensor import Provenance
-from ghostviewer.core.settings import Settings
-from ghostviewer.io.readers import LoadedCapture
+from ghostviewer.core.model.capture import Capture
+from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.sensor import Provenance
+from ghostviewer.core.model.settings import Settings
+from ghostviewer.core.pipeline.method_table import METHODS
+from ghostviewer.io.inputs.readers import LoadedCapture
 
 
 def cautions_about(capture: Capture, gsf: Gsf | None, settings: Settings) -> list[str]:

@@ -6,16 +6,16 @@ from functools import cache
 
 import numpy as np
 
-from ghostviewer.core.arrays import Floats
-from ghostviewer.core.capture import Capture, EchoList, Truth
-from ghostviewer.core.comparison import truth_from_twin
-from ghostviewer.core.corrector import Corrector
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.gsf import Gsf
-from ghostviewer.core.methods.table import METHODS
-from ghostviewer.core.metrics import Score, score
-from ghostviewer.core.settings import METHOD_NAMES, Settings
-from ghostviewer.io.checks import shape_text
+from ghostviewer.core.analysis.comparison import truth_from_twin
+from ghostviewer.core.analysis.metrics import Score, score
+from ghostviewer.core.model.arrays import Floats
+from ghostviewer.core.model.capture import Capture, EchoList, Truth
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.settings import METHOD_NAMES, Settings
+from ghostviewer.core.pipeline.corrector import Corrector
+from ghostviewer.core.pipeline.method_table import METHODS
+from ghostviewer.io.inputs.checks import shape_text
 from ghostviewer.workflows.cautions import cautions_about
 
 _PUBLISHED, _JOINT = "published", "joint"

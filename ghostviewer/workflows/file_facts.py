@@ -6,20 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
-from ghostviewer.core.capture import EchoList
-from ghostviewer.core.gsf import Gsf
-from ghostviewer.core.presets import SENSOR_PRESETS
-from ghostviewer.core.pulse import Pulse
-from ghostviewer.core.sensor import TIMING_FIELDS, Provenance
-from ghostviewer.io.checks import shape_text
+from ghostviewer.core.model.capture import EchoList
+from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.presets import SENSOR_PRESETS
+from ghostviewer.core.model.pulse import Pulse
+from ghostviewer.core.model.sensor import TIMING_FIELDS, Provenance
 from ghostviewer.io.description import SHAPE_FIELDS, Description, describe, how_to_give, provenance_key
 from ghostviewer.io.errors import ChoiceNeeded, NotACapture, reading
-from ghostviewer.io.formats import capture_files, read_contents
 from ghostviewer.io.gsf_file import load_gsf
-from ghostviewer.io.layout import named
-from ghostviewer.io.options import ImportOptions
-from ghostviewer.io.readers import LoadedCapture, assemble, given_descriptions, sequence_files
-from ghostviewer.io.records import About
+from ghostviewer.io.inputs.checks import shape_text
+from ghostviewer.io.inputs.format_table import capture_files, read_contents
+from ghostviewer.io.inputs.layout import named
+from ghostviewer.io.inputs.options import ImportOptions
+from ghostviewer.io.inputs.readers import LoadedCapture, assemble, given_descriptions, sequence_files
+from ghostviewer.io.outputs.records import About
 from ghostviewer.io.sensor_file import load_description
 from ghostviewer.io.spots_file import load_spots
 

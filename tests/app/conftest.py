@@ -8,14 +8,14 @@ import pytest
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication, QFileDialog
 
-from ghostviewer.app.main_window import MainWindow
-from ghostviewer.app.views.point_renderer import renderer
-from ghostviewer.core.explain import telling_pixel
+from ghostviewer.app.shell.main_window import MainWindow
+from ghostviewer.app.widgets.cloud.point_renderer import renderer
+from ghostviewer.core.explain.pixel import telling_pixel
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.io.gsf_file import save_gsf
 from ghostviewer.simulation import Rig, simulate
-from ghostviewer.workflows.documents import Document, OpenGsf
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.workflows.session.documents import Document, OpenGsf
+from ghostviewer.workflows.session.view_state import Pixel
 from tests.app.driving import settle
 
 

@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPointF, Qt
 
-from ghostviewer.app.views.cloud_view import ruler_text
-from ghostviewer.app.views.point_renderer import renderer
-from ghostviewer.core.camera import camera_showing
-from ghostviewer.core.colours import rgb
-from ghostviewer.core.explain_sources import ghost_points
-from ghostviewer.core.layers import STATUS_CATEGORIES, VERDICT_CATEGORIES
-from ghostviewer.core.result import Status, Verdict
-from ghostviewer.core.splat import splat
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.app.widgets.cloud.point_renderer import renderer
+from ghostviewer.app.widgets.cloud.view import ruler_text
+from ghostviewer.core.explain.sources import ghost_points
+from ghostviewer.core.model.result import Status, Verdict
+from ghostviewer.display.camera import camera_showing
+from ghostviewer.display.colours import rgb
+from ghostviewer.display.layers import STATUS_CATEGORIES, VERDICT_CATEGORIES
+from ghostviewer.display.splat import splat
+from ghostviewer.workflows.session.view_state import Pixel
 from tests.app.driving import choose, click, colour_at, drag, pick, press, scroll, settle
 
 GHOST_COLOUR = rgb(VERDICT_CATEGORIES[Verdict.GHOST].colour)
@@ -145,7 +145,7 @@ def test_opengl_draws_what_numpy_draws(opengl, size_px):
 
 
 def test_the_window_draws_its_cloud_through_opengl(opengl, window, monkeypatch):
-    monkeypatch.setattr("ghostviewer.app.views.point_renderer.splat", None)
+    monkeypatch.setattr("ghostviewer.app.widgets.cloud.point_renderer.splat", None)
     press(window, "1")
     assert painted(window.panel("cloud").view, GHOST_COLOUR) > 200
 

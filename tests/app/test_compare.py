@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPointF
 
-from ghostviewer.core.corrector import Corrector
-from ghostviewer.core.gsf import parametric_gsf
-from ghostviewer.core.metrics import false_points, score
+from ghostviewer.core.analysis.metrics import false_points, score
+from ghostviewer.core.model.gsf import parametric_gsf
+from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.io.gsf_file import load_gsf, save_gsf
 from ghostviewer.simulation import named_scene, simulate
-from ghostviewer.workflows.documents import Document
+from ghostviewer.workflows.session.documents import Document
 from tests.app.driving import choose, colour_at, drag, pick, press, settle, take_error, type_into
 
 

@@ -9,12 +9,12 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 import ghostviewer as gv
-from ghostviewer.app.commands import COMMANDS
+from ghostviewer.app.commands.table import COMMANDS
 from ghostviewer.cli.main import command_parser, main
-from ghostviewer.core.capture import Label
-from ghostviewer.core.metrics import false_points, score
+from ghostviewer.core.analysis.metrics import false_points, score
+from ghostviewer.core.model.capture import Label
 from ghostviewer.simulation import Rig, simulate, simulated_sensor
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.workflows.session.view_state import Pixel
 from tests.app.driving import click, click_pixel, curve, pick, press, settle
 from tests.app.files.test_import_and_export import dialog_of, enter, tried
 from tests.io.saving import DUMP_NAME, save_text

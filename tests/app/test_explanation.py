@@ -5,14 +5,14 @@ import re
 import numpy as np
 import pytest
 
-from ghostviewer.app.views.painting import SOURCE_COLOUR
-from ghostviewer.core.capture import Label
-from ghostviewer.core.colours import rgb
-from ghostviewer.core.explain_sources import ghost_points
-from ghostviewer.core.result import Verdict
+from ghostviewer.app.widgets.painting import SOURCE_COLOUR
+from ghostviewer.core.explain.sources import ghost_points
+from ghostviewer.core.model.capture import Label
+from ghostviewer.core.model.result import Verdict
+from ghostviewer.display.colours import rgb
 from ghostviewer.io.gsf_file import save_gsf
-from ghostviewer.workflows.documents import read_gsf
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.workflows.session.documents import read_gsf
+from ghostviewer.workflows.session.view_state import Pixel
 from tests.app.driving import click, click_pixel, click_row, colour_at, pick, press, settle
 
 
@@ -74,7 +74,7 @@ def test_two_clicks_from_a_ghost_point_to_its_source(window):
 
 
 def test_two_clicks_in_the_reference_roadworks(empty_window, shared, tmp_path):
-    from ghostviewer.calibration.spot_fit import gsf_from_spots
+    from ghostviewer.calibration.spots.fit import gsf_from_spots
     from ghostviewer.io.spots_file import load_spots
 
     save_gsf(gsf_from_spots(load_spots(shared / "captures/scan6_spots.h5")), tmp_path / "scan6.gsf.h5")

@@ -8,9 +8,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from ghostviewer.core.regions import Region
-from ghostviewer.core.result import Verdict
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.core.analysis.regions import Region
+from ghostviewer.core.model.result import Verdict
+from ghostviewer.workflows.session.view_state import Pixel
 from tests.app.driving import CTRL, choose, click, click_pixel, curve, hover, pick, press, scroll, settle
 
 

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ghostviewer.app import launch, system
+from ghostviewer.app.shell import launch, system
 from ghostviewer.cli.main import main
-from ghostviewer.core.colours import rgb
-from ghostviewer.core.explain_sources import ghost_points
-from ghostviewer.core.layers import VERDICT_CATEGORIES
-from ghostviewer.core.result import Verdict
+from ghostviewer.core.explain.sources import ghost_points
+from ghostviewer.core.model.result import Verdict
+from ghostviewer.display.colours import rgb
+from ghostviewer.display.layers import VERDICT_CATEGORIES
 from tests.app.driving import settle
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
@@ -102,10 +102,10 @@ def test_it_runs_and_quits_cleanly_with_or_without_opengl(saved, integration):
     script = """if True:
         import sys
         from pathlib import Path
-        from ghostviewer.app.system import start_qt
+        from ghostviewer.app.shell.system import start_qt
         app = start_qt(headless=False)
         from PySide6.QtCore import QTimer
-        from ghostviewer.app.launch import Start, renderer, run_window
+        from ghostviewer.app.shell.launch import Start, renderer, run_window
 
         def prepare(window):
             calm = [False]
@@ -130,7 +130,7 @@ def test_it_runs_and_quits_cleanly_with_or_without_opengl(saved, integration):
 
 
 def test_the_second_compiler_needs_no_qt():
-    done = run(script=("-P", "-X", "importtime", "-m", "ghostviewer.app.warm_up"))
+    done = run(script=("-P", "-X", "importtime", "-m", "ghostviewer.app.session.warm_up"))
     assert done.returncode == 0
-    assert "ghostviewer.core.joint.judge" in done.stderr
+    assert "ghostviewer.core.methods.joint.judge" in done.stderr
     assert "PySide6" not in done.stderr

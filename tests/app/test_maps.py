@@ -6,9 +6,9 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
-from ghostviewer.core.layers import LAYERS
-from ghostviewer.core.regions import Region
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.core.analysis.regions import Region
+from ghostviewer.display.layers import LAYERS
+from ghostviewer.workflows.session.view_state import Pixel
 from tests.app.driving import (
     SHIFT,
     choose,

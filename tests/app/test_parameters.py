@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from ghostviewer.core.settings import METHOD_NAMES, PRESETS, SETTING_INFO, Settings
+from ghostviewer.core.model.settings import METHOD_NAMES, PRESETS, SETTING_INFO, Settings
 from tests.app.driving import choose, click, pick, press, scroll, settle, type_into
 
 

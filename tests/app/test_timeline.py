@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ghostviewer.app import sequence
-from ghostviewer.core.corrector import Corrector
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.explain_sources import ghost_points
+from ghostviewer.app.session import sequence
+from ghostviewer.core.explain.sources import ghost_points
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.simulation import moving_scene, simulate
-from ghostviewer.workflows.documents import Document, OpenGsf
+from ghostviewer.workflows.session.documents import Document, OpenGsf
 from tests.app.driving import click, click_pixel, curve, press, settle, take_error, type_into, wait_until
 
 

@@ -8,24 +8,25 @@ from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QLabel, QPushButton
 
-from ghostviewer.app import main_window, theme
-from ghostviewer.app.choosing import GSF_FILES, ask_save_file
-from ghostviewer.app.commands import COMMANDS
-from ghostviewer.app.errors import log_path, log_to_file
-from ghostviewer.app.panels import DEFAULT_PANELS, PANELS
-from ghostviewer.app.parametric_dialog import ParametricDialog
-from ghostviewer.core.capture import EchoList
-from ghostviewer.core.corrector import Corrector
-from ghostviewer.core.explain_sources import ghost_points
-from ghostviewer.core.gsf import parametric_gsf
-from ghostviewer.core.layers import LAYERS
-from ghostviewer.core.sensor import Sensor
+from ghostviewer.app.commands.parametric_dialog import ParametricDialog
+from ghostviewer.app.commands.table import COMMANDS
+from ghostviewer.app.shell import main_window
+from ghostviewer.app.shell.errors import log_path, log_to_file
+from ghostviewer.app.shell.panels import DEFAULT_PANELS, PANELS
+from ghostviewer.app.widgets import theme
+from ghostviewer.app.widgets.choosing import GSF_FILES, ask_save_file
+from ghostviewer.core.explain.sources import ghost_points
+from ghostviewer.core.model.capture import EchoList
+from ghostviewer.core.model.gsf import parametric_gsf
+from ghostviewer.core.model.sensor import Sensor
+from ghostviewer.core.pipeline.corrector import Corrector
+from ghostviewer.display.layers import LAYERS
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.io.gsf_file import save_gsf
-from ghostviewer.io.options import ImportOptions
+from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.simulation import simulate, simulated_sensor
-from ghostviewer.workflows.documents import Document, OpenGsf, Reference
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.workflows.session.documents import Document, OpenGsf, Reference
+from ghostviewer.workflows.session.view_state import Pixel
 from tests.app.driving import (
     LEFT,
     NO_KEYS,

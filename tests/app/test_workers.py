@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ghostviewer.app.engine import Engine
-from ghostviewer.core.corrector import Corrector
-from ghostviewer.core.errors import InputError
-from ghostviewer.workflows.documents import Document, OpenGsf, Reference
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.app.session.engine import Engine
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.pipeline.corrector import Corrector
+from ghostviewer.workflows.session.documents import Document, OpenGsf, Reference
+from ghostviewer.workflows.session.view_state import Pixel
 from tests.app.driving import click, press, settle, take_error, wait_until
 
 

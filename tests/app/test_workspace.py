@@ -11,14 +11,14 @@ from PySide6.QtCore import QPointF
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from ghostviewer.app.workspaces import workspace_of
+from ghostviewer.app.commands.workspaces import workspace_of
 from ghostviewer.cli.main import main
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.regions import Region
-from ghostviewer.io.options import ImportOptions
-from ghostviewer.workflows.documents import Document, OpenGsf, read_document, read_gsf
-from ghostviewer.workflows.view_state import Pixel
-from ghostviewer.workflows.workspace import Workspace, load_workspace, save_workspace
+from ghostviewer.core.analysis.regions import Region
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.io.inputs.options import ImportOptions
+from ghostviewer.workflows.session.documents import Document, OpenGsf, read_document, read_gsf
+from ghostviewer.workflows.session.view_state import Pixel
+from ghostviewer.workflows.session.workspace import Workspace, load_workspace, save_workspace
 from tests.app.driving import CTRL, click_pixel, drag, pick, press, settle, take_error
 
 
@@ -89,7 +89,7 @@ def test_what_has_no_file_is_saved_beside_the_workspace(window, pick_file, tmp_p
     ],
 )
 def test_a_damaged_workspace_is_refused_with_its_cause(saved, tmp_path, change, cause):
-    from ghostviewer.core.settings import Settings
+    from ghostviewer.core.model.settings import Settings
 
     path = tmp_path / "a.gvw"
     save_workspace(Workspace(read_document(saved[0]), None, Settings()), path)

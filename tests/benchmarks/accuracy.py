@@ -3,9 +3,9 @@
 import numpy as np
 
 import ghostviewer as gv
-from ghostviewer.core.glare import glare_operator
-from ghostviewer.core.pages import empty_runs, pages_of
-from ghostviewer.simulation import Light, Rig, counts_of, light_of, named_scene, random_case, simulated_sensor
+from ghostviewer.core.glare.operator import glare_operator
+from ghostviewer.core.kernels.pages import empty_runs, pages_of
+from ghostviewer.simulation import Illumination, Rig, counts_of, light_of, named_scene, random_case, simulated_sensor
 
 SEEDS = range(2000, 2030)
 
@@ -24,7 +24,7 @@ def false_alarms(case):
         return np.subtract(*ends)
 
     glare_only = (result.echo_verdict > 0) & (near_echo(light.direct) < 1) & (near_echo(light.glare) > 10)
-    dark = Light(0 * light.direct, 0 * light.glare, light.ambient)
+    dark = Illumination(0 * light.direct, 0 * light.glare, light.ambient)
     noise = corrector.correct(counts_of(dark, case.rig, random))
     return glare_only.sum(), (glare_only & result.echo_kept).sum(), noise.echo_kept.sum(), noise.status.size
 

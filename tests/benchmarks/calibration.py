@@ -5,16 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from ghostviewer.app.calibration.window import calibrate
-from ghostviewer.app.main_window import MainWindow
-from ghostviewer.app.system import start_qt
-from ghostviewer.calibration.scene_fit import gsf_from_scenes
-from ghostviewer.calibration.sensor_fit import estimate_timing
-from ghostviewer.calibration.spot_fit import gsf_from_spots
-from ghostviewer.core.corrector import Corrector
-from ghostviewer.core.metrics import score
+from ghostviewer.app.shell.main_window import MainWindow
+from ghostviewer.app.shell.system import start_qt
+from ghostviewer.calibration.scenes.fit import gsf_from_scenes
+from ghostviewer.calibration.sensor.fit import estimate_timing
+from ghostviewer.calibration.spots.fit import gsf_from_spots
+from ghostviewer.core.analysis.metrics import score
+from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.io.spots_file import save_spots
 from ghostviewer.simulation import Rig, simulate, simulate_spots, simulated_sensor
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.workflows.session.view_state import Pixel
 from tests.app.driving import hover, settle
 from tests.benchmarks.timing import command_s, seconds
 from tests.calibration.checks import median_error, save_frames

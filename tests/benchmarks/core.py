@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 import ghostviewer as gv
-from ghostviewer.core.recycling import release
-from ghostviewer.core.settings import METHOD_NAMES
+from ghostviewer.core.kernels.recycling import release
+from ghostviewer.core.model.settings import METHOD_NAMES
 from ghostviewer.simulation import Rig, Scene, props, simulate, simulated_sensor
 from tests.benchmarks.timing import seconds
 

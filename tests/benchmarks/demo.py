@@ -8,12 +8,12 @@ from pathlib import Path
 from ghostviewer.app.demo.presentation import Presentation
 from ghostviewer.app.demo.sandbox import Sandbox
 from ghostviewer.app.demo.snapshots import picture_of_widget, png_of
-from ghostviewer.app.launch import Start, open_window
-from ghostviewer.app.system import start_qt
+from ghostviewer.app.shell.launch import Start, open_window
+from ghostviewer.app.shell.system import start_qt
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.simulation import Rig, simulate, simulated_sensor
-from ghostviewer.workflows import video
-from ghostviewer.workflows.tour import STEPS
+from ghostviewer.workflows.presenting import video
+from ghostviewer.workflows.presenting.tour import STEPS
 from tests.app.driving import settle, wait_until
 from tests.benchmarks.timing import command_s, seconds
 

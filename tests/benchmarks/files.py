@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import ghostviewer as gv
-from ghostviewer.io.writers import RESULT_EXTENSIONS
+from ghostviewer.io.outputs.writers import RESULT_EXTENSIONS
 from ghostviewer.simulation import Rig, simulate, simulated_sensor
-from ghostviewer.workflows.import_trial import ImportTrial
+from ghostviewer.workflows.session.import_trial import ImportTrial
 from tests.benchmarks.timing import seconds
 from tests.io.saving import DUMP_NAME, FORMATS
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import ghostviewer as gv
-from ghostviewer.core.sensor import LIGHT_SPEED_M_S
+from ghostviewer.core.model.sensor import LIGHT_SPEED_M_S
 
 NEAREST_USABLE_M = 0.075
 

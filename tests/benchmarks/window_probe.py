@@ -9,7 +9,7 @@ import time
 from itertools import cycle
 from pathlib import Path
 
-from ghostviewer.app import system
+from ghostviewer.app.shell import system
 from ghostviewer.cli.main import main
 
 TASK, STARTED, *PATHS = sys.argv[1:]
@@ -82,9 +82,9 @@ def interact(window, stalls_s):
     import numpy as np
     from PySide6.QtCore import QPointF
 
-    from ghostviewer.app.views.point_renderer import renderer
-    from ghostviewer.core.explain_sources import ghost_points
-    from ghostviewer.workflows.view_state import Pixel
+    from ghostviewer.app.widgets.cloud.point_renderer import renderer
+    from ghostviewer.core.explain.sources import ghost_points
+    from ghostviewer.workflows.session.view_state import Pixel
     from tests.app import driving
 
     yield lambda: window.state.result and window.settled

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from ghostviewer.cli.main import main
-from ghostviewer.core.gsf import parametric_gsf
+from ghostviewer.core.model.gsf import parametric_gsf
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.io.gsf_file import load_gsf, save_gsf
 from ghostviewer.io.sensor_file import load_sensor

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import tifffile
 
-from ghostviewer.calibration.pairing import Role, SpotFrame, frames_of, pair_frames
+from ghostviewer.calibration.spots.pairing import Role, SpotFrame, frames_of, pair_frames
 from ghostviewer.calibration.work import Work, fit_survey
-from ghostviewer.core.errors import InputError
+from ghostviewer.core.model.errors import InputError
 from ghostviewer.io.calibration_file import load_work, save_work
-from ghostviewer.io.options import ImportOptions
-from ghostviewer.workflows.calibration_frames import FolderWatch, load_frames
+from ghostviewer.io.inputs.options import ImportOptions
+from ghostviewer.workflows.calibrating.frames import FolderWatch, load_frames
 from tests.calibration.checks import median_error, save_frames
 
 

@@ -3,16 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ghostviewer.calibration.scene_fit import gsf_from_scenes
-from ghostviewer.core.capture import Label
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.gsf import parametric_gsf
-from ghostviewer.core.scan import scan_weights
+from ghostviewer.calibration.scenes.fit import gsf_from_scenes
+from ghostviewer.core.model.beam import scan_weights
+from ghostviewer.core.model.capture import Label
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.gsf import parametric_gsf
 from ghostviewer.io.capture_file import save_capture
-from ghostviewer.io.readers import load_capture
+from ghostviewer.io.inputs.readers import load_capture
 from ghostviewer.simulation import OPTICS, Optics, Rig, simulate, simulated_sensor
 from ghostviewer.simulation.glare import glare_of
-from ghostviewer.workflows.calibration import fit_scenes
+from ghostviewer.workflows.calibrating.steps import fit_scenes
 
 
 def error_on_another_scene(gsf, rig):

@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ghostviewer.calibration.sensor_fit import estimate_bad_pixels, estimate_time_zero, estimate_timing, with_estimates
-from ghostviewer.core.capture import Capture, Label
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.pulse import gaussian_pulse
-from ghostviewer.core.sensor import Provenance
+from ghostviewer.calibration.sensor.fit import estimate_bad_pixels, estimate_time_zero, estimate_timing, with_estimates
+from ghostviewer.core.model.capture import Capture, Label
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.pulse import gaussian_pulse
+from ghostviewer.core.model.sensor import Provenance
 from ghostviewer.simulation import Detector, Rig, simulate, simulated_sensor
 
 

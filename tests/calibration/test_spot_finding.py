@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ghostviewer.calibration.coverage import coverage_of
-from ghostviewer.calibration.spot_finding import Flag, SpotEdit, bad_pixels_in, find_spots
-from ghostviewer.calibration.spot_fit import gsf_from_spots
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.spots import Spots
+from ghostviewer.calibration.spots.coverage import coverage_of
+from ghostviewer.calibration.spots.finding import Flag, SpotEdit, bad_pixels_in, find_spots
+from ghostviewer.calibration.spots.fit import gsf_from_spots
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.spots import Spots
 from ghostviewer.simulation import Detector, Rig, simulate_spots
 from tests.calibration.checks import median_error
 

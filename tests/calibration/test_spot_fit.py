@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from ghostviewer.calibration.comparison import outscatter_map
-from ghostviewer.calibration.field_regression import field_bases, fit_fields
-from ghostviewer.calibration.spot_finding import SpotEdit, find_spots
-from ghostviewer.calibration.spot_fit import fit_spots, gsf_from_spots
-from ghostviewer.core.errors import Cancelled, InputError
-from ghostviewer.core.gsf import Gsf
-from ghostviewer.core.spots import Spots
+from ghostviewer.calibration.spots.field_regression import field_bases, fit_fields
+from ghostviewer.calibration.spots.finding import SpotEdit, find_spots
+from ghostviewer.calibration.spots.fit import fit_spots, gsf_from_spots
+from ghostviewer.core.model.errors import Cancelled, InputError
+from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.spots import Spots
 from ghostviewer.simulation import OPTICS, Detector, Rig, simulate_spots, simulated_sensor
 from tests.calibration.checks import glare_errors, median_error
 

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 from ghostviewer.cli.main import main
-from ghostviewer.core.corrector import Corrector
-from ghostviewer.core.metrics import score
-from ghostviewer.core.settings import METHOD_NAMES
+from ghostviewer.core.analysis.metrics import score
+from ghostviewer.core.model.settings import METHOD_NAMES
+from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.simulation import Rig, moving_scene, named_scene, simulate, simulated_sensor
 

@@ -10,13 +10,13 @@ import pytest
 import ghostviewer as gv
 from ghostviewer.cli import arguments
 from ghostviewer.cli.main import COMMANDS, command_parser, main
-from ghostviewer.core.settings import SETTING_INFO
-from ghostviewer.io import records
-from ghostviewer.io.images import load_range_map
+from ghostviewer.core.model.settings import SETTING_INFO
+from ghostviewer.io.inputs.images import load_range_map
+from ghostviewer.io.outputs import records
 from ghostviewer.simulation import Rig, simulate, simulated_sensor
-from ghostviewer.workflows.command_line import correct_command
-from ghostviewer.workflows.documents import read_document, read_gsf
-from ghostviewer.workflows.sidecars import stored_document
+from ghostviewer.workflows.session.command_line import correct_command
+from ghostviewer.workflows.session.documents import read_document, read_gsf
+from ghostviewer.workflows.session.sidecars import stored_document
 from tests.io.saving import FORMATS
 
 RIG = Rig(simulated_sensor(12, 16, 120, trials=20_000))
@@ -245,6 +245,6 @@ def test_earlier_results_in_a_folder_are_passed_over(capsys):
 
 
 def test_a_lacking_package_is_one_line(monkeypatch, capsys):
-    monkeypatch.setitem(sys.modules, "ghostviewer.workflows.batch", None)
+    monkeypatch.setitem(sys.modules, "ghostviewer.workflows.batch.run", None)
     assert main(["correct", "a.h5", "-o", "out.npz"]) == 1
     assert "`correct` needs a Python package" in capsys.readouterr().err

@@ -6,9 +6,9 @@ from html.parser import HTMLParser
 import pytest
 
 from ghostviewer.cli.main import main
-from ghostviewer.core.corrector import Corrector
-from ghostviewer.core.explain import explain_pixel
-from ghostviewer.core.metrics import score
+from ghostviewer.core.analysis.metrics import score
+from ghostviewer.core.explain.pixel import explain_pixel
+from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.simulation import Rig, simulate
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from ghostviewer.cli.main import main
-from ghostviewer.core.capture import Label
+from ghostviewer.core.model.capture import Label
 from ghostviewer.io.gsf_file import load_gsf
-from ghostviewer.io.readers import load_capture
+from ghostviewer.io.inputs.readers import load_capture
 from ghostviewer.io.spots_file import load_spots
 from ghostviewer.simulation import Rig, random_case, simulate
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from ghostviewer.core.pulse import gaussian_pulse
-from ghostviewer.core.sensor import Sensor
+from ghostviewer.core.model.pulse import gaussian_pulse
+from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.simulation import FLAWLESS, expected_detections
 from ghostviewer.simulation.detector import noisy_counts
 

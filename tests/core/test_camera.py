@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from ghostviewer.core.camera import VIEW_ANGLES_DEG, Camera, camera_showing
-from ghostviewer.core.splat import splat
+from ghostviewer.display.camera import VIEW_ANGLES_DEG, Camera, camera_showing
+from ghostviewer.display.splat import splat
 
 
 @pytest.mark.parametrize("view", VIEW_ANGLES_DEG)

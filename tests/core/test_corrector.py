@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import ghostviewer as gv
-from ghostviewer.core.errors import Cancelled
-from ghostviewer.core.recycling import recycled
-from ghostviewer.core.settings import METHOD_NAMES
-from ghostviewer.core.stages import StageMemo
+from ghostviewer.core.kernels.recycling import recycled
+from ghostviewer.core.model.errors import Cancelled
+from ghostviewer.core.model.settings import METHOD_NAMES
+from ghostviewer.core.pipeline.stages import StageMemo
 from ghostviewer.simulation import Rig, simulate
 
 RIG = Rig()

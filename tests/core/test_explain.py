@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ghostviewer.core import transforms
-from ghostviewer.core.capture import Label
-from ghostviewer.core.corrector import Corrector
-from ghostviewer.core.explain import explain_pixel, telling_pixel
-from ghostviewer.core.explain_fit import explain_fit
-from ghostviewer.core.explain_sources import find_sources, ghost_points, rank_sources, source_at
-from ghostviewer.core.result import Status, Verdict
-from ghostviewer.core.settings import Settings
+from ghostviewer.core.explain.fit import explain_fit
+from ghostviewer.core.explain.pixel import explain_pixel, telling_pixel
+from ghostviewer.core.explain.sources import find_sources, ghost_points, rank_sources, source_at
+from ghostviewer.core.model import transforms
+from ghostviewer.core.model.capture import Label
+from ghostviewer.core.model.result import Status, Verdict
+from ghostviewer.core.model.settings import Settings
+from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.simulation import Rig, Scene, props, simulate, simulated_sensor
 
 RIG = Rig()

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ghostviewer.core.glare import glare_operator
-from ghostviewer.core.gsf import parametric_gsf
-from ghostviewer.core.pages import empty_runs, pages_of
+from ghostviewer.core.glare.operator import glare_operator
+from ghostviewer.core.kernels.pages import empty_runs, pages_of
+from ghostviewer.core.model.gsf import parametric_gsf
 from ghostviewer.simulation import Optics, Rig, light_of, named_scene, simulated_sensor
 from tests.core import literal
 

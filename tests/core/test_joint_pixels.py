@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import ghostviewer as gv
-from ghostviewer.core.cube_scan import scan_cube
-from ghostviewer.core.joint.detector_fit import Afterpulses
-from ghostviewer.core.joint.linear import linearise
-from ghostviewer.core.light import gather_light
-from ghostviewer.core.pileup import linear_rate
-from ghostviewer.core.result import take_echo
-from ghostviewer.core.template import pulse_template
+from ghostviewer.core.kernels.template import pulse_template
+from ghostviewer.core.methods.joint.detector_fit import Afterpulses
+from ghostviewer.core.methods.joint.linear import linearise
+from ghostviewer.core.model.pileup import linear_rate
+from ghostviewer.core.model.result import take_echo
+from ghostviewer.core.pipeline.light import gather_light
+from ghostviewer.core.pipeline.light_search import search_cube
 from ghostviewer.simulation import FLAWLESS
 
 DETECTORS = {"free-running": {}, "paralysable": {"paralysable": True}, "first-photon": {"dead_time_s": 1e-6}}
@@ -28,7 +28,7 @@ def flux_and_error_bins(sensor, cube, times=TIMES):
 def test_the_fast_inversion_is_coatess(plain_sensor, histograms, kind):
     sensor = plain_sensor(**DETECTORS[kind])
     timing, cube = sensor.timing, histograms(sensor, (1.5, TIMES), (0.3, TIMES + 21), ambient=0)
-    light = gather_light(cube, scan_cube(cube, timing), timing)
+    light = gather_light(cube, search_cube(cube, timing), timing)
     template = pulse_template(timing.pulse, timing.bin_width_s)
     linear = linearise(light, timing, template, afterpulses=Afterpulses(), least_variance=0.5)
     pixel = np.repeat(np.arange(20), np.diff(light.pages.first_entry))

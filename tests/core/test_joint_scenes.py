@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import ghostviewer as gv
-from ghostviewer.core.capture import Label
-from ghostviewer.core.prediction import predicted_histograms
+from ghostviewer.core.analysis.prediction import predicted_histograms
+from ghostviewer.core.model.capture import Label
 from ghostviewer.simulation import OPTICS, Rig, named_scene, random_case, simulate, simulated_sensor, trace
 
 RIG = Rig(simulated_sensor(72, 96, 160))

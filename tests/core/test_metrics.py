@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from ghostviewer.core.capture import Truth
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.metrics import score
+from ghostviewer.core.analysis.metrics import score
+from ghostviewer.core.model.capture import Truth
+from ghostviewer.core.model.errors import InputError
 
 NAN = np.nan
 TRUTH = Truth(np.array([[5, 5, 5, NAN, NAN, 4, 3, 3, 9]]), np.array([[1, 1, 1, 0, 0, 2, 3, 3, 255]]))

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ghostviewer as gv
-from ghostviewer.core.settings import METHOD_NAMES
+from ghostviewer.core.model.settings import METHOD_NAMES
 from ghostviewer.simulation import simulated_sensor
 
 SENSORS = {

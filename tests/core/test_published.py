@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 import ghostviewer as gv
-from ghostviewer.core.pileup import detected_share, linear_rate
-from ghostviewer.core.settings import PRESETS
+from ghostviewer.core.model.pileup import detected_share, linear_rate
+from ghostviewer.core.model.settings import PRESETS
 from ghostviewer.simulation import Optics, Rig, named_scene, simulate, simulated_sensor
 from tests.core import literal
 

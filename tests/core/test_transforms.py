@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ghostviewer as gv
-from ghostviewer.core import transforms
-from ghostviewer.core.scan import scan_weights
+from ghostviewer.core.model import transforms
+from ghostviewer.core.model.beam import scan_weights
 from ghostviewer.simulation import expected_detections, simulated_sensor
 
 ROWS, COLS = 10, 7

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import ghostviewer as gv
 from ghostviewer.cli.main import COMMANDS, command_parser
-from ghostviewer.core.settings import METHOD_NAMES, PRESETS, SETTING_INFO
+from ghostviewer.core.model.settings import METHOD_NAMES, PRESETS, SETTING_INFO
 from ghostviewer.io.description import SENSOR_FIELDS
-from ghostviewer.io.options import flag_of, metavar_of
-from ghostviewer.workflows.command_line import setting_arguments
+from ghostviewer.io.inputs.options import flag_of, metavar_of
+from ghostviewer.workflows.session.command_line import setting_arguments
 
 PAGE = Path(__file__).parents[2] / "docs" / "reference.md"
 SHARED_GROUPS = {"reading the input": "[import options](#reading-the-input)", "settings": "[settings](#settings)"}

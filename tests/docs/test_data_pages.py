@@ -10,11 +10,11 @@ from scipy.io import savemat
 
 import ghostviewer as gv
 from ghostviewer.cli.main import command_parser, main
-from ghostviewer.core.layers import STATUS_CATEGORIES, VERDICT_CATEGORIES
-from ghostviewer.core.presets import SENSOR_PRESETS
-from ghostviewer.io.formats import CAPTURE_EXTENSIONS
-from ghostviewer.io.records import every_array, table_of_points
-from ghostviewer.io.writers import RESULT_EXTENSIONS
+from ghostviewer.core.model.presets import SENSOR_PRESETS
+from ghostviewer.display.layers import STATUS_CATEGORIES, VERDICT_CATEGORIES
+from ghostviewer.io.inputs.format_table import CAPTURE_EXTENSIONS
+from ghostviewer.io.outputs.records import every_array, table_of_points
+from ghostviewer.io.outputs.writers import RESULT_EXTENSIONS
 from ghostviewer.simulation import Rig, simulate, simulated_sensor
 from tests.docs.reference import PAGE, current_page
 from tests.io.saving import DUMP_NAME, photon_times, save_text

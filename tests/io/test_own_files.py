@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import ghostviewer as gv
-from ghostviewer.core.sensor import Provenance
-from ghostviewer.core.spots import Spots
+from ghostviewer.core.model.sensor import Provenance
+from ghostviewer.core.model.spots import Spots
 from ghostviewer.io import hdf5_chunks
 
 rng = np.random.default_rng(2)

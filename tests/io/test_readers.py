@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 import ghostviewer as gv
-from ghostviewer.io import checks
 from ghostviewer.io.errors import ChoiceNeeded
-from ghostviewer.io.inputs import numpy_files
-from ghostviewer.io.readers import load_images
+from ghostviewer.io.inputs import checks
+from ghostviewer.io.inputs.formats import numpy_files
+from ghostviewer.io.inputs.readers import load_images
 from tests.benchmarks.tmf8820 import plane_sweep, rms_mm
 from tests.io.saving import DUMP_NAME, FORMATS, photon_times, save_hdf5, save_text
 
@@ -304,7 +304,7 @@ def test_a_folder_keeps_what_each_file_holds_besides_its_counts(tmp_path, sensor
 
 def test_a_lacking_package_is_not_taken_for_damage(tmp_path, cube, monkeypatch):
     tifffile.imwrite(tmp_path / "a.tif", cube, photometric="minisblack")
-    monkeypatch.delitem(sys.modules, "ghostviewer.io.inputs.tiff", raising=False)
+    monkeypatch.delitem(sys.modules, "ghostviewer.io.inputs.formats.tiff", raising=False)
     monkeypatch.setitem(sys.modules, "tifffile", None)
     message = refusal(tmp_path / "a.tif")
     assert "needs a Python package" in message

@@ -20,8 +20,8 @@ from PySide6.QtGui import QImage
 
 import ghostviewer as gv
 from ghostviewer import Status, Verdict
-from ghostviewer.io.images import load_range_map
-from ghostviewer.io.writers import RESULT_EXTENSIONS
+from ghostviewer.io.inputs.images import load_range_map
+from ghostviewer.io.outputs.writers import RESULT_EXTENSIONS
 from ghostviewer.simulation import simulated_sensor
 
 nan = np.nan

@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ghostviewer.core.capture import Label
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.lens import points_from_ranges
-from ghostviewer.core.metrics import score
-from ghostviewer.core.scan import scan_weights
+from ghostviewer.core.analysis.metrics import score
+from ghostviewer.core.model.beam import scan_weights
+from ghostviewer.core.model.capture import Label
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.lens import points_from_ranges
 from ghostviewer.simulation import (
     FLAWLESS,
     OPTICS,

@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 
 import ghostviewer as gv
-from ghostviewer.core.errors import Cancelled
-from ghostviewer.core.transforms import select_frames
+from ghostviewer.core.model.errors import Cancelled
+from ghostviewer.core.model.transforms import select_frames
 from ghostviewer.simulation import Rig, moving_scene, simulate, simulated_sensor
-from ghostviewer.workflows import batch_frame
-from ghostviewer.workflows.batch import run_batch
-from ghostviewer.workflows.batch_frame import FrameWorker
-from ghostviewer.workflows.batch_plan import Batch
-from ghostviewer.workflows.batch_sources import Opened, find_sources
+from ghostviewer.workflows.batch import frame as batch_frame
+from ghostviewer.workflows.batch.frame import FrameWorker
+from ghostviewer.workflows.batch.plan import Batch
+from ghostviewer.workflows.batch.run import run_batch
+from ghostviewer.workflows.batch.sources import Opened, find_sources
 
 FRAMES = 6
 

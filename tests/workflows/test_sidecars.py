@@ -6,8 +6,8 @@ import pytest
 import ghostviewer as gv
 from ghostviewer.cli.main import main
 from ghostviewer.simulation import Rig, simulate, simulated_sensor
-from ghostviewer.workflows.documents import read_document, read_gsf
-from ghostviewer.workflows.sidecars import stored_document, stored_gsf
+from ghostviewer.workflows.session.documents import read_document, read_gsf
+from ghostviewer.workflows.session.sidecars import stored_document, stored_gsf
 
 RIG = Rig(simulated_sensor(12, 16, 120))
 

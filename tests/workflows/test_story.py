@@ -4,17 +4,17 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from ghostviewer.core.capture import EchoList, Label
-from ghostviewer.core.corrector import Corrector
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.metrics import score
-from ghostviewer.core.regions import Region
-from ghostviewer.core.result import Status
-from ghostviewer.core.settings import METHOD_NAMES
+from ghostviewer.core.analysis.metrics import score
+from ghostviewer.core.analysis.regions import Region
+from ghostviewer.core.model.capture import EchoList, Label
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.result import Status
+from ghostviewer.core.model.settings import METHOD_NAMES
+from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.simulation import Rig, Scene, simulate, simulated_sensor
-from ghostviewer.workflows.bookmarks import Bookmark, Bookmarks, load_bookmarks, save_bookmarks
-from ghostviewer.workflows.story import GHOST, RECOVERED, Story
-from ghostviewer.workflows.tour import STEPS, Tour
+from ghostviewer.workflows.presenting.bookmarks import Bookmark, Bookmarks, load_bookmarks, save_bookmarks
+from ghostviewer.workflows.presenting.story import GHOST, RECOVERED, Story
+from ghostviewer.workflows.presenting.tour import STEPS, Tour
 
 
 def tour_of(scene="child", rig=None, *, gsf=True, truth=True, method=None):

@@ -4,12 +4,12 @@ import av
 import numpy as np
 import pytest
 
-from ghostviewer.core.corrector import Corrector
-from ghostviewer.core.errors import Cancelled, InputError
-from ghostviewer.core.settings import Settings
+from ghostviewer.core.model.errors import Cancelled, InputError
+from ghostviewer.core.model.settings import Settings
+from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.simulation import Rig, moving_scene, simulate
-from ghostviewer.workflows import video
-from ghostviewer.workflows.story import Story
+from ghostviewer.workflows.presenting import video
+from ghostviewer.workflows.presenting.story import Story
 
 SIZE = (800, 400)
 

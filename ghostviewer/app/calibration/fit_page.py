@@ -6,22 +6,22 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtWidgets import QCheckBox, QSpinBox
 
-from ghostviewer.app import theme
 from ghostviewer.app.calibration.page import MARGINS, ListTable, Page, button
 from ghostviewer.app.calibration.state import CalibrationState
-from ghostviewer.app.choosing import GSF_FILES, ask_file, ask_files, capture_filter
 from ghostviewer.app.views.linked_map import TitledMap
-from ghostviewer.app.views.map_view import Marks
-from ghostviewer.app.views.plot import Curve, Plot
-from ghostviewer.app.widgets import STRETCH, Choice, column, label, plain_tip, row
+from ghostviewer.app.widgets import theme
+from ghostviewer.app.widgets.basic import STRETCH, Choice, column, label, plain_tip, row
+from ghostviewer.app.widgets.choosing import GSF_FILES, ask_file, ask_files, capture_filter
+from ghostviewer.app.widgets.maps.map_view import Marks
+from ghostviewer.app.widgets.plot import Curve, Plot
 from ghostviewer.calibration import comparison
-from ghostviewer.calibration.comparison import Spread
-from ghostviewer.calibration.spot_finding import Spot
-from ghostviewer.calibration.spot_fit import MOST_COMPONENTS
+from ghostviewer.calibration.comparison import SpotProfile
+from ghostviewer.calibration.spots.finding import Spot
+from ghostviewer.calibration.spots.fit import MOST_COMPONENTS
 from ghostviewer.calibration.work import Fit
-from ghostviewer.core.picture import picture_of_values, plain_layer
-from ghostviewer.core.regions import Region
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.core.analysis.regions import Region
+from ghostviewer.display.picture import picture_of_values, plain_layer
+from ghostviewer.workflows.session.view_state import Pixel
 
 _HEADINGS = {
     "Fit": "Select one to choose it.",
@@ -33,7 +33,7 @@ _HEADINGS = {
 _OUTSCATTER = plain_layer("Outscatter", "%", "viridis", "linear")
 _GLARE = plain_layer("Glare of that source", "", "magma", "log")
 _HISTORY_ROWS = 3
-_PROFILES = Spread.along_row, Spread.along_column, Spread.by_distance
+_PROFILES = SpotProfile.along_row, SpotProfile.along_column, SpotProfile.by_distance
 
 
 class FitPage(Page):

@@ -7,10 +7,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QShowEvent
 from PySide6.QtWidgets import QPushButton, QWidget
 
-from ghostviewer.app import theme
 from ghostviewer.app.calibration.state import CalibrationState
-from ghostviewer.app.cell import Cell
-from ghostviewer.app.widgets import Table, plain_tip
+from ghostviewer.app.session.cell import Cell
+from ghostviewer.app.widgets import theme
+from ghostviewer.app.widgets.basic import Table, plain_tip
 
 MARGINS = (14, 12, 14, 10)
 

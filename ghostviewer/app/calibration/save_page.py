@@ -7,11 +7,11 @@ from PySide6.QtWidgets import QDateEdit, QFormLayout, QGridLayout, QLineEdit
 
 from ghostviewer.app.calibration.page import MARGINS, Page, button
 from ghostviewer.app.calibration.state import CalibrationState, completed
-from ghostviewer.app.choosing import GSF_FILES, ask_save_file
-from ghostviewer.app.widgets import STRETCH, Choice, column, label, row
+from ghostviewer.app.widgets.basic import STRETCH, Choice, column, label, row
+from ghostviewer.app.widgets.choosing import GSF_FILES, ask_save_file
 from ghostviewer.calibration.work import ORIENTATIONS
-from ghostviewer.core.errors import InputError
-from ghostviewer.workflows.calibration import carried
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.workflows.calibrating.steps import carried
 
 _DATE_FORMAT = "yyyy-MM-dd"
 

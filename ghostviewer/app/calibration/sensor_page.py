@@ -7,26 +7,26 @@ from functools import partial
 
 from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QLineEdit, QSpinBox
 
-from ghostviewer.app import theme
 from ghostviewer.app.calibration.page import MARGINS, Page, button
 from ghostviewer.app.calibration.spots_page import FRAME_FILES
 from ghostviewer.app.calibration.state import CalibrationState
-from ghostviewer.app.choosing import ask_file, ask_files, capture_filter
 from ghostviewer.app.importing.sensor_form import SensorForm
-from ghostviewer.app.views.plot import Curve, Plot
-from ghostviewer.app.widgets import STRETCH, column, label, row, set_role
+from ghostviewer.app.widgets import theme
+from ghostviewer.app.widgets.basic import STRETCH, column, label, row, set_role
+from ghostviewer.app.widgets.choosing import ask_file, ask_files, capture_filter
+from ghostviewer.app.widgets.plot import Curve, Plot
 from ghostviewer.calibration.progress import Progress
-from ghostviewer.calibration.sensor_fit import Estimate, estimate_time_zero, estimate_timing, with_estimates
+from ghostviewer.calibration.sensor.fit import Estimate, estimate_time_zero, estimate_timing, with_estimates
 from ghostviewer.calibration.work import Work
-from ghostviewer.core.capture import Capture
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.presets import SENSOR_PRESETS
-from ghostviewer.core.sensor import Provenance, Sensor
-from ghostviewer.io.checks import shape_text
+from ghostviewer.core.model.capture import Capture
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.presets import SENSOR_PRESETS
+from ghostviewer.core.model.sensor import Provenance, Sensor
 from ghostviewer.io.description import SHAPE_FIELDS, Description, build_sensor, describe, parse_provenance
+from ghostviewer.io.inputs.checks import shape_text
 from ghostviewer.io.sensor_file import load_sensor, parse_description
-from ghostviewer.workflows.calibration import bad_pixels_from, require_as_stored, stored_sensor
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.workflows.calibrating.steps import bad_pixels_from, require_as_stored, stored_sensor
+from ghostviewer.workflows.session.view_state import Pixel
 
 _ESTIMATED = {
     "pulse": "Pulse",

@@ -6,20 +6,20 @@ import numpy as np
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
 
-from ghostviewer.app import theme
 from ghostviewer.app.calibration.page import MARGINS, ListTable, Page, button
 from ghostviewer.app.calibration.state import CalibrationState
-from ghostviewer.app.choosing import ask_files, ask_folder
 from ghostviewer.app.views.linked_map import TitledMap
-from ghostviewer.app.views.map_view import Marks
-from ghostviewer.app.widgets import STRETCH, Choice, column, label, plain_tip, row, set_role
-from ghostviewer.calibration.pairing import Role, SpotFrame
-from ghostviewer.calibration.spot_finding import Spot, SpotEdit
+from ghostviewer.app.widgets import theme
+from ghostviewer.app.widgets.basic import STRETCH, Choice, column, label, plain_tip, row, set_role
+from ghostviewer.app.widgets.choosing import ask_files, ask_folder
+from ghostviewer.app.widgets.maps.map_view import Marks
+from ghostviewer.calibration.spots.finding import Spot, SpotEdit
+from ghostviewer.calibration.spots.pairing import Role, SpotFrame
 from ghostviewer.calibration.work import ORIENTATIONS, Survey, Work
-from ghostviewer.core.picture import picture_of_values, plain_layer
-from ghostviewer.core.regions import Region
-from ghostviewer.workflows.calibration_frames import FRAME_EXTENSIONS
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.core.analysis.regions import Region
+from ghostviewer.display.picture import picture_of_values, plain_layer
+from ghostviewer.workflows.calibrating.frames import FRAME_EXTENSIONS
+from ghostviewer.workflows.session.view_state import Pixel
 
 FRAME_FILES = f"Spot files and frames ({' '.join(f'*{each}' for each in FRAME_EXTENSIONS)});;All files (*)"
 _HEADINGS = {

@@ -7,25 +7,25 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from ghostviewer.app.cell import Cell
 from ghostviewer.app.importing import memory
-from ghostviewer.app.jobs import Job, JobQueue
-from ghostviewer.app.state import AppState
-from ghostviewer.calibration.pairing import SpotFrame
+from ghostviewer.app.session.cell import Cell
+from ghostviewer.app.session.jobs import Job, JobQueue
+from ghostviewer.app.session.state import AppState
 from ghostviewer.calibration.progress import Progress
+from ghostviewer.calibration.spots.pairing import SpotFrame
 from ghostviewer.calibration.steps import Step, steps_of
 from ghostviewer.calibration.work import Fit, Survey, Work, fit_survey
-from ghostviewer.core.capture import Capture
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.sensor import Sensor
+from ghostviewer.core.model.capture import Capture
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.io.calibration_file import load_work, save_work
 from ghostviewer.io.errors import ChoiceNeeded, about
 from ghostviewer.io.gsf_file import load_gsf, save_gsf
-from ghostviewer.io.options import ImportOptions
-from ghostviewer.io.readers import load_capture
+from ghostviewer.io.inputs.options import ImportOptions
+from ghostviewer.io.inputs.readers import load_capture
 from ghostviewer.io.sensor_file import save_sensor
-from ghostviewer.workflows.calibration import as_stored, fit_scenes, stored_sensor
-from ghostviewer.workflows.calibration_frames import FolderWatch, frame_files_in, load_frames
+from ghostviewer.workflows.calibrating.frames import FolderWatch, frame_files_in, load_frames
+from ghostviewer.workflows.calibrating.steps import as_stored, fit_scenes, stored_sensor
 
 Outcome = TypeVar("Outcome")
 _POLL_MS = 400

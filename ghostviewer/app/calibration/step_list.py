@@ -6,8 +6,8 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
-from ghostviewer.app import theme
-from ghostviewer.app.widgets import plain_tip, swatch
+from ghostviewer.app.widgets import theme
+from ghostviewer.app.widgets.basic import plain_tip, swatch
 from ghostviewer.calibration.steps import Step
 
 _STYLE = """

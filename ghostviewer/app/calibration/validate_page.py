@@ -4,15 +4,15 @@ import numpy as np
 
 from ghostviewer.app.calibration.page import MARGINS, ListTable, Page
 from ghostviewer.app.calibration.state import CalibrationState, completed
-from ghostviewer.app.errors import describe
+from ghostviewer.app.shell.errors import describe
 from ghostviewer.app.views.linked_map import TitledMap
-from ghostviewer.app.views.map_view import Marks
-from ghostviewer.app.widgets import column, label, row
+from ghostviewer.app.widgets.basic import column, label, row
+from ghostviewer.app.widgets.maps.map_view import Marks
 from ghostviewer.calibration.work import Fit
-from ghostviewer.core.picture import MapChoice, picture_of, picture_of_values, plain_layer
-from ghostviewer.core.regions import Region
-from ghostviewer.workflows.calibration import Trial, try_on
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.core.analysis.regions import Region
+from ghostviewer.display.picture import MapChoice, picture_of, picture_of_values, plain_layer
+from ghostviewer.workflows.calibrating.steps import Trial, try_on
+from ghostviewer.workflows.session.view_state import Pixel
 
 _ERROR = plain_layer("Error of the predicted glare", "%", "inferno", "linear")
 _HEADINGS = {

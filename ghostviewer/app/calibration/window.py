@@ -9,7 +9,6 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QInputDialog, QMainWindow, QMessageBox, QStackedWidget, QWidget
 
-from ghostviewer.app import theme
 from ghostviewer.app.calibration.fit_page import FitPage
 from ghostviewer.app.calibration.page import button
 from ghostviewer.app.calibration.save_page import SavePage
@@ -18,19 +17,20 @@ from ghostviewer.app.calibration.spots_page import SpotsPage
 from ghostviewer.app.calibration.state import CalibrationState
 from ghostviewer.app.calibration.step_list import StepList
 from ghostviewer.app.calibration.validate_page import ValidatePage
-from ghostviewer.app.choosing import ask_file, ask_save_file, confirm
-from ghostviewer.app.errors import show_error
-from ghostviewer.app.state import AppState
-from ghostviewer.app.status_bar import Activity
-from ghostviewer.app.widgets import column, label, plain_tip, row, set_role
+from ghostviewer.app.session.state import AppState
+from ghostviewer.app.shell.errors import show_error
+from ghostviewer.app.shell.status_bar import Activity
+from ghostviewer.app.widgets import theme
+from ghostviewer.app.widgets.basic import column, label, plain_tip, row, set_role
+from ghostviewer.app.widgets.choosing import ask_file, ask_save_file, confirm
 from ghostviewer.calibration.work import Fit, Work
 from ghostviewer.io.calibration_file import WORK_SUFFIX
 from ghostviewer.io.errors import ChoiceNeeded
-from ghostviewer.workflows.calibration import as_stored, stored_sensor
+from ghostviewer.workflows.calibrating.steps import as_stored, stored_sensor
 from ghostviewer.workflows.samples import SAMPLE_CAPTURE
 
 if TYPE_CHECKING:
-    from ghostviewer.app.main_window import MainWindow
+    from ghostviewer.app.shell.main_window import MainWindow
 
 _WORK_FILES = f"Calibrations (*{WORK_SUFFIX});;All files (*)"
 _LARGEST_AT_FIRST = QSize(1366, 860)

@@ -8,8 +8,8 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QLabel, QWidget
 
 from ghostviewer import __version__
-from ghostviewer.app.errors import log_path
-from ghostviewer.app.widgets import STRETCH, column, label, row
+from ghostviewer.app.shell.errors import log_path
+from ghostviewer.app.widgets.basic import STRETCH, column, label, row
 from ghostviewer.workflows.samples import ICON
 
 _LIBRARIES = ("PySide6-Essentials", "pyqtgraph", "vispy", "numpy", "scipy", "numba", "h5py")

@@ -21,15 +21,15 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
-from ghostviewer.app.choosing import ask_file
 from ghostviewer.app.demo import stage
 from ghostviewer.app.demo.slide_painter import INSET, PAGE, STAGE, Moment, paint_frame, paint_inset, paint_stage
 from ghostviewer.app.demo.zones import MOST_ZONES_A_SIDE, Zones, zones_of
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.regions import Region
-from ghostviewer.workflows.bookmarks import Bookmark, Bookmarks, load_bookmarks, save_bookmarks
-from ghostviewer.workflows.story import BACKDROP
-from ghostviewer.workflows.tour import STEPS, Slide, Tour
+from ghostviewer.app.widgets.choosing import ask_file
+from ghostviewer.core.analysis.regions import Region
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.workflows.presenting.bookmarks import Bookmark, Bookmarks, load_bookmarks, save_bookmarks
+from ghostviewer.workflows.presenting.story import BACKDROP
+from ghostviewer.workflows.presenting.tour import STEPS, Slide, Tour
 
 _HINT = "← →  step      H  presenter's keys      Esc  leave"
 _KEYS = "Drag: turn  ·  Small map: click a pixel, drag a region  ·  B bookmark  ·  R reset  ·  P photo  ·  X no photo"

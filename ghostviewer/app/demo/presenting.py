@@ -3,18 +3,18 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ghostviewer.app.compiling import reporting_compilation
 from ghostviewer.app.demo.presentation import Presentation
-from ghostviewer.app.folders import app_folder
-from ghostviewer.app.jobs import Job
+from ghostviewer.app.session.compiling import reporting_compilation
+from ghostviewer.app.session.folders import app_folder
+from ghostviewer.app.session.jobs import Job
 from ghostviewer.app.views.timeline import TimelinePanel
-from ghostviewer.core.errors import InputError
-from ghostviewer.workflows.bookmarks import bookmarks_path
-from ghostviewer.workflows.story import Story
-from ghostviewer.workflows.tour import STEPS, Tour
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.workflows.presenting.bookmarks import bookmarks_path
+from ghostviewer.workflows.presenting.story import Story
+from ghostviewer.workflows.presenting.tour import STEPS, Tour
 
 if TYPE_CHECKING:
-    from ghostviewer.app.main_window import MainWindow
+    from ghostviewer.app.shell.main_window import MainWindow
 
 
 def present(window: "MainWindow", photo: Path | None = None) -> None:

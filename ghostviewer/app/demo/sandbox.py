@@ -10,26 +10,26 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QDialog, QPushButton, QSizePolicy, QSlider, QWidget
 
-from ghostviewer.app.choosing import ask_save_file
-from ghostviewer.app.compiling import reporting_compilation
 from ghostviewer.app.demo import stage
 from ghostviewer.app.demo.saving import save_in_background
-from ghostviewer.app.errors import describe
-from ghostviewer.app.jobs import Job, JobQueue
-from ghostviewer.app.shown import load_frame
-from ghostviewer.app.state import AppState
-from ghostviewer.app.widgets import STRETCH, Choice, column, label, plain_tip, row
-from ghostviewer.core.camera import Camera
-from ghostviewer.core.methods.table import METHODS
+from ghostviewer.app.session.compiling import reporting_compilation
+from ghostviewer.app.session.jobs import Job, JobQueue
+from ghostviewer.app.session.shown import load_frame
+from ghostviewer.app.session.state import AppState
+from ghostviewer.app.shell.errors import describe
+from ghostviewer.app.widgets.basic import STRETCH, Choice, column, label, plain_tip, row
+from ghostviewer.app.widgets.choosing import ask_save_file
+from ghostviewer.core.pipeline.method_table import METHODS
+from ghostviewer.display.camera import Camera
 from ghostviewer.io.atomic import require_extension
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.simulation import SCENES
-from ghostviewer.workflows.documents import Document
-from ghostviewer.workflows.sandbox import FULL_SIZE, PREVIEW_SIZE, Knobs, play, sandbox_capture
-from ghostviewer.workflows.story import BACKDROP, GHOST, RECOVERED, Story, View
+from ghostviewer.workflows.presenting.sandbox import FULL_SIZE, PREVIEW_SIZE, Knobs, play, sandbox_capture
+from ghostviewer.workflows.presenting.story import BACKDROP, GHOST, RECOVERED, Story, StoryView
+from ghostviewer.workflows.session.documents import Document
 
 if TYPE_CHECKING:
-    from ghostviewer.app.main_window import MainWindow
+    from ghostviewer.app.shell.main_window import MainWindow
 
 
 def show_sandbox(window: "MainWindow") -> None:
@@ -111,7 +111,7 @@ class BeforeAndAfter(QWidget):
 
 
 def _paint_side(
-    painter: QPainter, area: QRectF, view: View, camera: Camera, words: tuple[str, str, str], colour: str
+    painter: QPainter, area: QRectF, view: StoryView, camera: Camera, words: tuple[str, str, str], colour: str
 ) -> None:
     title, figure, caption = words
     stage.set_type(painter, 21, stage.TEXT, bold=True)

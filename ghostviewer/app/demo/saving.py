@@ -4,19 +4,19 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ghostviewer.app.choosing import ask_save_file
-from ghostviewer.app.jobs import Job
-from ghostviewer.app.shown import Shown
-from ghostviewer.app.state import AppState
-from ghostviewer.core.errors import InputError
-from ghostviewer.workflows import video
-from ghostviewer.workflows.report import Report, save_report
-from ghostviewer.workflows.story import Story
+from ghostviewer.app.session.jobs import Job
+from ghostviewer.app.session.shown import Shown
+from ghostviewer.app.session.state import AppState
+from ghostviewer.app.widgets.choosing import ask_save_file
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.workflows.presenting import video
+from ghostviewer.workflows.presenting.report import Report, save_report
+from ghostviewer.workflows.presenting.story import Story
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from ghostviewer.app.main_window import MainWindow
+    from ghostviewer.app.shell.main_window import MainWindow
 
 _VIDEO_FILES = "Videos (*.mp4 *.webm)"
 

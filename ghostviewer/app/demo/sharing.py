@@ -7,16 +7,16 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QFormLayout, QLabel, QSpinBox, QWidget
 
-from ghostviewer.app.choosing import ask_save_file
 from ghostviewer.app.demo import snapshots
 from ghostviewer.app.demo.saving import current, save_in_background
-from ghostviewer.app.jobs import Job
-from ghostviewer.app.views.plot import Plot
-from ghostviewer.app.widgets import STRETCH, Choice, column, label, row
+from ghostviewer.app.session.jobs import Job
+from ghostviewer.app.widgets.basic import STRETCH, Choice, column, label, row
+from ghostviewer.app.widgets.choosing import ask_save_file
+from ghostviewer.app.widgets.plot import Plot
 from ghostviewer.io.atomic import atomic_write, require_extension
 
 if TYPE_CHECKING:
-    from ghostviewer.app.main_window import MainWindow
+    from ghostviewer.app.shell.main_window import MainWindow
 
 _PREVIEW = QSize(560, 340)
 _SIDE_LIMITS_PX = (100, 8000)

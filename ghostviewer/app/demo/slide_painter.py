@@ -10,11 +10,11 @@ from PySide6.QtSvg import QSvgRenderer
 from ghostviewer.app.demo import stage
 from ghostviewer.app.demo.stage import ACCENT, AMBER, CARD, FAINT, MUTED, TEXT, draw_box, set_type
 from ghostviewer.app.demo.zones import Zones, draw_zones
-from ghostviewer.core.camera import Camera
-from ghostviewer.core.lens import points_from_ranges
-from ghostviewer.core.regions import Region
-from ghostviewer.workflows.story import BACKDROP, GHOST, RECOVERED, Headline, View
-from ghostviewer.workflows.tour import STEPS, Slide
+from ghostviewer.core.analysis.regions import Region
+from ghostviewer.core.model.lens import points_from_ranges
+from ghostviewer.display.camera import Camera
+from ghostviewer.workflows.presenting.story import BACKDROP, GHOST, RECOVERED, Headline, StoryView
+from ghostviewer.workflows.presenting.tour import STEPS, Slide
 
 PAGE = QRectF(0, 0, 1920, 1080)
 STAGE = QRectF(680, 110, 1180, 810)
@@ -106,7 +106,7 @@ def _paint_words(painter: QPainter, slide: Slide) -> None:
 
 
 def _paint_clouds(painter: QPainter, slide: Slide, moment: Moment) -> None:
-    def draw(view: View, index: int) -> None:
+    def draw(view: StoryView, index: int) -> None:
         if moment.zones:
             draw_zones(painter, moment.zones[index], moment.region, _BELOW_TAGS)
         else:

@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QImage, QImageWriter, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QApplication, QGraphicsView, QWidget
 
-from ghostviewer.app import theme
+from ghostviewer.app.widgets import theme
 
 # Qt leaves an item's clip on whatever is drawn next, which hides axes and legends. Only curves and washes need one.
 _NEEDLESS_CLIP = re.compile(rb' clip-path="[^"]*"(?=>(?:(?!<path|fill-opacity="0|</g>).)*</g>)', re.DOTALL)

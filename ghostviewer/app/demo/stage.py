@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFont, QPainter
 
-from ghostviewer.app.views.painting import image_of
-from ghostviewer.core.camera import Camera
-from ghostviewer.core.layers import Category
-from ghostviewer.workflows.story import View
+from ghostviewer.app.widgets.painting import image_of
+from ghostviewer.display.camera import Camera
+from ghostviewer.display.layers import Category
+from ghostviewer.workflows.presenting.story import StoryView
 
 TEXT, MUTED, FAINT, CARD, ACCENT, AMBER = "#f2f6fb", "#a9b6c8", "#66758c", "#141c2a", "#5aa2ff", "#f0b84d"
 DEGREES_PER_PIXEL = 0.25
@@ -22,16 +22,16 @@ def fitted(width: float, height: float, area: QRectF) -> QRectF:
     return rectangle
 
 
-def map_rectangle(view: View, area: QRectF) -> QRectF:
+def map_rectangle(view: StoryView, area: QRectF) -> QRectF:
     return fitted(view.range_m.shape[1], view.range_m.shape[0], area)
 
 
-def draw_map(painter: QPainter, view: View, area: QRectF) -> None:
+def draw_map(painter: QPainter, view: StoryView, area: QRectF) -> None:
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
     painter.drawImage(map_rectangle(view, area), image_of(view.colours))
 
 
-def draw_view(painter: QPainter, view: View, camera: Camera, area: QRectF) -> None:
+def draw_view(painter: QPainter, view: StoryView, camera: Camera, area: QRectF) -> None:
     """As a cloud, or as a map where it cannot be one."""
     if view.rays is None:
         draw_map(painter, view, area.adjusted(20, 20, -20, -20))

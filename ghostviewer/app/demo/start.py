@@ -9,18 +9,18 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPaintEvent, QPen, QShowEvent
 from PySide6.QtWidgets import QAbstractButton, QGridLayout, QScrollArea, QSizePolicy, QWidget
 
-from ghostviewer.app import theme
 from ghostviewer.app.demo.about import logo, title_label
 from ghostviewer.app.demo.sandbox import open_simulated
 from ghostviewer.app.demo.welcome import Welcome
-from ghostviewer.app.folders import recent_files
-from ghostviewer.app.widgets import STRETCH, column, label, plain_tip, row, tool_button
+from ghostviewer.app.session.folders import recent_files
+from ghostviewer.app.widgets import theme
+from ghostviewer.app.widgets.basic import STRETCH, column, label, plain_tip, row, tool_button
 from ghostviewer.simulation import SCENES
+from ghostviewer.workflows.presenting.sandbox import Knobs
 from ghostviewer.workflows.samples import SAMPLE_SCENE, thumbnail_path
-from ghostviewer.workflows.sandbox import Knobs
 
 if TYPE_CHECKING:
-    from ghostviewer.app.main_window import MainWindow
+    from ghostviewer.app.shell.main_window import MainWindow
 
 _RECENT_SHOWN = 4
 ACTIONS = (

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QPushButton, QToolBar, QWidget
 
-from ghostviewer.app.widgets import ElidedLabel, label, row, tool_button
+from ghostviewer.app.widgets.basic import ElidedLabel, label, row, tool_button
 
 if TYPE_CHECKING:
-    from ghostviewer.app.main_window import MainWindow
+    from ghostviewer.app.shell.main_window import MainWindow
 
 _OFFERS = {"present": "Take the tour", "start": "Start screen", "open": "Open your own…"}
 

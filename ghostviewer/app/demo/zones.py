@@ -7,10 +7,10 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from ghostviewer.app.demo import stage
-from ghostviewer.core.layers import STATUS_CATEGORIES, Category
-from ghostviewer.core.regions import Region
-from ghostviewer.core.result import Result, Status, Verdict
-from ghostviewer.workflows.story import BACKDROP, GHOST, RECOVERED, SURFACE
+from ghostviewer.core.analysis.regions import Region
+from ghostviewer.core.model.result import Result, Status, Verdict
+from ghostviewer.display.layers import STATUS_CATEGORIES, Category
+from ghostviewer.workflows.presenting.story import BACKDROP, GHOST, RECOVERED, SURFACE
 
 MOST_ZONES_A_SIDE = 8
 _BEFORE = dict.fromkeys((Verdict.REAL, Verdict.RECOVERED, Verdict.INFERRED), SURFACE) | {Verdict.GHOST: GHOST}

@@ -7,21 +7,21 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QDoubleSpinBox, QFormLayout
 
-from ghostviewer.app.choosing import ask_save_file, confirm
-from ghostviewer.app.folders import preferences
-from ghostviewer.app.jobs import Job
-from ghostviewer.app.main_window import MainWindow
-from ghostviewer.app.widgets import STRETCH, Choice, column, label, set_role
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.methods.table import METHODS
+from ghostviewer.app.session.folders import preferences
+from ghostviewer.app.session.jobs import Job
+from ghostviewer.app.shell.main_window import MainWindow
+from ghostviewer.app.widgets.basic import STRETCH, Choice, column, label, set_role
+from ghostviewer.app.widgets.choosing import ask_save_file, confirm
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.pipeline.method_table import METHODS
 from ghostviewer.io.atomic import AlreadyThere
 from ghostviewer.io.capture_file import save_capture
-from ghostviewer.io.records import ExportChoices
-from ghostviewer.io.writers import WRITERS, Writer
-from ghostviewer.workflows.batch import BatchReport, run_batch
-from ghostviewer.workflows.batch_plan import Batch
-from ghostviewer.workflows.batch_sources import Opened
-from ghostviewer.workflows.documents import Document, OpenGsf
+from ghostviewer.io.outputs.records import ExportChoices
+from ghostviewer.io.outputs.writers import WRITERS, Writer
+from ghostviewer.workflows.batch.plan import Batch
+from ghostviewer.workflows.batch.run import BatchReport, run_batch
+from ghostviewer.workflows.batch.sources import Opened
+from ghostviewer.workflows.session.documents import Document, OpenGsf
 
 _REMEMBERED_FORMAT = "export_format"
 

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ghostviewer.app.choosing import ask_file, capture_filter
+from ghostviewer.app.commands.opening import open_capture
 from ghostviewer.app.importing.dialog import ImportDialog
-from ghostviewer.app.main_window import MainWindow
-from ghostviewer.app.opening import open_capture
-from ghostviewer.io.options import ImportOptions
-from ghostviewer.workflows.import_trial import Attempt, ImportTrial, frame_choices
+from ghostviewer.app.shell.main_window import MainWindow
+from ghostviewer.app.widgets.choosing import ask_file, capture_filter
+from ghostviewer.io.inputs.options import ImportOptions
+from ghostviewer.workflows.session.import_trial import Attempt, ImportTrial, frame_choices
 
 
 def choose_and_import(window: MainWindow) -> None:

@@ -6,25 +6,25 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QInputDialog, QLineEdit, QPushButton, QWidget
 
-from ghostviewer.app.choosing import ask_file, ask_save_file, capture_filter
-from ghostviewer.app.errors import describe
 from ghostviewer.app.importing import memory
 from ghostviewer.app.importing.frame_preview import FramePreview
 from ghostviewer.app.importing.layout_form import LayoutForm, in_dialog_words
 from ghostviewer.app.importing.readiness import readiness
 from ghostviewer.app.importing.sensor_form import SensorForm
-from ghostviewer.app.jobs import Job, JobQueue
-from ghostviewer.app.shown import total_counts
-from ghostviewer.app.widgets import STRETCH, Choice, column, label, plain_tip, row, set_role
-from ghostviewer.core.arrays import Floats
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.presets import SENSOR_PRESETS
-from ghostviewer.io.checks import shape_text
+from ghostviewer.app.session.jobs import Job, JobQueue
+from ghostviewer.app.session.shown import total_counts
+from ghostviewer.app.shell.errors import describe
+from ghostviewer.app.widgets.basic import STRETCH, Choice, column, label, plain_tip, row, set_role
+from ghostviewer.app.widgets.choosing import ask_file, ask_save_file, capture_filter
+from ghostviewer.core.model.arrays import Floats
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.presets import SENSOR_PRESETS
 from ghostviewer.io.description import build_sensor
-from ghostviewer.io.options import ImportOptions
-from ghostviewer.io.readers import LoadedCapture
+from ghostviewer.io.inputs.checks import shape_text
+from ghostviewer.io.inputs.options import ImportOptions
+from ghostviewer.io.inputs.readers import LoadedCapture
 from ghostviewer.io.sensor_file import save_sensor
-from ghostviewer.workflows.import_trial import Attempt, ImportTrial
+from ghostviewer.workflows.session.import_trial import Attempt, ImportTrial
 
 _BROWSE = object()
 

@@ -3,16 +3,16 @@
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
-from ghostviewer.app.views.histogram_plot import HistogramPlot
 from ghostviewer.app.views.linked_map import TitledMap
-from ghostviewer.app.views.map_view import Marks
-from ghostviewer.app.widgets import column
-from ghostviewer.core.arrays import Floats
-from ghostviewer.core.capture import EchoList, Frame
-from ghostviewer.core.picture import picture_of_values, plain_layer
-from ghostviewer.core.sensor import Sensor
-from ghostviewer.core.traces import Traces, axis_units
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.app.widgets.basic import column
+from ghostviewer.app.widgets.histogram_plot import HistogramPlot
+from ghostviewer.app.widgets.maps.map_view import Marks
+from ghostviewer.core.analysis.traces import Traces, axis_units
+from ghostviewer.core.model.arrays import Floats
+from ghostviewer.core.model.capture import EchoList, Frame
+from ghostviewer.core.model.sensor import Sensor
+from ghostviewer.display.picture import picture_of_values, plain_layer
+from ghostviewer.workflows.session.view_state import Pixel
 
 _INTENSITY = plain_layer("Intensity", "counts", "grey", "log")
 

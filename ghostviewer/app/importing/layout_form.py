@@ -8,12 +8,12 @@ from typing import get_args
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QCompleter, QFormLayout, QLineEdit, QWidget
 
-from ghostviewer.app.choosing import ask_file, capture_filter
-from ghostviewer.app.widgets import Choice, plain_tip, row, tool_button
+from ghostviewer.app.widgets.basic import Choice, plain_tip, row, tool_button
+from ghostviewer.app.widgets.choosing import ask_file, capture_filter
 from ghostviewer.io.description import SENSOR_FIELDS
-from ghostviewer.io.inputs.binary import COMMON_TYPES
-from ghostviewer.io.options import ImportOptions, TimeUnit, flag_of
-from ghostviewer.workflows.import_trial import Attempt
+from ghostviewer.io.inputs.formats.binary import COMMON_TYPES
+from ghostviewer.io.inputs.options import ImportOptions, TimeUnit, flag_of
+from ghostviewer.workflows.session.import_trial import Attempt
 
 _TITLES = {
     "variable": "Variable",

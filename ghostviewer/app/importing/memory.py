@@ -4,10 +4,10 @@ import hashlib
 import json
 from pathlib import Path
 
-from ghostviewer.app.folders import preferences
-from ghostviewer.core.errors import InputError
-from ghostviewer.io.options import ImportOptions
-from ghostviewer.io.stored import Contents
+from ghostviewer.app.session.folders import preferences
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.io.inputs.options import ImportOptions
+from ghostviewer.io.inputs.stored import Contents
 
 _MOST = 100
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ghostviewer.core.picture import short_number
-from ghostviewer.core.sensor import Provenance, Sensor
+from ghostviewer.core.model.sensor import Provenance, Sensor
+from ghostviewer.display.picture import short_number
 
 _ASSUMED_TITLES = {"bin_width_s": "bin width", "time_zero_s": "time zero"}
 

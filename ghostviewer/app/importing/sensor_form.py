@@ -8,8 +8,8 @@ import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QWidget
 
-from ghostviewer.app.widgets import Choice, label, plain_tip, set_role
-from ghostviewer.core.sensor import TIMING_FIELDS, Provenance
+from ghostviewer.app.widgets.basic import Choice, label, plain_tip, set_role
+from ghostviewer.core.model.sensor import TIMING_FIELDS, Provenance
 from ghostviewer.io.description import LENS_FIELDS, SENSOR_FIELDS, Description, provenance_key
 
 _SECONDS = {"ps": 1e-12, "ns": 1e-9}

@@ -8,24 +8,24 @@ from typing import Any
 import numpy as np
 from PySide6.QtGui import QResizeEvent
 
-from ghostviewer.app.inspector import Inspector
-from ghostviewer.app.shown import Shown
-from ghostviewer.app.state import AppState
-from ghostviewer.app.theme import PIN_COLOURS
-from ghostviewer.app.views.cloud_guides import frustum, range_grid
-from ghostviewer.app.views.cloud_view import CloudMarks, CloudView, ruler_text
-from ghostviewer.app.views.menus import add_choices, add_submenu, add_toggle, echo_titles, layer_choices
-from ghostviewer.app.views.painting import SOURCE_COLOUR
+from ghostviewer.app.session.inspector import Inspector
+from ghostviewer.app.session.shown import Shown
+from ghostviewer.app.session.state import AppState
 from ghostviewer.app.views.panel import Panel
-from ghostviewer.app.widgets import STRETCH, Choice, menu_button, row, tool_button
-from ghostviewer.core.arrays import Floats, Mask
-from ghostviewer.core.camera import VIEW_ANGLES_DEG, camera_showing
-from ghostviewer.core.cloud import Cloud, cloud_of, cloud_of_ranges
-from ghostviewer.core.colours import rgb
-from ghostviewer.core.layers import VERDICT_CATEGORIES, Category
-from ghostviewer.core.regions import ignored_pixels
-from ghostviewer.core.result import Result, Verdict
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.app.widgets.basic import STRETCH, Choice, menu_button, row, tool_button
+from ghostviewer.app.widgets.cloud.guides import frustum, range_grid
+from ghostviewer.app.widgets.cloud.view import CloudMarks, CloudView, ruler_text
+from ghostviewer.app.widgets.menus import add_choices, add_submenu, add_toggle, echo_titles, layer_choices
+from ghostviewer.app.widgets.painting import SOURCE_COLOUR
+from ghostviewer.app.widgets.theme import PIN_COLOURS
+from ghostviewer.core.analysis.regions import ignored_pixels
+from ghostviewer.core.model.arrays import Floats, Mask
+from ghostviewer.core.model.result import Result, Verdict
+from ghostviewer.display.camera import VIEW_ANGLES_DEG, camera_showing
+from ghostviewer.display.cloud import Cloud, cloud_of, cloud_of_ranges
+from ghostviewer.display.colours import rgb
+from ghostviewer.display.layers import VERDICT_CATEGORIES, Category
+from ghostviewer.workflows.session.view_state import Pixel
 
 _AFTER_THE_MAPS_MS = 6
 _USUAL_SIDE_PX = 420

@@ -3,20 +3,20 @@
 import numpy as np
 from PySide6.QtCore import Qt
 
-from ghostviewer.app.inspector import Inspector
-from ghostviewer.app.references import fill_reference_menu
-from ghostviewer.app.shown import Compared, Shown
-from ghostviewer.app.state import AppState
+from ghostviewer.app.commands.references import fill_reference_menu
+from ghostviewer.app.session.inspector import Inspector
+from ghostviewer.app.session.shown import Compared, Shown
+from ghostviewer.app.session.state import AppState
 from ghostviewer.app.views.linked_map import MapLink, TitledMap
 from ghostviewer.app.views.panel import Panel
-from ghostviewer.app.widgets import STRETCH, Choice, Table, column, label, menu_button, row
-from ghostviewer.core.arrays import Floats
-from ghostviewer.core.comparison import Comparison, compare, truth_from_twin
-from ghostviewer.core.layers import Category
-from ghostviewer.core.metrics import WRONG_M, Score
-from ghostviewer.core.picture import MapChoice, Picture, paint, picture_of, picture_of_values, plain_layer
-from ghostviewer.core.regions import ignored_pixels
-from ghostviewer.core.result import Result
+from ghostviewer.app.widgets.basic import STRETCH, Choice, Table, column, label, menu_button, row
+from ghostviewer.core.analysis.comparison import Comparison, compare, truth_from_twin
+from ghostviewer.core.analysis.metrics import WRONG_M, Score
+from ghostviewer.core.analysis.regions import ignored_pixels
+from ghostviewer.core.model.arrays import Floats
+from ghostviewer.core.model.result import Result
+from ghostviewer.display.layers import Category
+from ghostviewer.display.picture import MapChoice, Picture, paint, picture_of, picture_of_values, plain_layer
 
 _MODES = {"side": "Side by side", "wipe": "Wipe", "difference": "Difference"}
 _DIFFERENCE = plain_layer("This result less the other", "m", "coolwarm", "diverging")

@@ -3,15 +3,15 @@
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 
-from ghostviewer.app.inspector import Finding, Inspector
-from ghostviewer.app.state import AppState
+from ghostviewer.app.session.inspector import Finding, Inspector
+from ghostviewer.app.session.state import AppState
 from ghostviewer.app.views.panel import Panel
-from ghostviewer.app.views.share_list import Share, ShareList
-from ghostviewer.app.widgets import STRETCH, ElidedLabel, Table, column, label, scrolling
-from ghostviewer.core.explain import EchoExplanation, counted, percent
-from ghostviewer.core.layers import STATUS_CATEGORIES, VERDICT_CATEGORIES
-from ghostviewer.core.picture import short_number
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.app.widgets.basic import STRETCH, ElidedLabel, Table, column, label, scrolling
+from ghostviewer.app.widgets.share_list import Share, ShareList
+from ghostviewer.core.explain.pixel import EchoExplanation, counted, percent
+from ghostviewer.display.layers import STATUS_CATEGORIES, VERDICT_CATEGORIES
+from ghostviewer.display.picture import short_number
+from ghostviewer.workflows.session.view_state import Pixel
 
 _COLUMNS = {
     "Verdict": "What the echo was judged to be. A tick marks the one that gives the pixel's range.",

@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from ghostviewer.app.inspector import Inspector
-from ghostviewer.app.jobs import Job
-from ghostviewer.app.shown import Shown
-from ghostviewer.app.state import AppState
-from ghostviewer.app.theme import PIN_COLOURS
-from ghostviewer.app.views.histogram_plot import HistogramPlot
-from ghostviewer.app.views.menus import add_choices, add_toggle
+from ghostviewer.app.session.inspector import Inspector
+from ghostviewer.app.session.jobs import Job
+from ghostviewer.app.session.shown import Shown
+from ghostviewer.app.session.state import AppState
 from ghostviewer.app.views.panel import Panel
-from ghostviewer.app.widgets import Choice, ElidedLabel, column, menu_button, tool_button
-from ghostviewer.core.arrays import Floats
-from ghostviewer.core.explain import telling_pixel
-from ghostviewer.core.regions import Region
-from ghostviewer.core.traces import Traces, axis_units, occupied_bins, summed_traces
-from ghostviewer.workflows.view_state import NEIGHBOURHOODS, HistogramStyle, Pixel
+from ghostviewer.app.widgets.basic import Choice, ElidedLabel, column, menu_button, tool_button
+from ghostviewer.app.widgets.histogram_plot import HistogramPlot
+from ghostviewer.app.widgets.menus import add_choices, add_toggle
+from ghostviewer.app.widgets.theme import PIN_COLOURS
+from ghostviewer.core.analysis.regions import Region
+from ghostviewer.core.analysis.traces import Traces, axis_units, occupied_bins, summed_traces
+from ghostviewer.core.explain.pixel import telling_pixel
+from ghostviewer.core.model.arrays import Floats
+from ghostviewer.workflows.session.view_state import NEIGHBOURHOODS, HistogramStyle, Pixel
 
 
 @dataclass(frozen=True, eq=False)

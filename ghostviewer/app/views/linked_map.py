@@ -7,15 +7,15 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from ghostviewer.app.state import AppState
-from ghostviewer.app.views.colour_bar import ColourBar
-from ghostviewer.app.views.map_view import MapView, Marks
+from ghostviewer.app.session.state import AppState
 from ghostviewer.app.views.panel import Panel
-from ghostviewer.app.widgets import ElidedLabel, column, label, row
-from ghostviewer.core.explain import counted
-from ghostviewer.core.picture import Picture
-from ghostviewer.core.regions import Region
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.app.widgets.basic import ElidedLabel, column, label, row
+from ghostviewer.app.widgets.maps.colour_bar import ColourBar
+from ghostviewer.app.widgets.maps.map_view import MapView, Marks
+from ghostviewer.core.analysis.regions import Region
+from ghostviewer.core.explain.pixel import counted
+from ghostviewer.display.picture import Picture
+from ghostviewer.workflows.session.view_state import Pixel
 
 _HEADING_LINES = 19
 """The room that a heading and its read-out need, in heights of a line."""

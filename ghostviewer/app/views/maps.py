@@ -5,17 +5,17 @@ from typing import Any
 
 from PySide6.QtWidgets import QGridLayout, QWidgetAction
 
-from ghostviewer.app.inspector import Inspector
-from ghostviewer.app.state import AppState
-from ghostviewer.app.views.colour_bar import LevelsEditor
+from ghostviewer.app.session.inspector import Inspector
+from ghostviewer.app.session.state import AppState
 from ghostviewer.app.views.linked_map import MapLink, TitledMap
-from ghostviewer.app.views.menus import add_choices, echo_titles, layer_choices
 from ghostviewer.app.views.panel import Panel
-from ghostviewer.app.widgets import ElidedLabel, menu_button, tool_button
-from ghostviewer.core.colours import COLOUR_MAPS
-from ghostviewer.core.layers import LAYERS
-from ghostviewer.core.picture import MapChoice, picture_of, picture_of_values, plain_layer
-from ghostviewer.workflows.view_state import Viewport
+from ghostviewer.app.widgets.basic import ElidedLabel, menu_button, tool_button
+from ghostviewer.app.widgets.maps.colour_bar import LevelsEditor
+from ghostviewer.app.widgets.menus import add_choices, echo_titles, layer_choices
+from ghostviewer.display.colours import COLOUR_MAPS
+from ghostviewer.display.layers import LAYERS
+from ghostviewer.display.picture import MapChoice, picture_of, picture_of_values, plain_layer
+from ghostviewer.workflows.session.view_state import Viewport
 
 _TOTAL_COUNTS = plain_layer("Sum over time", "counts", "grey", "log")
 

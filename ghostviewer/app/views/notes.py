@@ -2,10 +2,10 @@
 
 from PySide6.QtWidgets import QPlainTextEdit
 
-from ghostviewer.app.inspector import Inspector
-from ghostviewer.app.state import AppState
+from ghostviewer.app.session.inspector import Inspector
+from ghostviewer.app.session.state import AppState
 from ghostviewer.app.views.panel import Panel
-from ghostviewer.app.widgets import column
+from ghostviewer.app.widgets.basic import column
 
 
 class NotesPanel(Panel):

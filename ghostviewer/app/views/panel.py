@@ -7,10 +7,10 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from ghostviewer.app import theme
-from ghostviewer.app.cell import Cell
-from ghostviewer.app.inspector import Inspector
-from ghostviewer.app.state import AppState
+from ghostviewer.app.session.cell import Cell
+from ghostviewer.app.session.inspector import Inspector
+from ghostviewer.app.session.state import AppState
+from ghostviewer.app.widgets import theme
 
 _VEIL_AFTER_MS = 300
 

@@ -6,12 +6,10 @@ from typing import Any
 
 from PySide6.QtWidgets import QToolButton, QWidget
 
-from ghostviewer.app.inspector import Inspector
-from ghostviewer.app.state import AppState
-from ghostviewer.app.views.menus import add_choices
+from ghostviewer.app.session.inspector import Inspector
+from ghostviewer.app.session.state import AppState
 from ghostviewer.app.views.panel import Panel
-from ghostviewer.app.views.setting_editors import editor_for
-from ghostviewer.app.widgets import (
+from ghostviewer.app.widgets.basic import (
     STRETCH,
     ElidedLabel,
     column,
@@ -23,10 +21,12 @@ from ghostviewer.app.widgets import (
     set_role,
     tool_button,
 )
-from ghostviewer.core.errors import InputError
-from ghostviewer.core.explain_fit import explain_fit
-from ghostviewer.core.methods.table import METHODS
-from ghostviewer.core.settings import PRESETS, SETTING_INFO
+from ghostviewer.app.widgets.menus import add_choices
+from ghostviewer.app.widgets.setting_editors import editor_for
+from ghostviewer.core.explain.fit import explain_fit
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.settings import PRESETS, SETTING_INFO
+from ghostviewer.core.pipeline.method_table import METHODS
 
 _OPEN_AT_FIRST = ("Method", "Echoes")
 _PRESET_TITLES = {name: name.replace("-", " ").capitalize() for name in PRESETS} | {"paper": "The paper's values"}

@@ -3,14 +3,14 @@
 import numpy as np
 from PySide6.QtWidgets import QGridLayout
 
-from ghostviewer.app import theme
-from ghostviewer.app.inspector import Inspector
-from ghostviewer.app.state import AppState
+from ghostviewer.app.session.inspector import Inspector
+from ghostviewer.app.session.state import AppState
 from ghostviewer.app.views.panel import Panel
-from ghostviewer.app.views.plot import Curve, Plot
-from ghostviewer.app.widgets import ElidedLabel, column, label
-from ghostviewer.core.explain_pileup import PileupExplanation, explain_pileup
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.app.widgets import theme
+from ghostviewer.app.widgets.basic import ElidedLabel, column, label
+from ghostviewer.app.widgets.plot import Curve, Plot
+from ghostviewer.core.explain.pileup import PileupExplanation, explain_pileup
+from ghostviewer.workflows.session.view_state import Pixel
 
 
 class PileupPanel(Panel):

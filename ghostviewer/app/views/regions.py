@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from ghostviewer.app.inspector import Inspector
-from ghostviewer.app.state import AppState
+from ghostviewer.app.session.inspector import Inspector
+from ghostviewer.app.session.state import AppState
 from ghostviewer.app.views.panel import Panel
-from ghostviewer.app.widgets import STRETCH, Choice, Table, column, label, tool_button
-from ghostviewer.core.arrays import Floats
-from ghostviewer.core.layers import LAYERS
-from ghostviewer.core.picture import short_number
-from ghostviewer.core.regions import Region, ignored_pixels, statistics
+from ghostviewer.app.widgets.basic import STRETCH, Choice, Table, column, label, tool_button
+from ghostviewer.core.analysis.regions import Region, ignored_pixels, statistics
+from ghostviewer.core.model.arrays import Floats
+from ghostviewer.display.layers import LAYERS
+from ghostviewer.display.picture import short_number
 
 _FIGURES = {
     "Pixels": "The pixels that have a value.",

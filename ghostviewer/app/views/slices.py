@@ -6,17 +6,17 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QSlider
 
-from ghostviewer.app.inspector import Inspector
-from ghostviewer.app.state import AppState
+from ghostviewer.app.session.inspector import Inspector
+from ghostviewer.app.session.state import AppState
 from ghostviewer.app.views.linked_map import MapLink, TitledMap
 from ghostviewer.app.views.panel import Panel
-from ghostviewer.app.views.slice_axes import SliceAxes
-from ghostviewer.app.widgets import Choice, ElidedLabel, column, label, row
-from ghostviewer.core.capture import EchoList
-from ghostviewer.core.picture import picture_of_values, plain_layer
-from ghostviewer.core.slices import Slice, line_slice, time_slice
-from ghostviewer.core.traces import axis_units, occupied_bins, on_axis
-from ghostviewer.workflows.view_state import Pixel, Viewport
+from ghostviewer.app.widgets.basic import Choice, ElidedLabel, column, label, row
+from ghostviewer.app.widgets.maps.slice_axes import SliceAxes
+from ghostviewer.core.analysis.slices import Slice, line_slice, time_slice
+from ghostviewer.core.analysis.traces import axis_units, occupied_bins, on_axis
+from ghostviewer.core.model.capture import EchoList
+from ghostviewer.display.picture import picture_of_values, plain_layer
+from ghostviewer.workflows.session.view_state import Pixel, Viewport
 
 _LAYERS = (
     plain_layer("Measured", "counts", "magma", "log"),

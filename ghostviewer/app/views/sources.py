@@ -1,10 +1,10 @@
 """The frame's glare sources, worst first."""
 
-from ghostviewer.app.inspector import Inspector
-from ghostviewer.app.state import AppState
+from ghostviewer.app.session.inspector import Inspector
+from ghostviewer.app.session.state import AppState
 from ghostviewer.app.views.panel import Panel
-from ghostviewer.app.widgets import ElidedLabel, Table, column, label
-from ghostviewer.core.explain_fit import explain_fit
+from ghostviewer.app.widgets.basic import ElidedLabel, Table, column, label
+from ghostviewer.core.explain.fit import explain_fit
 
 _COLUMNS = {
     "Source": "Bright echoes that lie together at one range. One at the edge may go on outside the frame.",

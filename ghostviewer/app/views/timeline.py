@@ -4,14 +4,14 @@ import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QSlider, QSpinBox
 
-from ghostviewer.app import theme
-from ghostviewer.app.icons import set_icon
-from ghostviewer.app.inspector import Inspector
-from ghostviewer.app.sequence import SequenceSurvey
-from ghostviewer.app.state import AppState
+from ghostviewer.app.session.inspector import Inspector
+from ghostviewer.app.session.sequence import SequenceSurvey
+from ghostviewer.app.session.state import AppState
 from ghostviewer.app.views.panel import Panel
-from ghostviewer.app.views.plot import Band, Curve, Plot
-from ghostviewer.app.widgets import label, row, tool_button
+from ghostviewer.app.widgets import theme
+from ghostviewer.app.widgets.basic import label, row, tool_button
+from ghostviewer.app.widgets.icons import set_icon
+from ghostviewer.app.widgets.plot import Band, Curve, Plot
 
 _USUAL_PERIOD_S = 0.1
 _REPLOT_MS = 100

@@ -6,20 +6,20 @@ outscatter ratio. On a scanned sensor both take in only the rows that are lit to
 
 import numpy as np
 
-from ghostviewer.core.findings import Findings
-from ghostviewer.core.glare import GlareOperator
-from ghostviewer.core.gsf import Gsf
-from ghostviewer.core.job import Job, Setup
-from ghostviewer.core.light import Light
+from ghostviewer.core.glare.operator import GlareOperator
 from ghostviewer.core.methods.raw import as_measured
-from ghostviewer.core.settings import Settings
+from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.settings import Settings
+from ghostviewer.core.pipeline.findings import Findings
+from ghostviewer.core.pipeline.frame_job import FrameJob, Setup
+from ghostviewer.core.pipeline.light import Light
 
 
 def prepare(setup: Setup, settings: Settings) -> None:
     _central_operator(setup, settings)
 
 
-def find(job: Job) -> Findings:
+def find(job: FrameJob) -> Findings:
     operator, light = _central_operator(job.setup, job.settings), job.light(window_bins=job.settings.window_bins)
     if operator:
         light = job.stages.run("Subtracting glare", 0.2, operator, lambda: deglared(light, operator))

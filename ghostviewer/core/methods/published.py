@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from ghostviewer.core.arrays import Floats, Integers
-from ghostviewer.core.echoes import Moments
-from ghostviewer.core.findings import Findings, Gate, in_gate
-from ghostviewer.core.glare_model import echo_glare
-from ghostviewer.core.jit import helper, in_parallel, kernel
-from ghostviewer.core.job import Job, Setup
-from ghostviewer.core.result import Verdict
-from ghostviewer.core.settings import Settings
-from ghostviewer.core.template import pulse_template
+from ghostviewer.core.glare.model import echo_glare
+from ghostviewer.core.kernels.jit import helper, in_parallel, kernel
+from ghostviewer.core.kernels.template import pulse_template
+from ghostviewer.core.model.arrays import Floats, Integers
+from ghostviewer.core.model.result import Verdict
+from ghostviewer.core.model.settings import Settings
+from ghostviewer.core.pipeline.echoes import Moments
+from ghostviewer.core.pipeline.findings import Findings, Gate, in_gate
+from ghostviewer.core.pipeline.frame_job import FrameJob, Setup
 
 
 def prepare(setup: Setup, settings: Settings) -> None:
@@ -20,7 +20,7 @@ def prepare(setup: Setup, settings: Settings) -> None:
     setup.pileup_table(settings.window_bins)
 
 
-def find(job: Job) -> Findings:
+def find(job: FrameJob) -> Findings:
     settings, timing = job.settings, job.timing
     moments = job.moments(window_bins=settings.window_bins)
     table, operator = job.setup.pileup_table(settings.window_bins), job.setup.operator(settings)

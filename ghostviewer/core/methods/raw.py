@@ -2,22 +2,22 @@
 
 import numpy as np
 
-from ghostviewer.core.echoes import Moments
-from ghostviewer.core.findings import Findings
-from ghostviewer.core.job import Job, Setup
-from ghostviewer.core.result import Verdict
-from ghostviewer.core.settings import Settings
+from ghostviewer.core.model.result import Verdict
+from ghostviewer.core.model.settings import Settings
+from ghostviewer.core.pipeline.echoes import Moments
+from ghostviewer.core.pipeline.findings import Findings
+from ghostviewer.core.pipeline.frame_job import FrameJob, Setup
 
 
 def prepare(setup: Setup, settings: Settings) -> None:
     """There is nothing to prepare."""
 
 
-def find(job: Job) -> Findings:
+def find(job: FrameJob) -> Findings:
     return as_measured(job, job.moments(window_bins=job.settings.window_bins))
 
 
-def as_measured(job: Job, moments: Moments) -> Findings:
+def as_measured(job: FrameJob, moments: Moments) -> Findings:
     """Every echo inside the gate is taken to be real, and the one with the most counts wins."""
     gate, times = job.gate(), moments.time_bins
     inside = (times >= gate.first_bin[:, None]) & (times <= gate.last_bin[:, None])

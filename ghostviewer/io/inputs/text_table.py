@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ghostviewer.core.arrays import Array
-from ghostviewer.core.errors import InputError
-from ghostviewer.io.checks import require_memory
+from ghostviewer.core.model.arrays import Array
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.io.inputs.checks import require_memory
 from ghostviewer.io.inputs.whole_numbers import parse_whole_numbers
 
 _SEPARATORS = ";\t|,"

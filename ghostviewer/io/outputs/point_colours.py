@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ghostviewer.core.arrays import Array
-from ghostviewer.core.colours import rgb
-from ghostviewer.core.layers import STATUS_CATEGORIES, VERDICT_CATEGORIES
-from ghostviewer.core.result import Status, Verdict
+from ghostviewer.core.model.arrays import Array
+from ghostviewer.core.model.result import Status, Verdict
+from ghostviewer.display.colours import rgb
+from ghostviewer.display.layers import STATUS_CATEGORIES, VERDICT_CATEGORIES
 
 
 def point_colours(points: Array) -> dict[str, Array]:

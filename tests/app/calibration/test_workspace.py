@@ -10,16 +10,16 @@ from PySide6.QtWidgets import QInputDialog
 
 from ghostviewer.app.calibration import window as workspace
 from ghostviewer.app.importing import memory
-from ghostviewer.core.gsf import parametric_gsf
-from ghostviewer.core.metrics import score
+from ghostviewer.core.analysis.metrics import score
+from ghostviewer.core.model.gsf import parametric_gsf
 from ghostviewer.io.gsf_file import load_gsf, save_gsf
-from ghostviewer.io.options import ImportOptions
+from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.sensor_file import load_sensor, save_sensor
 from ghostviewer.io.spots_file import save_spots
 from ghostviewer.simulation import OPTICS, simulate, simulate_spots
-from ghostviewer.workflows.documents import Document, OpenGsf
 from ghostviewer.workflows.samples import SAMPLE_CAPTURE
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.workflows.session.documents import Document, OpenGsf
+from ghostviewer.workflows.session.view_state import Pixel
 from tests.app.driving import choose, click, click_row, hover, settle, type_into, wait_until
 from tests.calibration.checks import median_error, save_frames
 

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from ghostviewer.app.demo.presentation import Presentation
-from ghostviewer.core.colours import rgb
+from ghostviewer.display.colours import rgb
 from tests.app.driving import settle
 
 

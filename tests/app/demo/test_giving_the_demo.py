@@ -10,13 +10,13 @@ from numba.core import event
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from ghostviewer.app import launch
 from ghostviewer.app.demo.slide_painter import STAGE
+from ghostviewer.app.shell import launch
 from ghostviewer.cli.main import main
-from ghostviewer.core.capture import Label
-from ghostviewer.core.metrics import score
-from ghostviewer.workflows.story import GHOST, RECOVERED
-from ghostviewer.workflows.tour import STEPS
+from ghostviewer.core.analysis.metrics import score
+from ghostviewer.core.model.capture import Label
+from ghostviewer.workflows.presenting.story import GHOST, RECOVERED
+from ghostviewer.workflows.presenting.tour import STEPS
 from tests.app.demo.looking import pixels_of_colour, shown_tour
 from tests.app.driving import settle
 

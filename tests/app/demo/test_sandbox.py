@@ -4,8 +4,8 @@ from PySide6.QtTest import QTest
 
 from ghostviewer.app.demo import sandbox as sandbox_window
 from ghostviewer.app.demo.sandbox import Sandbox
-from ghostviewer.core.capture import Label
-from ghostviewer.io.readers import load_capture
+from ghostviewer.core.model.capture import Label
+from ghostviewer.io.inputs.readers import load_capture
 from tests.app.driving import choose, click, settle, wait_until
 
 

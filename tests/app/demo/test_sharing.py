@@ -7,11 +7,11 @@ from PIL import Image
 from PySide6.QtWidgets import QApplication
 
 from ghostviewer.app.demo.sharing import ShareDialog
-from ghostviewer.app.panels import PANELS
+from ghostviewer.app.shell.panels import PANELS
 from ghostviewer.simulation import moving_scene, simulate
-from ghostviewer.workflows import video
-from ghostviewer.workflows.documents import Document
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.workflows.presenting import video
+from ghostviewer.workflows.session.documents import Document
+from ghostviewer.workflows.session.view_state import Pixel
 from tests.app.driving import choose, click, settle, take_error
 
 

@@ -2,12 +2,12 @@ import numpy as np
 from PySide6.QtWidgets import QApplication, QLabel
 
 from ghostviewer import __version__
-from ghostviewer.app.commands import COMMANDS
+from ghostviewer.app.commands.table import COMMANDS
 from ghostviewer.app.demo import sandbox, start
 from ghostviewer.app.demo.about import AboutBox
 from ghostviewer.app.demo.start import StartScreen
 from ghostviewer.app.demo.welcome import Welcome
-from ghostviewer.app.folders import remember_file
+from ghostviewer.app.session.folders import remember_file
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.simulation import SCENES
 from tests.app.driving import click, settle

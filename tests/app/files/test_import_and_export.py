@@ -9,8 +9,8 @@ import ghostviewer as gv
 from ghostviewer.app.exporting import dialog as exporting
 from ghostviewer.app.importing.dialog import ImportDialog
 from ghostviewer.cli.main import main
-from ghostviewer.workflows.documents import Document, OpenGsf
-from ghostviewer.workflows.view_state import Pixel
+from ghostviewer.workflows.session.documents import Document, OpenGsf
+from ghostviewer.workflows.session.view_state import Pixel
 from tests.app.driving import choose, click, hover, press, settle, take_error, type_into, wait_until
 from tests.io.saving import DUMP_NAME, save_text
 

@@ -1,0 +1,42 @@
+# The public names. Type checkers read this file, and `__init__.py` loads each name from it on first use.
+from .calibration.scenes.fit import gsf_from_scenes as gsf_from_scenes
+from .calibration.sensor.fit import estimate_timing as estimate_timing
+from .calibration.sensor.fit import with_estimates as with_estimates
+from .calibration.spots.fit import gsf_from_spots as gsf_from_spots
+from .core.analysis.metrics import score as score
+from .core.methods.chain import binomial_confidence as binomial_confidence
+from .core.methods.chain import measured_echoes as measured_echoes
+from .core.methods.chain import pileup_corrected as pileup_corrected
+from .core.methods.chain import predicted_glare as predicted_glare
+from .core.model.capture import Capture as Capture
+from .core.model.capture import EchoList as EchoList
+from .core.model.capture import Truth as Truth
+from .core.model.errors import InputError as InputError
+from .core.model.gsf import Gsf as Gsf
+from .core.model.gsf import parametric_gsf as parametric_gsf
+from .core.model.lens import Lens as Lens
+from .core.model.lens import points_from_ranges as points_from_ranges
+from .core.model.pileup import detected_share as detected_share
+from .core.model.pileup import linear_rate as linear_rate
+from .core.model.pulse import Pulse as Pulse
+from .core.model.pulse import gaussian_pulse as gaussian_pulse
+from .core.model.result import Result as Result
+from .core.model.result import Status as Status
+from .core.model.result import Verdict as Verdict
+from .core.model.sensor import Sensor as Sensor
+from .core.model.settings import Settings as Settings
+from .core.pipeline.corrector import Corrector as Corrector
+from .io.capture_file import save_capture as save_capture
+from .io.gsf_file import load_gsf as load_gsf
+from .io.gsf_file import save_gsf as save_gsf
+from .io.inputs.options import ImportOptions as ImportOptions
+from .io.inputs.readers import load_capture as load_capture
+from .io.outputs.records import ExportChoices as ExportChoices
+from .io.outputs.writers import save_result as save_result
+from .io.pulse_file import load_pulse as load_pulse
+from .io.sensor_file import load_sensor as load_sensor
+from .io.sensor_file import save_sensor as save_sensor
+from .io.spots_file import load_spots as load_spots
+from .io.spots_file import save_spots as save_spots
+
+__version__: str

@@ -1,0 +1,70 @@
+"""Commands that save and open a workspace."""
+
+from dataclasses import fields
+from pathlib import Path
+
+from ghostviewer.app.session.folders import remember_file
+from ghostviewer.app.session.jobs import Job
+from ghostviewer.app.session.shown import LoadedFrame, load_frame
+from ghostviewer.app.shell.main_window import MainWindow
+from ghostviewer.app.widgets.choosing import WORKSPACE_FILES, ask_file, ask_save_file
+from ghostviewer.io.atomic import require_extension
+from ghostviewer.workflows.session.view_state import WORKSPACE_EXTENSION, View
+from ghostviewer.workflows.session.workspace import Workspace, load_workspace, save_workspace
+
+_CELLS = [field.name for field in fields(View) if field.name != "layout"]
+
+
+def workspace_of(window: MainWindow) -> Workspace:
+    state = window.state
+    assert state.document.value
+    view = View(**{name: getattr(state, name).value for name in _CELLS}, layout=window.dock_area.saved_layout())
+    frame, reference = state.frame_index.value, state.reference.value
+    return Workspace(state.document.value, state.gsf.value, state.settings.value, frame, reference, view)
+
+
+def save(window: MainWindow) -> None:
+    state, workspace = window.state, workspace_of(window)
+    name = Path(workspace.document.title).stem + WORKSPACE_EXTENSION
+    if (path := ask_save_file(window, "Save the workspace", name, WORKSPACE_FILES)) is None:
+        return
+
+    def write(job: Job) -> None:
+        require_extension(path, WORKSPACE_EXTENSION)
+        save_workspace(workspace, path, overwrite=True)
+
+    def saved(_: None) -> None:
+        state.saved_notes = workspace.view.notes
+        remember_file(path)
+        state.said.emit(f"Saved {path}")
+
+    state.jobs.submit(f"Saving {path.name}", write, saved)
+
+
+def choose_workspace(window: MainWindow) -> None:
+    if path := ask_file(window, "Open a workspace", WORKSPACE_FILES):
+        open_workspace(window, path)
+
+
+def open_workspace(window: MainWindow, path: Path) -> None:
+    state = window.state
+
+    def read(job: Job) -> tuple[Workspace, LoadedFrame]:
+        workspace = load_workspace(path)
+        return workspace, load_frame(workspace.document.capture, workspace.frame)
+
+    def show(loaded: tuple[Workspace, LoadedFrame]) -> None:
+        workspace, frame = loaded
+        with state.one_change():
+            state.open(workspace.document, frame=frame)
+            state.gsf.set(workspace.gsf)
+            state.set_settings(workspace.settings)
+            state.reference.set(workspace.reference)
+        for name in _CELLS:
+            getattr(state, name).set(getattr(workspace.view, name))
+        state.saved_notes = workspace.view.notes
+        window.dock_area.restore_layout(workspace.view.layout)
+        remember_file(path)
+
+    if window.may_drop_notes():
+        state.loading.submit(f"Opening {path.name}", read, show, key="capture")

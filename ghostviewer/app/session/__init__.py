@@ -1,0 +1,1 @@
+"""What is open, selected and set, and the workers behind it."""

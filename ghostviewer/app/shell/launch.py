@@ -1,0 +1,121 @@
+"""Running the window as a program."""
+
+import signal
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy.ma  # noqa: F401  (or the first percentile would import it, and stall the open window)
+from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtWidgets import QApplication
+
+from ghostviewer.app.commands.opening import open_capture
+from ghostviewer.app.session.shown import Opened
+from ghostviewer.app.shell.errors import describe, log_to_file
+from ghostviewer.app.shell.liveness import Liveness
+from ghostviewer.app.shell.main_window import MainWindow
+from ghostviewer.app.widgets.cloud.point_renderer import renderer
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.settings import Settings
+from ghostviewer.io.atomic import atomic_write
+from ghostviewer.io.inputs.options import ImportOptions
+from ghostviewer.workflows.session.view_state import Pixel, View
+
+
+@dataclass(frozen=True)
+class Start:
+    """What to open at first."""
+
+    path: Path
+    options: ImportOptions | None = None
+    gsf_path: Path | None = None
+    read: Callable[[], Opened] | None = None
+    """Gives the files, where reading them has begun already."""
+    settings: Settings | None = None
+    pixel: Pixel | None = None
+    size: tuple[int, int] | None = None
+    theme: str = ""
+
+
+def open_window(start: Start) -> MainWindow:
+    window = MainWindow(start.theme)
+    state = window.state
+    if start.size:
+        window.resize(*start.size)
+    if start.settings:
+        state.settings.set(start.settings)
+
+    def select() -> None:
+        state.document.changed.disconnect(select)
+        try:
+            assert state.capture
+            View(selected=start.pixel).require_fit(state.capture.sensor)
+            state.selected.set(start.pixel)
+        except InputError as error:
+            state.failed.emit(error, "Selecting the pixel")
+
+    if start.pixel:
+        state.document.changed.connect(select)
+    window.show()
+    if start.read or start.gsf_path:
+        open_capture(window, start.path, start.options, gsf_path=start.gsf_path, read=start.read)
+    else:
+        window.open_path(start.path, start.options)
+    return window
+
+
+def run_window(app: QApplication, start: Start, prepare: Callable[[MainWindow], object] | None = None) -> int:
+    """Show the window until it is closed. `prepare` is given it before the first event."""
+    log_to_file()
+    window = open_window(start)
+    Liveness(window)
+    sys.excepthook = lambda _, error, __: window.state.failed.emit(error, "")
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    window.closed.connect(lambda: app.exit(0))
+    _start_opengl_when_idle(window)
+    if prepare:
+        prepare(window)
+    status = app.exec()
+    renderer.stop_opengl()
+    return status
+
+
+def save_screenshot(start: Start, path: Path, *, overwrite: bool = False) -> None:
+    """Correct, draw and save the window. Raises InputError for whatever the window would have complained of."""
+    window, loop = open_window(start), QEventLoop()
+    window.may_ask = False
+    errors: list[BaseException] = []
+    window.state.failed.disconnect(window.show_error)
+    window.state.failed.connect(lambda error, _: errors.append(error))
+    poll = QTimer(interval=30)
+    poll.timeout.connect(lambda: loop.quit() if errors or window.settled else None)
+    poll.start()
+    try:
+        loop.exec()
+        shown = window.state.shown.value
+        if errors or shown is None:
+            raise InputError(describe(errors[0]) if errors else f"{start.path}: it is not a capture")
+        inputs = [*shown.document.files, *filter(None, [start.path, start.gsf_path])]
+        with atomic_write(path, overwrite=overwrite, inputs=inputs) as temporary:
+            if not window.grab().save(str(temporary), "PNG"):
+                raise InputError(f"{path}: it could not be written")
+    finally:
+        poll.stop()
+        window.shut_down()
+        window.hide()
+        window.deleteLater()
+
+
+def _start_opengl_when_idle(window: MainWindow) -> None:
+    """Loading the driver holds the GIL for a moment, so it waits until the first result has been drawn."""
+
+    def start() -> None:
+        if window.state.result and window.settled:
+            timer.stop()
+            renderer.make_surface()
+            window.state.analysis.submit("Starting OpenGL", lambda _: renderer.start_opengl())
+
+    timer = QTimer(window, interval=100)
+    timer.timeout.connect(start)
+    timer.start()

@@ -1,0 +1,100 @@
+"""The status bar: what the result amounts to, and what is under way."""
+
+from collections.abc import Callable
+
+import numpy as np
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QProgressBar, QStatusBar, QWidget
+
+from ghostviewer.app.session.jobs import JobQueue
+from ghostviewer.app.session.shown import Shown
+from ghostviewer.app.session.state import AppState
+from ghostviewer.app.widgets.basic import ElidedLabel, label, row, tool_button
+from ghostviewer.core.explain.pixel import counted
+from ghostviewer.core.explain.sources import ghost_points
+from ghostviewer.core.model.result import Status, Verdict
+
+_SHOW_AFTER_MS = 250
+_REMARK_MS = 6000
+_STEPS = 1000
+
+
+class Activity(QWidget):
+    """A queue's progress, with a way to cancel. Work that is over in a moment never shows."""
+
+    def __init__(self, queue: JobQueue, cancel: Callable[[], None]) -> None:
+        super().__init__()
+        self._queue = queue
+        self.text, self.bar = label(role="muted"), QProgressBar(textVisible=False)
+        self.bar.setFixedWidth(110)
+        self.cancel = tool_button("Cancel", "Stop this.", cancel)
+        self.cancel.setFixedHeight(self.fontMetrics().height() + 4)
+        self.setLayout(row(self.text, self.bar, self.cancel))
+        self.hide()
+        self._timer = QTimer(self, singleShot=True, interval=_SHOW_AFTER_MS)
+        self._timer.timeout.connect(self.show)
+        queue.progress.changed.connect(self._draw)
+
+    def _draw(self) -> None:
+        progress = self._queue.progress.value
+        if progress is None:
+            self._timer.stop()
+            return self.hide()
+        self.text.setText(progress.text if len(progress.text) < 90 else progress.text[:88] + "…")
+        self.bar.setMaximum(0 if progress.fraction is None else _STEPS)
+        self.bar.setValue(round(_STEPS * (progress.fraction or 0)))
+        if self.isHidden() and not self._timer.isActive():
+            self._timer.start()
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, state: AppState) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self._state, self._remark = state, ""
+        self.summary = ElidedLabel()
+        self.summary.setMinimumHeight(self.fontMetrics().height() + 4)
+        self.setContentsMargins(8, 0, 6, 0)
+        self.addWidget(self.summary, 1)
+        self.correcting = Activity(state.preview.queue, state.preview.cancel)
+        self.loading = Activity(state.loading, state.loading.cancel_current)
+        self.job = Activity(state.jobs, state.jobs.cancel_current)
+        for activity in (self.correcting, self.loading, self.job):
+            self.addPermanentWidget(activity)
+        self._remark_timer = QTimer(self, singleShot=True, interval=_REMARK_MS)
+        self._remark_timer.timeout.connect(self._end_remark)
+        state.said.connect(self._say)
+        state.settings.changed.connect(self._end_remark)
+        for cell in (state.shown, state.stale, state.preview.queue.progress):
+            cell.changed.connect(self._draw)
+
+    def _say(self, remark: str) -> None:
+        self._remark = remark
+        self._remark_timer.start()
+        self._draw()
+
+    def _end_remark(self) -> None:
+        self._remark = ""
+        self._draw()
+
+    def _draw(self) -> None:
+        state, shown = self._state, self._state.shown.value
+        if state.stale.value and not (self._remark and state.preview.queue.idle):
+            stopped = state.preview.queue.idle
+            self.summary.setText("Out of date. Press F5 to correct again." if stopped else "Updating…")
+        else:
+            self.summary.setText(self._remark or (summary_of(shown) if shown else ""))
+
+
+def summary_of(shown: Shown) -> str:
+    result = shown.result
+    if result is None:
+        return "Not corrected."
+    parts = [f"{np.count_nonzero(result.best_echo >= 0):,} points"]
+    if result.echo_glare is not None:
+        parts.append(counted(int(np.count_nonzero(ghost_points(result))), "ghost point") + " removed")
+        parts.append(counted(int(np.count_nonzero(result.echo_verdict == Verdict.GHOST)), "ghost echo"))
+    for status in (Status.RECOVERED, Status.INFERRED, Status.BLINDED):
+        if count := np.count_nonzero(result.status == status):
+            parts.append(f"{count:,} {status.name.lower()}")
+    took = f"{shown.elapsed_s * 1000:.0f} ms" if shown.elapsed_s < 1 else f"{shown.elapsed_s:.1f} s"
+    return "  ·  ".join([*parts, f"updated in {took}"])

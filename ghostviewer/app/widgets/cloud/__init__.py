@@ -1,0 +1,1 @@
+"""A point cloud that can be orbited and pointed at."""

@@ -1,0 +1,1 @@
+"""Pictures of a frame that can be panned, zoomed and pointed at."""

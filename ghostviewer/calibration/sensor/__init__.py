@@ -1,0 +1,1 @@
+"""A sensor's timing and bad pixels, from its own captures."""

@@ -1,0 +1,1 @@
+"""A GSF from flashlight spots."""

@@ -1,0 +1,1 @@
+"""The glare operator, its tables and its sums."""

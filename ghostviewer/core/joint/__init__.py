@@ -1,1 +1,0 @@
-"""The stages of the `joint` method, which `methods/joint.py` strings together."""

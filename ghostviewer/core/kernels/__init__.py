@@ -1,0 +1,1 @@
+"""Compiling, threads, vector lanes, pages and memory: the only place that knows numba's insides."""

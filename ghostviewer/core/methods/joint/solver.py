@@ -1,0 +1,84 @@
+"""Solving y = x + A x for the direct light x, where y is all the light and A the glare operator."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ghostviewer.core.glare.operator import REFLECTOR_FLUX, GlareOperator
+from ghostviewer.core.kernels.jit import in_parallel, kernel
+from ghostviewer.core.kernels.lanes import LANES, larger, load, smaller, store, total
+from ghostviewer.core.kernels.pages import empty_values
+from ghostviewer.core.kernels.recycling import recycled
+from ghostviewer.core.methods.joint.linear import Linear
+from ghostviewer.core.model.arrays import Floats
+
+_WANTED_ERROR = 0.02
+_MOST_STEPS = 16
+_MOST_LIGHT = 1e12
+_FEW_ENTRIES = 5000
+"""With no more than this, there is time for every step to be summed with care."""
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    brightness: Floats
+    """(entries,) the direct light in each entry."""
+    glare: Floats
+    """(entries, LANES)"""
+
+
+def solve(linear: Linear, operator: GlareOperator, trials: float) -> Solution:
+    """Richardson's iteration with Chebyshev's step lengths.
+
+    The eigenvalues of A lie between about -0.1 and 1 times its veil, so the number of steps is known beforehand,
+    and grows only with the square root of the veil.
+    """
+    pages, light, veil = linear.pages, linear.light, max(operator.veil, 1e-3)
+    direct, brightness = empty_values(pages), recycled(len(light))
+    # Light below this casts glare that the background's noise would hide.
+    faintest = math.sqrt(LANES * float(linear.background[::61].mean()) + 1) * min(2 / veil, 15)
+    # Below this, taking a surface for an even one errs by less than its glare's shot noise.
+    rough = len(light) > _FEW_ENTRIES
+    even_below = 60 / min(veil, 1) ** 3 * rough
+    # The direct light so far is `scale` times `guess`; the first step from nothing gives a multiple of all the light.
+    scale, *rates = _step_lengths(veil)
+    guess, amounts = light, linear.brightness
+    for rate in rates:
+        glare = operator.apply(pages, guess, brightness=amounts, faintest=max(even_below, faintest), rough=rough)
+        in_parallel(_step, len(light), light, glare, guess, scale, rate, direct, brightness, even=True)
+        guess, amounts, scale = direct, brightness, 1.0
+    glare = operator.apply(pages, direct, brightness=brightness, faintest=faintest, exact_above=REFLECTOR_FLUX * trials)
+    return Solution(brightness, glare)
+
+
+def _step_lengths(veil: float) -> list[float]:
+    low, high = max(1 - 0.1 * veil, 0.5), 1 + 1.1 * max(veil, 1e-6)
+    spread = (high - low) / (high + low)
+    shrink = spread / (1 + math.sqrt(1 - spread**2))
+    steps = min(max(math.ceil(math.log(_WANTED_ERROR / 2) / math.log(shrink)), 2), _MOST_STEPS)
+    roots = (high + low) / 2 * (1 + spread * np.cos(np.pi * (np.arange(steps) + 0.5) / steps))
+    # Short and long steps take turns, which keeps the operator's own small errors from growing.
+    turns = np.stack([roots, roots[::-1]], 1).ravel()[:steps]
+    return [float(1 / root) for root in turns]
+
+
+@kernel
+def _step(
+    first: int,
+    end: int,
+    light: Floats,
+    glare: Floats,
+    direct: Floats,
+    scale: float,
+    rate: float,
+    better: Floats,
+    brightness: Floats,
+) -> None:
+    for entry in range(first, end):
+        at = entry * LANES
+        guess = rate * load(light, at) + scale * ((1 - rate) * load(direct, at) - rate * load(glare, at))
+        # A GSF that scatters many times what it focuses can make the steps grow without end.
+        guess = smaller(larger(guess, -_MOST_LIGHT), _MOST_LIGHT)
+        store(better, at, guess)
+        brightness[entry] = total(guess)

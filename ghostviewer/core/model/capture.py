@@ -1,0 +1,77 @@
+"""A capture: a sensor and its frames, read on demand."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+
+from ghostviewer.core.model.arrays import Array, Floats, Integers
+from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.sensor import Sensor
+
+
+@dataclass(frozen=True, eq=False)
+class EchoList:
+    """A frame from a sensor that gives no histograms. Each array is (rows, cols, echoes); no echo has count 0."""
+
+    counts: Floats
+    """Detections in the echo, background excluded."""
+    time_bins: Floats
+    """Mean time of those detections; bin i covers i to i + 1."""
+    width_bins: Floats
+    """Standard deviation of their times."""
+
+
+Frame = Array | EchoList
+"""(rows, cols, bins) counts, or a list of echoes."""
+
+
+class Label(IntEnum):
+    NO_SURFACE = 0
+    ORDINARY = 1
+    RETROREFLECTOR = 2
+    WEAK_OBJECT = 3
+    NOT_SCORED = 255
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """What is really there in one frame, for scoring only. Both arrays are (rows, cols)."""
+
+    range_m: Floats
+    label: Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Capture:
+    """A sensor and its frames, which are read on demand."""
+
+    sensor: Sensor
+    frame_count: int
+    read_frame: Callable[[int], Frame]
+    read_truth: Callable[[int], Truth] | None = None
+    read_firmware_range_m: Callable[[int], Floats] | None = None
+    """The (rows, cols) ranges that the sensor itself reported, where the file has them."""
+    name: str = ""
+    simulated: bool = False
+    frame_times_s: Floats | None = None
+    time_shifts_s: Floats | None = None
+    """(frames,) what each frame adds to the sensor's time zero, where the sensor measures that."""
+    gsf: Gsf | None = None
+    """A GSF that came with the capture."""
+
+    def __len__(self) -> int:
+        return self.frame_count
+
+    def frame(self, index: int) -> Frame:
+        return self.read_frame(self._position(index))
+
+    def truth(self, index: int) -> Truth | None:
+        return self.read_truth(self._position(index)) if self.read_truth else None
+
+    def time_shift_s(self, index: int) -> float:
+        return 0.0 if self.time_shifts_s is None else float(self.time_shifts_s[self._position(index)])
+
+    def _position(self, index: int) -> int:
+        if not -self.frame_count <= index < self.frame_count:
+            raise IndexError(f"frame {index} is outside this capture of {self.frame_count}")
+        return index % self.frame_count

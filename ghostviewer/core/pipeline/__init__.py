@@ -1,0 +1,1 @@
+"""The corrector, and the stages that methods share."""

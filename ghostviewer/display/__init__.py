@@ -1,0 +1,1 @@
+"""Cameras, clouds, colours, layers and pictures, without Qt."""

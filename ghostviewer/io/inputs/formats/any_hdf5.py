@@ -1,0 +1,76 @@
+"""HDF5: this program's captures, MATLAB v7.3, and anyone else's datasets."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from ghostviewer.core.model.arrays import Array
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.io import hdf5
+from ghostviewer.io.capture_file import load_capture_file
+from ghostviewer.io.errors import NotACapture
+from ghostviewer.io.inputs.checks import require_numbers
+from ghostviewer.io.inputs.options import ImportOptions
+from ghostviewer.io.inputs.stored import Contents, Index, StoredArray, read_once
+from ghostviewer.io.outputs.records import parse_about
+
+
+def _read(path: Path, name: str, from_matlab: bool, index: Index) -> Array:
+    with hdf5.open_hdf5(path) as file:
+        stored = hdf5.dataset(file, name)
+        return np.asarray(stored[index[::-1]]).T if from_matlab else np.asarray(stored[index])
+
+
+def _read_cell(path: Path, name: str) -> Array:
+    with hdf5.open_hdf5(path) as file:
+        references = hdf5.find(file, name)[()].T
+        cell = np.empty(references.shape, object)
+        for position, reference in np.ndenumerate(references):
+            # h5py's own Dataset would take several times as long for each of so many small arrays.
+            element = h5py.h5r.dereference(reference, file.id)
+            if (storage := element.get_create_plist()).get_external_count() or storage.get_layout() == h5py.h5d.VIRTUAL:
+                hdf5.require_inside(file[reference])
+            require_numbers(element.dtype, f"an element of {name}")
+            cell[position] = np.empty(0 if h5py.h5a.exists(element, b"MATLAB_empty") else element.shape, element.dtype)
+            if cell[position].size:
+                element.read(h5py.h5s.ALL, h5py.h5s.ALL, cell[position])
+        return cell
+
+
+def _arrays(path: Path, file: Any, skipped: list[InputError]) -> Iterator[StoredArray]:
+    names: list[str] = []
+    file.visit_links(lambda name: None if name.startswith("#") else names.append(name))
+    for name in names:
+        try:
+            node = hdf5.find(file, name)
+        except InputError as error:
+            skipped.append(error)
+            continue
+        if not isinstance(node, h5py.Dataset) or node.shape is None or "MATLAB_empty" in node.attrs:
+            continue
+        # MATLAB stores its axes in reverse.
+        from_matlab = "MATLAB_class" in node.attrs
+        shape = node.shape[::-1] if from_matlab else node.shape
+        if from_matlab and h5py.check_ref_dtype(node.dtype):
+            yield StoredArray(name, shape, np.dtype(object), read_once(partial(_read_cell, path, name), node.nbytes))
+        elif node.dtype.kind in "biufc":
+            yield StoredArray(name, shape, node.dtype, partial(_read, path, name, from_matlab), "", from_matlab)
+
+
+def read(path: Path, options: ImportOptions) -> Contents:
+    with hdf5.open_hdf5(path) as file:
+        kind = hdf5.kind_of(file)
+        if kind == "capture":
+            return Contents("ghostviewer capture", load_capture_file(path))
+        if kind not in ("", "result"):
+            raise NotACapture(kind)
+        skipped: list[InputError] = []
+        arrays = tuple(_arrays(path, file, skipped))
+        if skipped and not any(len(array.long_axes) > 1 for array in arrays):
+            raise skipped[0]
+        about = parse_about(file.attrs["about"]) if kind else None
+        return Contents("MATLAB v7.3" if path.suffix.lower() == ".mat" else "HDF5", arrays=arrays, about=about)

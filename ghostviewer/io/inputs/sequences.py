@@ -1,0 +1,59 @@
+"""Files that hold one frame each, as one capture."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from ghostviewer.core.model.capture import Capture
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.io.errors import reading
+
+Part = TypeVar("Part")
+
+
+def _outline(capture: Capture) -> tuple[object, ...]:
+    sensor = capture.sensor
+    return sensor.shape, sensor.bin_width_s, sensor.time_zero_s, sensor.dead_time_s, sensor.trials, sensor.serial
+
+
+def sequence_of(files: list[Path], first: Capture, open_file: Callable[[Path], Capture]) -> Capture:
+    """The first file has been opened already. It decides the sensor, and what is held besides the counts."""
+
+    def opened(index: int) -> Capture:
+        with reading(files[index]) as file:
+            capture = open_file(file) if index else first
+            if len(capture) > 1:
+                raise InputError(f"it holds {len(capture)} frames, and each file of a folder must hold one")
+            if _outline(capture) != _outline(first):
+                raise InputError(f"its size, timing or serial number differs from that of {files[0].name}")
+            return capture
+
+    def each(what: str, reader_of: Callable[[Capture], Callable[[int], Part] | None]) -> Callable[[int], Part]:
+        def read(index: int) -> Part:
+            with reading(files[index]):
+                if (reader := reader_of(opened(index))) is None:
+                    raise InputError(f"it holds no {what}, and {files[0].name} does")
+                return reader(0)
+
+        return read
+
+    sequence = replace(
+        opened(0),
+        frame_count=len(files),
+        read_frame=each("frame", lambda capture: capture.read_frame),
+        read_truth=first.read_truth and each("truth", lambda capture: capture.read_truth),
+        read_firmware_range_m=first.read_firmware_range_m and each("ranges", lambda c: c.read_firmware_range_m),
+    )
+    if first.frame_times_s is None and first.time_shifts_s is None:
+        return sequence
+    times_s, shifts_s = np.full(len(files), np.nan), np.zeros(len(files))
+    for index in range(len(files)):
+        with suppress(InputError):  # Reading that frame will say what is wrong.
+            capture = opened(index)
+            shifts_s[index] = capture.time_shift_s(0)
+            times_s[index] = np.nan if capture.frame_times_s is None else capture.frame_times_s[0]
+    return replace(sequence, frame_times_s=None if first.frame_times_s is None else times_s, time_shifts_s=shifts_s)

@@ -1,0 +1,26 @@
+"""Binary PLY."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ghostviewer.io.outputs.point_colours import point_colours
+from ghostviewer.io.outputs.records import About, Record, about_lines, interleaved
+
+_TYPES = {"float32": "float", "uint32": "uint", "uint8": "uchar"}
+# CloudCompare loads a property named scalar_* as a scalar field. PCL knows these four by name.
+_PLAIN_NAMES = ("x", "y", "z", "intensity")
+
+
+def write(path: Path, frames: Sequence[Record], about: About) -> None:
+    points = frames[0]["points"]
+    columns = {name if name in _PLAIN_NAMES else f"scalar_{name}": points[name] for name in points.dtype.names or ()}
+    columns |= point_colours(points)
+    header = [
+        "ply",
+        "format binary_little_endian 1.0",
+        *(f"comment {line}" for line in about_lines(about)),
+        f"element vertex {len(points)}",
+        *(f"property {_TYPES[values.dtype.name]} {name}" for name, values in columns.items()),
+        "end_header\n",
+    ]
+    path.write_bytes("\n".join(header).encode() + interleaved(columns).tobytes())

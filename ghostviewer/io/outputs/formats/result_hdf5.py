@@ -1,0 +1,21 @@
+"""HDF5 results: the same arrays as in a NumPy archive."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from ghostviewer.io import hdf5, hdf5_chunks
+from ghostviewer.io.outputs.records import About, Record, shared_names
+
+
+def write(path: Path, frames: Sequence[Record], about: About) -> None:
+    with hdf5.create_hdf5(path, "result", simulated="origin" in about) as file:
+        file.attrs["about"] = json.dumps(about)
+        file["source"] = [str(frame["source"]).encode(errors="replace").decode() for frame in frames]
+        names = [name for name in shared_names([list(frame) for frame in frames]) if name != "source"]
+        for name in names:
+            like = frames[0][name]
+            storage = {**hdf5.COMPRESSED, "compression_opts": 1, "chunks": (1, *like.shape)} if like.ndim else {}
+            stored = file.create_dataset(name, (len(frames), *like.shape), like.dtype, **storage)
+            for index, frame in enumerate(frames):
+                hdf5_chunks.write_frame(stored, index, frame[name])

@@ -1,0 +1,1 @@
+"""Correcting many frames."""

@@ -1,0 +1,1 @@
+"""Reports, tours and videos."""

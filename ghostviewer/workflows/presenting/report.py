@@ -1,0 +1,213 @@
+"""A report of one corrected frame, as a single HTML file that needs nothing else."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple, dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from ghostviewer import __version__
+from ghostviewer.core.analysis.metrics import WRONG_M, score
+from ghostviewer.core.explain.fit import explain_fit
+from ghostviewer.core.explain.pixel import explain_pixel
+from ghostviewer.core.model.capture import Capture, EchoList, Frame
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.result import Verdict
+from ghostviewer.core.model.sensor import Sensor
+from ghostviewer.core.model.settings import SETTING_INFO
+from ghostviewer.display.layers import STATUS_CATEGORIES
+from ghostviewer.display.picture import MapChoice, picture_of
+from ghostviewer.io.atomic import atomic_write, require_extension
+from ghostviewer.io.errors import PathLike
+from ghostviewer.workflows.evaluate import FIGURES
+from ghostviewer.workflows.presenting.histogram_svg import HISTOGRAM_LEGEND, histogram_svg
+from ghostviewer.workflows.presenting.markup import Html, colour_bar, data_url, image, legend, table, tag
+from ghostviewer.workflows.presenting.story import Story, StoryView
+from ghostviewer.workflows.samples import DATA_FOLDER, ICON
+
+_MAPS = ("measured_range", "range", "status", "intensity", "glare", "confidence")
+_CLOUD_SIZE = (1100, 760)
+REPORT_EXTENSIONS = (".html", ".htm")
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    story: Story
+    capture: Capture
+    frame_index: int
+    frame: Frame
+    title: str
+    """The capture's file name, without its folder: a report is made to be passed on."""
+    gsf: Gsf | None = None
+    gsf_title: str = ""
+    pins: Sequence[tuple[int, int]] = ()
+    """Rows and columns of the pixels to explain; with none, a typical ghost is picked."""
+    notes: str = ""
+
+
+def save_report(report: Report, path: PathLike, *, overwrite: bool = False, inputs: Iterable[PathLike] = ()) -> None:
+    require_extension(path, *REPORT_EXTENSIONS)
+    page = report_html(report)
+    with atomic_write(path, overwrite=overwrite, inputs=inputs) as temporary:
+        temporary.write_text(page, "utf-8", "replace")
+
+
+def report_html(report: Report) -> str:
+    rows, cols = report.story.phantom.shape
+    for row, col in report.pins:
+        if not (0 <= row < rows and 0 <= col < cols):
+            raise InputError(f"row {row}, column {col} is outside its {rows} x {cols} pixels")
+    icon = data_url(ICON.read_bytes(), "image/svg+xml")
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", content=_POLICY, **{"http-equiv": "Content-Security-Policy"}),
+        Html('<meta name="viewport" content="width=device-width, initial-scale=1">'),
+        tag("title", f"Glare report: {report.title}"),
+        tag("link", rel="icon", href=icon),
+        tag("style", Html((DATA_FOLDER / "report.css").read_text("utf-8"))),
+    )
+    body = tag("body", tag("header", _summary(report, icon)), tag("main", *_sections(report)))
+    return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
+
+
+def _summary(report: Report, icon: str) -> Html:
+    story, capture = report.story, report.capture
+    frame = f", frame {report.frame_index} of {len(capture)}" if len(capture) > 1 else ""
+    subtitle = f"{report.title}{frame}, corrected by the {story.result.settings.method} method"
+    title = tag(
+        "div.title",
+        tag("img", src=icon, alt=""),
+        tag("div", tag("h1", "Glare report"), tag("span.muted", subtitle)),
+        tag("span.badge", "Simulated data") if capture.simulated else "",
+    )
+    views = _view(story, story.before, "What the sensor reports"), _view(story, story.after, "After correction")
+    headlines = (
+        tag(
+            "div",
+            tag("b", each.value),
+            each.title,
+            tag("small", each.detail),
+            tag("small.before", f"{each.before} without correction") if each.before else "",
+        )
+        for each in story.headlines()
+    )
+    return tag("div", title, tag("div.grid", *views), tag("div.grid.headlines", *headlines))
+
+
+def _view(story: Story, view: StoryView, title: str) -> Html:
+    flat = view.rays is None
+    picture = image(view.colours, title, "img.map") if flat else image(view.picture(story.camera, *_CLOUD_SIZE), title)
+    return tag("figure", tag("h3", title), picture, legend(view.legend))
+
+
+def _sections(report: Report) -> Iterator[str]:
+    story = report.story
+    if report.gsf is None:
+        yield tag("h2", "No GSF")
+        yield tag("p.warning", "No GSF was given, so glare was neither predicted nor removed.")
+    elif doubt := report.gsf.serial_doubt(report.capture.sensor):
+        yield tag("p.warning", f"Note: {doubt}.")
+    if report.notes.strip():
+        yield from (tag("h2", "Notes"), *(tag("p", line) for line in report.notes.splitlines()))
+    yield from (tag("h2", "Maps"), tag("div.grid.maps", *_maps(story)))
+    yield tag("h2", "Pinned pixels" if report.pins else "One pixel")
+    yield from (_pixel(report, *pin) for pin in report.pins or [story.telling_pixel])
+    yield from (tag("h2", "Metrics"), *_metrics(report))
+    settings = tag("div", tag("h2", "Settings"), table(_settings(story)))
+    yield tag("div.grid", settings, tag("div", tag("h2", "Provenance"), table(_provenance(report))))
+
+
+def _maps(story: Story) -> Iterator[Html]:
+    for name in _MAPS:
+        if picture := picture_of(story.result, MapChoice(name)):
+            layer = picture.scale.layer
+            drawn = image(picture.colours, layer.title, "img.map")
+            yield tag("figure", tag("h3", layer.title), drawn, colour_bar(picture.scale), tag("small", layer.help))
+
+
+def _pixel(report: Report, row: int, col: int) -> Html:
+    result = report.story.result
+    pixel = explain_pixel(result, row, col)
+    echoes = (
+        tag("li", tag("b", f"{echo.measured_range_m:.2f} m, {echo.counts:,.0f} counts. "), echo.sentence)
+        for echo in pixel.echoes
+        if echo.verdict != Verdict.NOISE
+    )
+    place = report.story.before.colours.copy()
+    from_pixel = np.hypot(*np.ogrid[-row : len(place) - row, -col : place.shape[1] - col]) / max(place.shape[:2])
+    place[from_pixel > 0.04, :3] //= 2
+    place[(abs(from_pixel - 0.04) < 0.006) | (from_pixel == 0)] = 255
+    words = tag("h3", f"Row {row}, column {col}"), tag("p", pixel.summary), tag("ul", *echoes)
+    drawing = tag("figure", Html(histogram_svg(result, report.frame, pixel)), legend(HISTOGRAM_LEGEND))
+    return tag("div.grid.pixel", drawing, tag("div", *words, image(place, "Where the pixel lies", "img.map")))
+
+
+def _metrics(report: Report) -> Iterator[Html]:
+    result, truth = report.story.result, report.story.truth
+    if truth is None:
+        yield tag("p", "This capture has no truth, so its ranges cannot be scored.")
+    else:
+        ranges = {"Uncorrected": result.measured_range_m, "Corrected": result.range_m}
+        scores = {name: score(range_m, truth) for name, range_m in ranges.items()}
+        rows = [[name, *(figure.text(figure.of(found)) for figure in FIGURES)] for name, found in scores.items()]
+        yield table(
+            rows,
+            ["Against simulated truth" if report.capture.simulated else "Against truth", *(f.title for f in FIGURES)],
+        )
+        yield tag(
+            "p",
+            tag(
+                "small",
+                f"A false point is more than {WRONG_M} m from the truth, or has no surface behind it. "
+                "delta1 is the share of surfaces ranged to within 1 %. Dropped surfaces have no range. "
+                "Glare that lies at a weak object's range counts as that object, even uncorrected.",
+            ),
+        )
+    counts = np.bincount(result.status.ravel(), minlength=len(STATUS_CATEGORIES))
+    yield tag(
+        "p", table([["Pixels", *(f"{count:,}" for count in counts)]], ["", *(c.title for c in STATUS_CATEGORIES)])
+    )
+    fit = explain_fit(result)
+    yield tag("p", fit.sentence if fit.grade == "unknown" else f"The GSF's fit is {fit.grade}. {fit.sentence}")
+    yield from (tag("p.warning", warning) for warning in fit.warnings)
+
+
+def _settings(story: Story) -> Iterator[tuple[str, str]]:
+    settings = story.result.settings
+    for info in SETTING_INFO:
+        if settings.method in info.methods:
+            value = getattr(settings, info.name)
+            text = ("off", "on")[value] if isinstance(value, bool) else f"{value:g}" if info.limits else value
+            yield info.title, f"{text} {info.unit}" + ("" if value == info.default else " (not the default)")
+
+
+def _provenance(report: Report) -> Iterator[tuple[str, str]]:
+    digest = hashlib.sha256()
+    for array in astuple(report.frame) if isinstance(report.frame, EchoList) else (report.frame,):
+        digest.update(np.ascontiguousarray(array).data)
+    yield "Capture", f"{report.title}, frame {report.frame_index}"
+    yield "Origin", "simulated" if report.capture.simulated else "not marked as simulated"
+    yield "SHA-256", digest.hexdigest()
+    yield from _sensor_facts(report.capture.sensor)
+    yield "GSF", report.gsf_title if report.gsf else "none"
+    yield from ((f"GSF's {name}", text) for name, text in (report.gsf.notes if report.gsf else {}).items())
+    yield "Made", f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC by ghostviewer {__version__}"
+
+
+def _sensor_facts(sensor: Sensor) -> Iterator[tuple[str, str]]:
+    timing = sensor.timing
+    yield "Sensor", ", ".join(filter(None, (sensor.name, sensor.serial))) or "unnamed"
+    yield "Frame", f"{sensor.rows} x {sensor.cols} pixels, {sensor.bins} bins"
+    yield "Scan", f"groups of {sensor.rows_per_group} rows" if sensor.rows_per_group else "flash"
+    for field, title, text in (
+        ("bin_width_s", "Bin width", f"{timing.bin_width_s * 1e12:.4g} ps"),
+        ("dead_time_s", "Dead time", "first photon" if timing.first_photon else f"{timing.dead_time_s * 1e9:.4g} ns"),
+        ("pulse", "Pulse width", f"{timing.pulse.width_s * 1e9:.3g} ns"),
+        ("trials", "Trials", f"{timing.trials:,}"),
+    ):
+        mark = sensor.provenance.get(field)
+        yield title, f"{text} ({mark})" if mark and mark != "measured" else text
