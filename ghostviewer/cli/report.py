@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
         frame = capture.frame(index)
         require_timing(capture.sensor)
         corrector = Corrector(capture.sensor, gsf, settings=settings)
-        story = Story(corrector.correct(frame, time_shift_s=capture.time_shift_s(index)), capture.truth(index))
+        story = Story(corrector.correct_frame(capture, index, frame=frame), capture.truth(index))
         gsf_title = Path(args.gsf).name if args.gsf else "The capture's own"
         report = Report(story, capture, index, frame, args.capture.name, gsf, gsf_title, args.pin or ())
         save_report(report, args.output, overwrite=args.overwrite, inputs=inputs)

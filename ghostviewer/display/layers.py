@@ -32,6 +32,7 @@ STATUS_CATEGORIES = (
     Category(Status.BLINDED, "Blinded", "#ff3dc8"),
     Category(Status.NO_RETURN, "No return", "#1c1f24"),
     Category(Status.BAD_PIXEL, "Bad pixel", "#8c510a"),
+    Category(Status.DOUBTFUL, "Doubtful", "#e69f00"),
 )
 VERDICT_CATEGORIES = (
     Category(Verdict.NONE, "No echo", "#1c1f24"),
@@ -42,6 +43,9 @@ VERDICT_CATEGORIES = (
     Category(Verdict.AFTERPULSE, "Afterpulse", "#9a6fd0"),
     Category(Verdict.NOISE, "Noise", "#7b8490"),
     Category(Verdict.GATED, "Outside the gate", "#8c510a"),
+    Category(Verdict.DOUBTFUL, "Doubtful", "#e69f00"),
+    Category(Verdict.HAZE, "Haze", "#c7d3dd"),
+    Category(Verdict.COVER_GLASS, "Cover glass", "#2f7f86"),
 )
 
 

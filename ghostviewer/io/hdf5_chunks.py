@@ -8,8 +8,8 @@ import deflate
 import h5py
 import numpy as np
 
+from ghostviewer.core.kernels.memory import recycled
 from ghostviewer.core.model.arrays import Array
-from ghostviewer.io.frame_memory import empty_frame
 from ghostviewer.io.threads import map_in_threads
 
 _FILTERS = [h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE]
@@ -50,7 +50,7 @@ def read_frame(stored: Any, index: int) -> Array:
     infos = map(stored.id.get_chunk_info_by_coord, corners)
     if not parts or not all(info.size and not info.filter_mask for info in infos):
         return np.asarray(stored[index])
-    frame, chunk_shape = empty_frame(stored.shape[1:], stored.dtype), stored.chunks[1:]
+    frame, chunk_shape = recycled(*stored.shape[1:], dtype=stored.dtype), stored.chunks[1:]
 
     def inflate(part: tuple[slice, ...], corner: tuple[int, ...]) -> None:
         target = frame[part]

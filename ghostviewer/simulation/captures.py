@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ghostviewer.calibration.blas import one_blas_thread
+from ghostviewer.core.kernels.threads import one_blas_thread
 from ghostviewer.core.model.arrays import Array, Floats
 from ghostviewer.core.model.beam import scan_weights
 from ghostviewer.core.model.capture import Capture, Truth
@@ -37,7 +37,7 @@ def light_of(scene: Scene, rig: Rig) -> Illumination:
 
 
 def _light_from(returns: RayHits, rig: Rig) -> Illumination:
-    from ghostviewer.core.kernels.jit import in_parallel
+    from ghostviewer.core.kernels.threads import in_parallel
     from ghostviewer.simulation.kernels import add_pulses
 
     sensor, timing = rig.sensor, rig.sensor.timing

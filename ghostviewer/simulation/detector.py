@@ -40,7 +40,7 @@ FLAWLESS = Detector(afterpulse_share=0, dark_rate_hz=0, hot_share=0, dead_share=
 
 def expected_detections(rate: Floats, timing: Timing, detector: Detector = FLAWLESS) -> Floats:
     """(..., bins) detections a trial from (..., bins) photons a trial. The histogram spans one laser period."""
-    from ghostviewer.core.kernels.jit import in_parallel
+    from ghostviewer.core.kernels.threads import in_parallel
     from ghostviewer.simulation import kernels
 
     cube = np.array(rate, np.float32, order="C").reshape(-1, timing.bins)
@@ -54,7 +54,7 @@ def expected_detections(rate: Floats, timing: Timing, detector: Detector = FLAWL
 
 def noisy_counts(detected: Floats, timing: Timing, random: np.random.Generator) -> Array:
     """(rows, cols, bins) counts drawn about `detected`, and clipped at the count limit."""
-    from ghostviewer.core.kernels.jit import in_parallel
+    from ghostviewer.core.kernels.threads import in_parallel
     from ghostviewer.simulation import kernels
 
     if timing.dead_bins < 1:

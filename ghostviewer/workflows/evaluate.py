@@ -67,7 +67,7 @@ def with_truth_from_twin(capture: Capture, covered: Capture) -> Capture:
 
     @cache
     def truth_of(index: int) -> Truth:
-        return truth_from_twin(corrector.correct(covered.frame(index), time_shift_s=covered.time_shift_s(index)))
+        return truth_from_twin(corrector.correct_frame(covered, index))
 
     return replace(capture, read_truth=lambda index: truth_of(index % len(covered)))
 
@@ -84,10 +84,12 @@ def evaluate(
     correctors = {method: corrector.with_settings(corrector.settings.changed(method=method)) for method in methods}
     ranges: dict[str, list[Floats]] = {}
     for index in range(len(capture)):
-        frame, shift_s = capture.frame(index), capture.time_shift_s(index)
+        frame = capture.frame(index)
         for method in methods:
             if METHODS[method].takes_echo_lists or not isinstance(frame, EchoList):
-                ranges.setdefault(method, []).append(correctors[method].correct(frame, time_shift_s=shift_s).range_m)
+                ranges.setdefault(method, []).append(
+                    correctors[method].correct_frame(capture, index, frame=frame).range_m
+                )
     if not ranges:
         raise InputError(f"{' and '.join(methods)} cannot correct a list of echoes")
     truth = Truth(np.vstack([each.range_m for each in truths]), np.vstack([each.label for each in truths]))

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 import ghostviewer as gv
-from ghostviewer.core.kernels.recycling import release
+from ghostviewer.core.kernels.memory import release
 from ghostviewer.core.model.settings import METHOD_NAMES
 from ghostviewer.simulation import Rig, Scene, props, simulate, simulated_sensor
 from tests.benchmarks.timing import seconds

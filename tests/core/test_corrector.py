@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import ghostviewer as gv
-from ghostviewer.core.kernels.recycling import recycled
+from ghostviewer.core.kernels.memory import recycled
 from ghostviewer.core.model.errors import Cancelled
 from ghostviewer.core.model.settings import METHOD_NAMES
 from ghostviewer.core.pipeline.stages import StageMemo

@@ -48,6 +48,7 @@ def result():
         echo_measured_range_m=range_m,
         echo_range_m=range_m,
         echo_confidence=range_m * 10,
+        clear_m=np.array([[2.0, 2.5, 3.0, 0.0, 40.0]]),
         echo_glare=range_m / 100,
     )
 

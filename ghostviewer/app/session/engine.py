@@ -56,8 +56,9 @@ class Pipeline:
             self._frame, self._memo, self._result = frame, StageMemo(), None
         if self._result is None or self._result.settings != settings:
             self._corrector = self._corrector.with_settings(settings)
-            shift_s = capture.time_shift_s(frame.index)
-            self._result = self._corrector.correct(frame.data, time_shift_s=shift_s, memo=self._memo, on_stage=on_stage)
+            self._result = self._corrector.correct_frame(
+                capture, frame.index, frame=frame.data, memo=self._memo, on_stage=on_stage
+            )
             # These are cached, and the window's thread would otherwise be the one to work them out.
             _ = self._result.range_m, self._result.measured_range_m, capture.sensor.lens and capture.sensor.rays
         return self._result

@@ -10,10 +10,10 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 from scipy import optimize, special
 
-from ghostviewer.calibration.blas import one_blas_thread
 from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.scenes.light import Pixels, SceneLight, scene_light
 from ghostviewer.calibration.scenes.model import Field, SceneModel, SourcePixels
+from ghostviewer.core.kernels.threads import one_blas_thread
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.errors import InputError

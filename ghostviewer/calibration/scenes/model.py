@@ -15,7 +15,7 @@ from scipy import interpolate
 from ghostviewer.calibration.scenes.light import Pixels
 from ghostviewer.calibration.scenes.sums import sum_by_distance, sum_through_gsf
 from ghostviewer.calibration.spots.fit import MOST_COMPONENTS, rounded
-from ghostviewer.core.kernels.jit import in_parallel
+from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.model.arrays import Floats, Integers
 from ghostviewer.core.model.beam import scan_weights
 from ghostviewer.core.model.gsf import Gsf

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ghostviewer.calibration.blas import one_blas_thread
 from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.sensor.bad_pixels import dead_pixels, hot_pixels
 from ghostviewer.calibration.sensor.piled_returns import (
@@ -19,6 +18,7 @@ from ghostviewer.calibration.sensor.piled_returns import (
 )
 from ghostviewer.calibration.sensor.pulse_fit import pulse_in_bins, unsaturated
 from ghostviewer.calibration.sensor.returns import Returns, histograms_in, spread_frames, strongest_returns
+from ghostviewer.core.kernels.threads import one_blas_thread
 from ghostviewer.core.model.arrays import Array
 from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.errors import InputError

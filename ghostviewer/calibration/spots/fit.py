@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from ghostviewer.calibration.blas import one_blas_thread
 from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.spots.field_regression import FieldFit, field_bases, fit_fields
 from ghostviewer.calibration.spots.finding import Spot, SpotEdit, find_spots
 from ghostviewer.calibration.spots.offset_cells import Cells, cells_of
 from ghostviewer.calibration.spots.stack import CentredSpot, centre_spots, flat_fielded, mean_kernel
+from ghostviewer.core.kernels.threads import one_blas_thread
 from ghostviewer.core.model.arrays import Floats, Integers
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf

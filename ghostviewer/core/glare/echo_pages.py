@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ghostviewer.core.kernels.jit import in_parallel, kernel
+from ghostviewer.core.kernels.jit import kernel
 from ghostviewer.core.kernels.lanes import LANES, load, splat, store, total
 from ghostviewer.core.kernels.pages import Pages, add_run, empty_runs, empty_values, line_start, pages_of
 from ghostviewer.core.kernels.template import MARGIN_BINS, Template, locate
+from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.model.arrays import Floats, Integers
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from ghostviewer.core.glare.sums import Sources, Strips, delay_light, entry_sums, sum_glare
 from ghostviewer.core.glare.tables import HALO_WIDTHS_PX, Levels, glare_levels, halo_profiles
-from ghostviewer.core.kernels.jit import in_parallel
 from ghostviewer.core.kernels.pages import Pages, empty_values, page_count
+from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.model.arrays import Floats, Integers
 from ghostviewer.core.model.beam import scan_rings, scan_weights
 from ghostviewer.core.model.gsf import Gsf

@@ -1,21 +1,16 @@
-"""Compiling hot loops, and running them on every core."""
+"""Compiling hot loops."""
 
 import hashlib
-import math
-import os
 import re
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
 
-Output = TypeVar("Output")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # NaN marks an empty slot, so the flags that assume finite numbers stay off.
@@ -27,11 +22,8 @@ _OPTIONS = {
 }
 # Without reference counting, passing an array costs nothing.
 _INNER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
-_THREADS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
 # ruff forbids relative imports, so this finds them all.
 _IMPORTED = re.compile(rb"^ *(?:from|import) (ghostviewer[\w.]*)", re.MULTILINE)
-_SHARED_JOB, _LONG_JOB = 256, 8192
-_pool = ThreadPoolExecutor(2 * _THREADS, "ghostviewer-kernel")
 
 
 def sources_digest(source: Path, root: Path) -> str:
@@ -88,35 +80,3 @@ def _once_for_all_constants(dispatcher: Any) -> Any:
     resolve = dispatcher.get_call_template
     dispatcher.get_call_template = lambda kinds, named: resolve(tuple(map(numba.types.unliteral, kinds)), named)
     return dispatcher
-
-
-def meanwhile(function: Callable[[], Output]) -> "Future[Output]":
-    """Start a function on another core. It gains only while one side or the other is in a kernel."""
-    return _pool.submit(function)
-
-
-def in_parallel(
-    function: Callable[..., None], count: int, *arguments: Any, even: bool = False, work: int | None = None
-) -> None:
-    """Call function(start, stop, *arguments) on blocks that cover range(count).
-
-    The blocks shrink, so that all cores finish together. Each costs a call, so a short job, or an `even` one, is cut
-    only once for each core. `work` is the job's size in pixels or entries, where `count` is not.
-    """
-    work, edges = count if work is None else work, [0]
-    while edges[-1] < count:
-        size = max((count - edges[-1]) / (2 * _THREADS), count / (24 * _THREADS))
-        if even or work < _LONG_JOB:
-            size = count / _THREADS if work >= _SHARED_JOB else count
-        edges.append(min(edges[-1] + math.ceil(size), count))
-    blocks, spans = len(edges) - 1, iter(list(pairwise(edges)))
-
-    def take_blocks() -> None:
-        for start, stop in spans:
-            function(start, stop, *arguments)
-
-    others = [_pool.submit(take_blocks) for _ in range(min(_THREADS, blocks) - 1)]
-    take_blocks()
-    for other in others:
-        if not other.cancel():
-            other.result()

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ghostviewer.core.kernels.jit import helper, in_parallel, kernel
+from ghostviewer.core.kernels.jit import helper, kernel
 from ghostviewer.core.kernels.lanes import LANES, get, load, put, store
-from ghostviewer.core.kernels.recycling import recycled
+from ghostviewer.core.kernels.memory import recycled
 from ghostviewer.core.kernels.template import MARGIN_BINS
+from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.model.arrays import Floats, Integers
 
 MOST_RUNS = 8

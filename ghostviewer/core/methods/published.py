@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from ghostviewer.core.glare.model import echo_glare
-from ghostviewer.core.kernels.jit import helper, in_parallel, kernel
+from ghostviewer.core.kernels.jit import helper, kernel
 from ghostviewer.core.kernels.template import pulse_template
+from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.model.arrays import Floats, Integers
 from ghostviewer.core.model.result import Verdict
 from ghostviewer.core.model.settings import Settings

@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any, SupportsIndex
+
+import numpy as np
 
 from ghostviewer.core.model.arrays import Array, Floats, Integers
 from ghostviewer.core.model.gsf import Gsf
@@ -19,6 +22,32 @@ class EchoList:
     """Mean time of those detections; bin i covers i to i + 1."""
     width_bins: Floats
     """Standard deviation of their times."""
+
+
+class EarlyStopped(np.ndarray[Any, Any]):
+    """Counts from a sensor whose pixels stop early. An array that is made from it has no `pixel_trials`."""
+
+    pixel_trials: Integers | None = None
+    """(rows, cols) the trials that each pixel ran for, in place of the sensor's."""
+
+    def copy(self, order: Any = "C") -> Any:
+        return with_pixel_trials(np.asarray(self).copy(order), self.pixel_trials)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        return with_pixel_trials, (np.asarray(self), self.pixel_trials)
+
+
+def with_pixel_trials(counts: Array, pixel_trials: Integers | None) -> Array:
+    """The (rows, cols, bins) counts as a frame that knows each pixel's trials."""
+    if pixel_trials is None:
+        return counts
+    frame = counts.view(EarlyStopped)
+    frame.pixel_trials = pixel_trials
+    return frame
+
+
+def pixel_trials_of(frame: object) -> Integers | None:
+    return frame.pixel_trials if isinstance(frame, EarlyStopped) else None
 
 
 Frame = Array | EchoList

@@ -4,10 +4,53 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.sensor import Sensor
+
+
+@dataclass(frozen=True, eq=False)
+class LensGhost:
+    """Light that the lens refocuses opposite its centre. It moves against its source, so no kernel can hold it."""
+
+    image: Floats
+    """Odd-sized glare from a source of 1, centred on the ghost's place. Between pixels it is interpolated linearly."""
+    centre_row: float
+    centre_col: float
+    magnification: float = 1.0
+    """The ghost's distance from the centre over its source's."""
+
+    def __post_init__(self) -> None:
+        if self.image.ndim != 2 or not all(size % 2 for size in self.image.shape):
+            raise InputError(
+                f"a lens ghost's image must have an odd number of rows and columns, not {self.image.shape}"
+            )
+        if not np.isfinite([self.image.sum(), self.centre_row, self.centre_col, self.magnification]).all():
+            raise InputError("a lens ghost must hold finite numbers only")
+
+    def place_of(self, row: ArrayLike, col: ArrayLike) -> tuple[Floats, Floats]:
+        """Where the ghost of a source lies, in fractional pixels."""
+        return (
+            self.centre_row - self.magnification * (np.asarray(row) - self.centre_row),
+            self.centre_col - self.magnification * (np.asarray(col) - self.centre_col),
+        )
+
+    def spread_from(self, row: int, col: int, shape: tuple[int, int]) -> Floats:
+        ghost_row, ghost_col = self.place_of(row, col)
+        return self._sampled(np.arange(shape[0]) - ghost_row, np.arange(shape[1]) - ghost_col)
+
+    def spread_onto(self, row: int, col: int, shape: tuple[int, int]) -> Floats:
+        ghost_rows, ghost_cols = self.place_of(np.arange(shape[0]), np.arange(shape[1]))
+        return self._sampled(row - ghost_rows, col - ghost_cols)
+
+    def _sampled(self, down: Floats, across: Floats) -> Floats:
+        by_row, by_col = (
+            np.maximum(1 - abs(offsets[:, None] + size // 2 - np.arange(size)), 0)
+            for offsets, size in zip((down, across), self.image.shape, strict=True)
+        )
+        return np.asarray(by_row @ self.image @ by_col.T, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +74,12 @@ class Gsf:
     serial: str = ""
     notes: Mapping[str, str] = field(default_factory=dict)
     """Plain text about the calibration, such as its origin, date and orientation."""
+    lens_ghost: LensGhost | None = None
+    """A further term of a."""
+    core_px: float = 0.0
+    """Within this distance of a source the spots could not tell the lens's focus from their own width. There the
+    kernels hold the wings alone, and a is relative to all of the core's light.
+    """
 
     def __post_init__(self) -> None:
         if self.weights.ndim != 3 or not self.weights.size:
@@ -57,13 +106,15 @@ class Gsf:
         """(rows, cols) glare that a source of 1 at this pixel casts."""
         rows, cols = self.shape
         window = self.kernels[:, rows - 1 - row : 2 * rows - 1 - row, cols - 1 - col : 2 * cols - 1 - col]
-        return np.asarray(np.einsum("k,kij->ij", self.weights[:, row, col], window))
+        ghost = self.lens_ghost.spread_from(row, col, self.shape) if self.lens_ghost else 0
+        return np.asarray(np.einsum("k,kij->ij", self.weights[:, row, col], window) + ghost)
 
     def spread_onto(self, row: int, col: int) -> Floats:
         """(rows, cols) glare that this pixel receives from a source of 1 at each pixel."""
         rows, cols = self.shape
         window = self.kernels[:, row : row + rows, col : col + cols][:, ::-1, ::-1]
-        return np.asarray(np.einsum("kij,kij->ij", self.weights, window))
+        ghost = self.lens_ghost.spread_onto(row, col, self.shape) if self.lens_ghost else 0
+        return np.asarray(np.einsum("kij,kij->ij", self.weights, window) + ghost)
 
     def outscatter_ratio(self, row: int, col: int) -> float:
         """1 - peak / total, for a spot at this pixel."""

@@ -1,9 +1,10 @@
 """What a correction says about one frame."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Status(IntEnum):
-    """What became of a pixel. The first four have a range."""
+    """What became of a pixel. All but BLINDED, NO_RETURN and BAD_PIXEL have a range."""
 
     CLEAR = 0
     GHOST_REMOVED = 1
@@ -28,6 +29,8 @@ class Status(IntEnum):
     """A surface here could not have been seen. Never free space."""
     NO_RETURN = 5
     BAD_PIXEL = 6
+    DOUBTFUL = 7
+    """It has a range, and in front of that an echo that could be glare or a surface."""
 
 
 class Verdict(IntEnum):
@@ -44,6 +47,12 @@ class Verdict(IntEnum):
     NOISE = 6
     GATED = 7
     """Outside the range gate."""
+    DOUBTFUL = 8
+    """Glare alone could give it, and so could a surface. It is not kept, and `clear_m` ends there."""
+    HAZE = 9
+    """Backscatter from the air."""
+    COVER_GLASS = 10
+    """The return of the sensor's own window."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +75,10 @@ class ModelFit:
     """One plain sentence for each way in which the calibration has drifted."""
     afterpulse_decay_s: float = 1e-9
     """The time constant with which afterpulses die away once a SPAD wakes."""
+    sensor_fields: Mapping[str, Any] = field(default_factory=dict)
+    """Fields of `Sensor` for which the frame shows another value than the description, ready to be saved in it."""
+    findings: Mapping[str, str] = field(default_factory=dict)
+    """What else the frame shows of its sensor and the air, as titles and plain text, such as crosstalk or haze."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,11 +109,17 @@ class Result:
     echo_range_m: Floats
     echo_confidence: Floats
     """In sigma: how far the echo stands above all else that could explain it."""
+    clear_m: Floats
+    """How far each ray is known to be empty: a 10 % target over half the pixel would have been kept up to here."""
     echo_flux: Floats | None = None
     """All of the echo's light, glare included."""
     echo_glare: Floats | None = None
     """The part of `echo_flux` that glare is predicted to give; it may exceed it."""
     echo_range_sigma_m: Floats | None = None
+    echo_dimmest_seen: Floats | None = None
+    """At a ghost or a doubtful echo, the least reflectivity (1 is white) that a surface filling the pixel would need
+    to be kept there. NaN at other echoes.
+    """
     glare_model: "GlareModel | None" = None
     """Answers where the glare came from, on demand."""
     fit: ModelFit | None = None
@@ -117,7 +136,7 @@ class Result:
     @cached_property
     def brightest_echo(self) -> Integers:
         """The slot that an uncorrected sensor would report; -1 for none."""
-        seen = (self.echo_verdict != Verdict.NONE) & (self.echo_verdict < Verdict.NOISE)
+        seen = ~np.isin(self.echo_verdict, (Verdict.NONE, Verdict.NOISE, Verdict.GATED))
         return np.where(seen.any(-1), np.where(seen, self.echo_counts, -np.inf).argmax(-1), -1)
 
     @cached_property

@@ -88,12 +88,16 @@ class Sensor:
     """(rows, cols) metres to subtract from each pixel's ranges."""
     bad_pixels: Mask | None = None
     range_gate_m: tuple[float, float] | None = None
+    white_flux: float | None = None
+    """Photons a trial that a white matte surface returns when it faces a pixel 1 m away."""
+    bin_widths: Floats | None = None
+    """(bins,) each bin's width over `bin_width_s`, where they are uneven."""
     serial: str = ""
     provenance: Mapping[str, Provenance] = field(default_factory=dict)
     """How each field is known. A field that has a value and no entry here counts as measured."""
 
     def __post_init__(self) -> None:
-        for name in ("rows", "cols", "bins", "bin_width_s", "trials", "count_limit"):
+        for name in ("rows", "cols", "bins", "bin_width_s", "trials", "count_limit", "white_flux"):
             value = getattr(self, name)
             if value is not None and not 0 < value < np.inf:
                 raise InputError(f"the sensor's {name} must be positive, not {value}")
@@ -105,6 +109,9 @@ class Sensor:
             raise InputError(f"the sensor's time_zero_s must be finite, not {self.time_zero_s}")
         if not all(0 <= share <= 1 for share in self.beam_spill):
             raise InputError(f"the sensor's beam_spill must lie between 0 and 1, not {self.beam_spill}")
+        widths = self.bin_widths
+        if widths is not None and not (widths.shape == (self.bins,) and ((widths > 0) & (widths < np.inf)).all()):
+            raise InputError(f"the sensor's bin_widths must be {self.bins} positive numbers, one for each bin")
         for name in ("range_offset_m", "bad_pixels"):
             image = getattr(self, name)
             if image is not None and image.shape != (self.rows, self.cols):

@@ -3,7 +3,7 @@
 from copy import copy
 from dataclasses import replace
 
-from ghostviewer.core.model.capture import EchoList, Frame
+from ghostviewer.core.model.capture import Capture, EchoList, Frame
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.result import Result
@@ -54,6 +54,19 @@ class Corrector:
         stages = Stages((setup, time_shift_s), memo or StageMemo(), on_stage)
         found = method.module.find(FrameJob(setup, self.settings, frame, timing, stages))
         return result_of(found, self.sensor, self.settings, setup.merged_bins)
+
+    def correct_frame(
+        self,
+        capture: Capture,
+        index: int,
+        *,
+        frame: Frame | None = None,
+        memo: StageMemo | None = None,
+        on_stage: OnStage | None = None,
+    ) -> Result:
+        """Correct a capture's frame with all that the capture knows of it. Pass the `frame` if it is already read."""
+        frame = capture.frame(index) if frame is None else frame
+        return self.correct(frame, time_shift_s=capture.time_shift_s(index), memo=memo, on_stage=on_stage)
 
     def _prepare(self, settings: Settings) -> None:
         self.settings = settings

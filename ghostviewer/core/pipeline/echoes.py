@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ghostviewer.core.kernels.jit import helper, in_parallel, kernel
+from ghostviewer.core.kernels.jit import helper, kernel
 from ghostviewer.core.kernels.lanes import (
     LANES,
     Lanes,
@@ -17,9 +17,10 @@ from ghostviewer.core.kernels.lanes import (
     splat,
     store,
 )
+from ghostviewer.core.kernels.memory import recycled
 from ghostviewer.core.kernels.pages import Pages, line_length, line_start, wipe
-from ghostviewer.core.kernels.recycling import recycled
 from ghostviewer.core.kernels.template import MARGIN_BINS, Template, pulse_template
+from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.capture import EchoList
 from ghostviewer.core.model.sensor import Timing

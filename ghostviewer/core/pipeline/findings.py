@@ -7,9 +7,10 @@ import numpy as np
 
 from ghostviewer.core.glare.model import GlareModel
 from ghostviewer.core.glare.operator import GlareOperator
-from ghostviewer.core.kernels.jit import helper, in_parallel, kernel
+from ghostviewer.core.kernels.jit import helper, kernel
 from ghostviewer.core.kernels.lanes import get, put
-from ghostviewer.core.kernels.recycling import recycled
+from ghostviewer.core.kernels.memory import recycled
+from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.model.arrays import Floats, Integers, Mask
 from ghostviewer.core.model.result import ModelFit, Result, Status, Verdict
 from ghostviewer.core.model.sensor import Sensor, Timing
@@ -137,6 +138,7 @@ def result_of(found: Findings, sensor: Sensor, settings: Settings, merged_bins: 
         echo_measured_range_m=measured_range_m.reshape(cube),
         echo_range_m=range_m.reshape(cube),
         echo_confidence=found.confidence.reshape(cube),
+        clear_m=_clear_m(out, blinded).reshape(image),
         echo_flux=None if found.flux is None else found.flux.reshape(cube),
         echo_glare=None if found.glare is None else found.glare.reshape(cube),
         echo_range_sigma_m=None if sigma is None else sigma_m.reshape(cube),
@@ -147,6 +149,11 @@ def result_of(found: Findings, sensor: Sensor, settings: Settings, merged_bins: 
         if isinstance(values, np.ndarray):
             values.flags.writeable = False
     return result
+
+
+def _clear_m(out: _Conclusions, blinded: Integers) -> Floats:
+    kept = (out.verdict >= Verdict.REAL) & (out.verdict <= Verdict.INFERRED)
+    return np.where(blinded, np.float32(0), np.where(kept, out.range_m, np.float32(np.inf)).min(1))
 
 
 def _offsets_m(sensor: Sensor) -> Floats:

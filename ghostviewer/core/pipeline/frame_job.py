@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from functools import cache
 from threading import RLock
 from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
-
 from ghostviewer.core.glare.operator import GlareOperator, glare_operator
 from ghostviewer.core.kernels.template import coarsened, merged_bins, window_reach
+from ghostviewer.core.kernels.threads import one_blas_thread
 from ghostviewer.core.model.arrays import Array
 from ghostviewer.core.model.capture import EchoList, Frame
 from ghostviewer.core.model.errors import InputError
@@ -25,7 +23,6 @@ from ghostviewer.core.pipeline.pileup_table import PileupTable
 from ghostviewer.core.pipeline.stages import Stages
 
 Table = TypeVar("Table")
-_thread_pools = cache(ThreadpoolController)
 
 
 @dataclass(eq=False)
@@ -51,8 +48,7 @@ class Setup:
     def table(self, name: str, settings: Hashable, make: Callable[[], Table]) -> Table:
         with self._lock:
             if name not in self._tables or self._tables[name][0] != settings:
-                # A second BLAS thread gains nothing here, and then spins against the kernels for a tenth of a second.
-                with _thread_pools().limit(limits=1, user_api="blas"):
+                with one_blas_thread():
                     self._tables[name] = settings, make()
             table: Table = self._tables[name][1]
             return table

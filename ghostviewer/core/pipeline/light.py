@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ghostviewer.core.kernels.jit import in_parallel, kernel
+from ghostviewer.core.kernels.jit import kernel
 from ghostviewer.core.kernels.lanes import (
     LANES,
     get,
@@ -16,6 +16,7 @@ from ghostviewer.core.kernels.lanes import (
     total,
 )
 from ghostviewer.core.kernels.pages import Pages, empty_values, pages_of
+from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.model.arrays import Array, Floats
 from ghostviewer.core.model.sensor import Timing
 from ghostviewer.core.pipeline.light_search import LightSearch, flat_view

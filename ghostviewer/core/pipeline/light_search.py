@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ghostviewer.core.kernels.jit import helper, in_parallel, kernel
+from ghostviewer.core.kernels.jit import helper, kernel
 from ghostviewer.core.kernels.lanes import (
     LANES,
     Lanes,
@@ -24,9 +24,10 @@ from ghostviewer.core.kernels.lanes import (
     store,
     total,
 )
+from ghostviewer.core.kernels.memory import recycled
 from ghostviewer.core.kernels.pages import add_run, empty_runs
-from ghostviewer.core.kernels.recycling import recycled
 from ghostviewer.core.kernels.template import Template, pulse_template, strongest_start, window_reach
+from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.model.arrays import Array, Floats, Integers
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.sensor import Timing

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ghostviewer.core.kernels.jit import helper, in_parallel, kernel
+from ghostviewer.core.kernels.jit import helper, kernel
 from ghostviewer.core.kernels.template import window_reach
+from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.model.arrays import Floats, Integers
 from ghostviewer.core.model.pileup import background_rate, detected_share
 from ghostviewer.core.model.sensor import Timing

@@ -15,7 +15,6 @@ from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.result import Result, Status, Verdict
 from ghostviewer.core.model.settings import Settings
 from ghostviewer.io.errors import about
-from ghostviewer.io.frame_memory import reuse_in_this_thread
 from ghostviewer.io.outputs.records import ExportChoices, Record
 from ghostviewer.io.outputs.writers import writer_for
 from ghostviewer.workflows.batch.sources import Opened, Source, digest
@@ -87,7 +86,7 @@ class FrameWorker:
                 opened, frame = read()
                 capture = opened.capture
                 corrector = self._corrector(opened, task.settings)
-                result = corrector.correct(frame, time_shift_s=capture.time_shift_s(task.frame))
+                result = corrector.correct_frame(capture, task.frame, frame=frame)
                 time_s = np.nan if capture.frame_times_s is None else capture.frame_times_s[task.frame]
                 record = writer_for(task.output).record(result, task.choices, capture.name, task.frame, time_s)
                 return Outcome(record, figures_of(result))
@@ -98,7 +97,7 @@ class FrameWorker:
 
     def outcomes(self, tasks: Sequence[Task]) -> Generator[tuple[Task, Outcome], None, None]:
         """In order. The next frame is read while this one is corrected and written, unless frames are huge."""
-        with ThreadPoolExecutor(1, "ghostviewer-reader", reuse_in_this_thread) as reader:
+        with ThreadPoolExecutor(1, "ghostviewer-reader") as reader:
             ahead = None
             for task, following in zip(tasks, [*tasks[1:], None], strict=False):
                 read, ahead = (ahead or reader.submit(self.read, task)).result, None

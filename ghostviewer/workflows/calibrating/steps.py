@@ -89,7 +89,7 @@ def try_on(capture: Capture, gsf: Gsf, *, frame: int = 0, settings: Settings | N
     from ghostviewer.core.pipeline.corrector import Corrector
 
     corrector = Corrector(capture.sensor, carried(gsf, capture), settings=settings)
-    result = corrector.correct(capture.frame(frame), time_shift_s=capture.time_shift_s(frame))
+    result = corrector.correct_frame(capture, frame)
     moved = np.isfinite(result.measured_range_m) & ~(np.abs(result.range_m - result.measured_range_m) <= WRONG_M)
     ghosts = np.count_nonzero(result.echo_verdict == Verdict.GHOST)
     findings = [f"{ghosts:,} ghosts removed; {moved.sum():,} pixels changed by more than {WRONG_M:g} m."]

@@ -66,7 +66,7 @@ def sequence_pictures(
     corrector = Corrector(capture.sensor, gsf, settings=settings)
     first: Story | None = None
     for index in range(len(capture)):
-        result = corrector.correct(capture.frame(index), time_shift_s=capture.time_shift_s(index))
+        result = corrector.correct_frame(capture, index)
         story = Story(result, levels_m=first.scale_m if first else None)
         first = first or story
         yield before_and_after(story, first.camera, simulated=capture.simulated, size=size)

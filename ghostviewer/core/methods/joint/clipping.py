@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ghostviewer.core.kernels.jit import helper, in_parallel, kernel
+from ghostviewer.core.kernels.jit import helper, kernel
 from ghostviewer.core.kernels.lanes import (
     LANES,
     Lanes,
@@ -20,6 +20,7 @@ from ghostviewer.core.kernels.lanes import (
 )
 from ghostviewer.core.kernels.pages import run_end
 from ghostviewer.core.kernels.template import CORE_BINS, MARGIN_BINS, Template, locate
+from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.model.arrays import Floats, Integers
 from ghostviewer.core.model.sensor import Timing
 from ghostviewer.core.pipeline.light import Light

@@ -7,7 +7,7 @@ import numpy as np
 
 from ghostviewer.core.kernels.jit import helper
 from ghostviewer.core.kernels.lanes import put
-from ghostviewer.core.kernels.recycling import recycled
+from ghostviewer.core.kernels.memory import recycled
 from ghostviewer.core.model.arrays import Floats, Integers
 from ghostviewer.core.model.result import Verdict
 from ghostviewer.core.pipeline.findings import is_kept

@@ -12,10 +12,11 @@ import numpy as np
 
 from ghostviewer.core.glare.operator import GlareOperator
 from ghostviewer.core.glare.tables import HALO_WIDTHS_PX, halo_profiles
-from ghostviewer.core.kernels.jit import helper, in_parallel, kernel
+from ghostviewer.core.kernels.jit import helper, kernel
 from ghostviewer.core.kernels.lanes import LANES, above, get, larger, load, store, total
+from ghostviewer.core.kernels.memory import recycled
 from ghostviewer.core.kernels.pages import Pages
-from ghostviewer.core.kernels.recycling import recycled
+from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.methods.joint.linear import Linear
 from ghostviewer.core.methods.joint.solver import Solution
 from ghostviewer.core.model.arrays import Floats, Integers

@@ -6,10 +6,11 @@ from functools import partial
 import numpy as np
 
 from ghostviewer.core.glare.operator import GlareOperator
-from ghostviewer.core.kernels.jit import kernel, meanwhile
+from ghostviewer.core.kernels.jit import kernel
 from ghostviewer.core.kernels.lanes import LANES, get, load, splat, total
+from ghostviewer.core.kernels.memory import recycled
 from ghostviewer.core.kernels.pages import Pages
-from ghostviewer.core.kernels.recycling import recycled
+from ghostviewer.core.kernels.threads import meanwhile
 from ghostviewer.core.methods.joint.glare_fit import GlareFit, Spread, fit_glare, unfitted
 from ghostviewer.core.methods.joint.linear import Linear
 from ghostviewer.core.methods.joint.solver import Solution, solve

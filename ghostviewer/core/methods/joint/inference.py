@@ -8,10 +8,11 @@ import math
 
 import numpy as np
 
-from ghostviewer.core.kernels.jit import helper, in_parallel, kernel
+from ghostviewer.core.kernels.jit import helper, kernel
 from ghostviewer.core.kernels.lanes import LANES, get
 from ghostviewer.core.kernels.pages import line_start, run_end
 from ghostviewer.core.kernels.template import MARGIN_BINS, Template
+from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.methods.joint.echo_table import (
     COUNTS,
     FIELDS,

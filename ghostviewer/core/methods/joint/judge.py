@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ghostviewer.core.kernels.jit import helper, in_parallel, kernel
+from ghostviewer.core.kernels.jit import helper, kernel
 from ghostviewer.core.kernels.lanes import (
     LANES,
     above,
@@ -26,6 +26,7 @@ from ghostviewer.core.kernels.lanes import (
 )
 from ghostviewer.core.kernels.pages import line_start, run_end
 from ghostviewer.core.kernels.template import MARGIN_BINS, Template, locate, pages_under
+from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.methods.joint.echo_table import (
     COUNTS,
     FIELDS,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ghostviewer.core.kernels.jit import helper, in_parallel, kernel
+from ghostviewer.core.kernels.jit import helper, kernel
 from ghostviewer.core.kernels.lanes import (
     LANES,
     Lanes,
@@ -23,9 +23,10 @@ from ghostviewer.core.kernels.lanes import (
     store,
     total,
 )
+from ghostviewer.core.kernels.memory import recycled
 from ghostviewer.core.kernels.pages import Pages, empty_values, line_length, line_start, wipe
-from ghostviewer.core.kernels.recycling import recycled
 from ghostviewer.core.kernels.template import Template
+from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.methods.joint.detector_fit import Afterpulses
 from ghostviewer.core.methods.joint.saturation import STARVED_SHARE, Armed, fill_starved
 from ghostviewer.core.model.arrays import Floats

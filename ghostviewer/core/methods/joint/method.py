@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ghostviewer.core.glare.operator import widest_spill_rows
-from ghostviewer.core.kernels.jit import meanwhile
 from ghostviewer.core.kernels.lanes import LANES
 from ghostviewer.core.kernels.template import pulse_template
+from ghostviewer.core.kernels.threads import meanwhile
 from ghostviewer.core.methods.joint import echo_table as field
 from ghostviewer.core.methods.joint.clipping import unclipped
 from ghostviewer.core.methods.joint.detector_fit import Afterpulses, DetectorFit, fit_detector

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ghostviewer.core.glare.operator import REFLECTOR_FLUX, GlareOperator
-from ghostviewer.core.kernels.jit import in_parallel, kernel
+from ghostviewer.core.kernels.jit import kernel
 from ghostviewer.core.kernels.lanes import LANES, larger, load, smaller, store, total
+from ghostviewer.core.kernels.memory import recycled
 from ghostviewer.core.kernels.pages import empty_values
-from ghostviewer.core.kernels.recycling import recycled
+from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.methods.joint.linear import Linear
 from ghostviewer.core.model.arrays import Floats
 
