@@ -7,7 +7,7 @@ import pytest
 
 from ghostviewer.core.glare.operator import glare_operator
 from ghostviewer.core.kernels.pages import empty_runs, pages_of
-from ghostviewer.core.model.gsf import parametric_gsf
+from ghostviewer.core.model.gsf import LensGhost, parametric_gsf
 from ghostviewer.simulation import Optics, Rig, light_of, named_scene, simulated_sensor
 from tests.core import literal
 
@@ -54,6 +54,16 @@ def test_the_rough_sum_for_dim_surfaces_is_within_five_per_cent(scan):
     gsf, light = Optics().gsf(40, 90), np.zeros(sensor.shape)
     light[5:30, 20:70] = 1
     assert relative_rms(applied(light, gsf, sensor, rough=True), literal.glare(light, gsf, sensor)) < 0.05
+
+
+@pytest.mark.parametrize("scan", SCANS)
+@pytest.mark.parametrize("magnification", [1.0, 0.7])
+def test_a_lens_ghost_lands_opposite_its_source(scan, magnification):
+    sensor, random = simulated_sensor(24, 31, 8, **scan), np.random.default_rng(0)
+    ghost = LensGhost(random.random((5, 7)) / 100, 11.3, 13.6, magnification)
+    gsf = replace(parametric_gsf(24, 31, outscatter=0), lens_ghost=ghost)
+    light = random.random(sensor.shape) * (random.random((24, 31, 1)) < 0.2)
+    np.testing.assert_allclose(applied(light, gsf, sensor), literal.glare(light, gsf, sensor), atol=1e-6)
 
 
 def test_a_delay_profile_makes_glare_late():

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ghostviewer.core.glare.lens_ghost import add_lens_ghost
 from ghostviewer.core.glare.sums import Sources, Strips, delay_light, entry_sums, sum_glare
 from ghostviewer.core.glare.tables import HALO_WIDTHS_PX, Levels, glare_levels, halo_profiles
 from ghostviewer.core.kernels.pages import Pages, empty_values, page_count
@@ -62,6 +63,8 @@ class GlareOperator:
         spread[lit] *= np.exp(self.growth_per_px * distance_px)
         if self.halos.any():
             spread[lit] += np.einsum("k,kij->ij", self.halos, halo_profiles(distance_px))
+        if self.gsf.lens_ghost:
+            spread[lit] += self.gsf.lens_ghost.spread_onto(row, col, (rows, cols))[lit]
         spread[lit] *= self.scan[row, lit, None]
         return spread
 
@@ -105,6 +108,8 @@ class GlareOperator:
         first, end = (pages.first_in_row[page_starts + bounds[:, side, None]] for side in (0, 1))
         tasks, glare = np.flatnonzero(end > first), empty_values(pages)
         in_parallel(sum_glare, len(tasks), tasks, pages, self.levels, self.strips, sources, glare, work=len(light) // 4)
+        if self.gsf.lens_ghost and not rough:
+            add_lens_ghost(self.gsf.lens_ghost, tasks, pages, self.strips, sources, glare)
         return glare
 
     def _affordable(self, pages: Pages, brightness: Floats) -> float:
