@@ -9,7 +9,7 @@ from ghostviewer.core.model.errors import InputError
 from ghostviewer.io.errors import reading
 
 if TYPE_CHECKING:
-    from ghostviewer.app.shell.main_window import MainWindow
+    from ghostviewer.app.context import Context
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,9 +24,9 @@ def run(args: argparse.Namespace) -> int:
             if not photo.is_file():
                 raise InputError("it is not a file")
 
-    def start_tour(main_window: "MainWindow") -> None:
+    def start_tour(context: "Context") -> None:
         from ghostviewer.app.demo.presenting import present
 
-        present(main_window, args.photo)
+        present(context, args.photo)
 
     return window.run(args, start_tour)

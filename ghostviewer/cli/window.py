@@ -26,7 +26,7 @@ from ghostviewer.workflows.session.documents import is_recipe
 from ghostviewer.workflows.session.view_state import WORKSPACE_EXTENSION, Pixel
 
 if TYPE_CHECKING:
-    from ghostviewer.app.shell.main_window import MainWindow
+    from ghostviewer.app.context import Context
 
 _SCREENSHOT_SIZE = (1366, 768)
 
@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace the screenshot if it exists")
 
 
-def run(args: argparse.Namespace, prepare: "Callable[[MainWindow], object] | None" = None) -> int:
+def run(args: argparse.Namespace, prepare: "Callable[[Context], object] | None" = None) -> int:
     path, gsf_path = args.capture or SAMPLE_CAPTURE, Path(args.gsf) if args.gsf else None
     options, settings = options_from(args), settings_from(args)
     for each in filter(None, (path, None if is_recipe(args.gsf or "") else gsf_path)):

@@ -107,7 +107,8 @@ def test_it_runs_and_quits_cleanly_with_or_without_opengl(saved, integration):
         from PySide6.QtCore import QTimer
         from ghostviewer.app.shell.launch import Start, renderer, run_window
 
-        def prepare(window):
+        def prepare(context):
+            window = context.window
             calm = [False]
             def look():
                 calm.append(window.state.result and window.settled)

@@ -1,5 +1,6 @@
 """Opening files, and saying what is missing."""
 
+import inspect
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +9,15 @@ from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QLabel, QPushButton
 
+from ghostviewer.app.commands import workspaces
 from ghostviewer.app.commands.parametric_dialog import ParametricDialog
 from ghostviewer.app.commands.table import COMMANDS
+from ghostviewer.app.context import Context
+from ghostviewer.app.panels.table import DEFAULT_PANELS, PANELS
 from ghostviewer.app.shell import main_window
-from ghostviewer.app.shell.errors import log_path, log_to_file
-from ghostviewer.app.shell.panels import DEFAULT_PANELS, PANELS
 from ghostviewer.app.widgets import theme
 from ghostviewer.app.widgets.choosing import GSF_FILES, ask_save_file
+from ghostviewer.app.widgets.errors import log_path, log_to_file
 from ghostviewer.core.explain.sources import ghost_points
 from ghostviewer.core.model.capture import EchoList
 from ghostviewer.core.model.gsf import parametric_gsf
@@ -231,6 +234,13 @@ def test_the_theme_follows_the_system(empty_window, monkeypatch):
     assert theme.colours.value is theme.DARK
 
 
+def test_every_command_resolves_to_a_function_that_takes_the_context_and_its_arguments():
+    for command in COMMANDS.values():
+        signature = inspect.signature(command.resolve())
+        signature.bind("context", *command.arguments)
+        assert next(iter(signature.parameters.values())).annotation is Context, command.name
+
+
 def test_the_help_sheet_lists_every_key_and_no_key_is_taken_twice(empty_window):
     keyed = [command for command in COMMANDS.values() if command.key]
     assert len({command.key for command in keyed}) == len(keyed)
@@ -244,7 +254,8 @@ def test_the_help_sheet_lists_every_key_and_no_key_is_taken_twice(empty_window):
 
 def test_closing_asks_about_unsaved_notes(window, monkeypatch):
     asked = []
-    monkeypatch.setattr(main_window, "confirm", lambda _, text, __: asked.append(text))
+    for module in (main_window, workspaces):
+        monkeypatch.setattr(module, "confirm", lambda _, text, __: asked.append(text))
     window.show_panel("notes").editor.setPlainText("The sign does it.")
     assert not window.close()
     assert "notes" in asked[0]

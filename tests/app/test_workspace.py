@@ -37,7 +37,7 @@ def test_a_colleague_opens_it_from_another_folder(empty_window, saved, capture, 
     pick(window.show_panel("compare").menu, "These parameters, kept as they are")
     QTest.keyClicks(window.show_panel("notes").editor, "<b>The sign</b>, probably. ")
     settle(window)
-    view, range_m = replace(workspace_of(window).view, layout=""), state.result.range_m
+    view, range_m = replace(workspace_of(window.context).view, layout=""), state.result.range_m
     pick_file(mine / "bug.gvw")
     press(window, "Ctrl+S")
 
@@ -50,7 +50,7 @@ def test_a_colleague_opens_it_from_another_folder(empty_window, saved, capture, 
     settle(window)
     assert state.document.value.path == theirs / "data/roadworks.h5"
     np.testing.assert_array_equal(window.panel("compare").map.view.picture.values, range_m)
-    assert replace(workspace_of(window).view, layout="") == view
+    assert replace(workspace_of(window.context).view, layout="") == view
     assert window.panel("cloud").view.camera == view.camera
     assert window.panel("notes").editor.toPlainText() == "<b>The sign</b>, probably. "
     assert window.dock_area.docks["compare"].in_view

@@ -56,7 +56,7 @@ def _of_size(size, folder):
 
 def _in_the_window(name, frames):
     main = MainWindow("light")
-    window = calibrate(main)
+    window = calibrate(main.context)
     state, view = window.state, window.fit_page.field_map.view
     for what, page, action in (
         ("add 147 frames", window.spots_page, lambda: state.add_frames([frames])),

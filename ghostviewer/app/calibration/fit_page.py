@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QSpinBox
 
 from ghostviewer.app.calibration.page import MARGINS, ListTable, Page, button
 from ghostviewer.app.calibration.state import CalibrationState
-from ghostviewer.app.views.linked_map import TitledMap
+from ghostviewer.app.panels.linked_map import TitledMap
 from ghostviewer.app.widgets import theme
 from ghostviewer.app.widgets.basic import STRETCH, Choice, column, label, plain_tip, row
 from ghostviewer.app.widgets.choosing import GSF_FILES, ask_file, ask_files, capture_filter

@@ -4,9 +4,9 @@ import numpy as np
 
 from ghostviewer.app.calibration.page import MARGINS, ListTable, Page
 from ghostviewer.app.calibration.state import CalibrationState, completed
-from ghostviewer.app.shell.errors import describe
-from ghostviewer.app.views.linked_map import TitledMap
+from ghostviewer.app.panels.linked_map import TitledMap
 from ghostviewer.app.widgets.basic import column, label, row
+from ghostviewer.app.widgets.errors import describe
 from ghostviewer.app.widgets.maps.map_view import Marks
 from ghostviewer.calibration.work import Fit
 from ghostviewer.core.analysis.regions import Region

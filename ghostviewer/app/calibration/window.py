@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
@@ -17,58 +16,56 @@ from ghostviewer.app.calibration.spots_page import SpotsPage
 from ghostviewer.app.calibration.state import CalibrationState
 from ghostviewer.app.calibration.step_list import StepList
 from ghostviewer.app.calibration.validate_page import ValidatePage
+from ghostviewer.app.context import Context
 from ghostviewer.app.session.state import AppState
-from ghostviewer.app.shell.errors import show_error
-from ghostviewer.app.shell.status_bar import Activity
 from ghostviewer.app.widgets import theme
+from ghostviewer.app.widgets.activity import Activity
 from ghostviewer.app.widgets.basic import column, label, plain_tip, row, set_role
 from ghostviewer.app.widgets.choosing import ask_file, ask_save_file, confirm
+from ghostviewer.app.widgets.errors import show_error
 from ghostviewer.calibration.work import Fit, Work
 from ghostviewer.io.calibration_file import WORK_SUFFIX
 from ghostviewer.io.errors import ChoiceNeeded
 from ghostviewer.workflows.calibrating.steps import as_stored, stored_sensor
 from ghostviewer.workflows.samples import SAMPLE_CAPTURE
 
-if TYPE_CHECKING:
-    from ghostviewer.app.shell.main_window import MainWindow
-
 _WORK_FILES = f"Calibrations (*{WORK_SUFFIX});;All files (*)"
 _LARGEST_AT_FIRST = QSize(1366, 860)
 
 
-def calibrate(main: "MainWindow") -> "CalibrationWindow":
+def calibrate(context: Context) -> "CalibrationWindow":
     """The packaged sample is open by default, so it says nothing about the sensor that is to be calibrated."""
-    document = main.state.document.value
-    return _show(main, Work() if document and document.path == SAMPLE_CAPTURE else _work_from(main.state))
+    document = context.state.document.value
+    return _show(context, Work() if document and document.path == SAMPLE_CAPTURE else _work_from(context.state))
 
 
-def _show(main: "MainWindow", work: Work) -> "CalibrationWindow":
+def _show(context: Context, work: Work) -> "CalibrationWindow":
     """Open the workspace on this work, or bring the open one to the front."""
-    window = next((each for each in main.findChildren(CalibrationWindow) if each.isVisible()), None)
-    window = window or CalibrationWindow(main, work)
+    window = next((each for each in context.window.findChildren(CalibrationWindow) if each.isVisible()), None)
+    window = window or CalibrationWindow(context, work)
     window.show()
     window.raise_()
     window.activateWindow()
     return window
 
 
-def from_scenes(main: "MainWindow") -> None:
+def from_scenes(context: Context) -> None:
     """Refine the GSF in use on the open capture, or fit one from nothing."""
-    window = _show(main, _work_from(main.state))
+    window = _show(context, _work_from(context.state))
     window.go_to(window.fit_page)
     window.state.fit_scenes([], refine=True, fit_delay=False)
 
 
 class CalibrationWindow(QMainWindow):
-    def __init__(self, main: "MainWindow", work: Work) -> None:
-        super().__init__(main)
-        self._main = main
-        self.state = state = CalibrationState(main.state, work, self)
+    def __init__(self, context: Context, work: Work) -> None:
+        super().__init__(context.window)
+        self._context = context
+        self.state = state = CalibrationState(context.state, work, self)
         self.error_box: QMessageBox | None = None
         self.setWindowTitle("Calibration[*] - ghostviewer")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setAcceptDrops(True)
-        self.resize(main.size().boundedTo(_LARGEST_AT_FIRST))
+        self.resize(context.window.size().boundedTo(_LARGEST_AT_FIRST))
 
         self.sensor_page, self.spots_page, self.fit_page = SensorPage(state), SpotsPage(state), FitPage(state)
         self.validate_page, self.save_page = ValidatePage(state), SavePage(state)
@@ -80,7 +77,7 @@ class CalibrationWindow(QMainWindow):
         self.need = label(wrap=True)
         self.back = button("Back", "", lambda: self.pages.setCurrentIndex(self.pages.currentIndex() - 1))
         self.next = button("Next", "", self._go_on)
-        self.activity = Activity(main.state.jobs, main.state.jobs.cancel_current)
+        self.activity = Activity(context.state.jobs, context.state.jobs.cancel_current)
         footer = row(self.need, self.activity, self.back, self.next)
         footer.setStretch(0, 1)
         body = QWidget()
@@ -93,7 +90,7 @@ class CalibrationWindow(QMainWindow):
         state.choice_needed.connect(self._ask)
         for cell in (state.work, state.survey, state.surveying, state.kept, state.gsf_file, theme.colours):
             cell.changed.connect(self._draw)
-        main.close_guards.append(self.close)
+        context.close_guards.append(self.close)
         self._draw()
 
     def go_to(self, page: QWidget) -> None:
@@ -104,7 +101,7 @@ class CalibrationWindow(QMainWindow):
             return event.ignore()
         self.state.stop()
         # The main window may be going through this very list.
-        self._main.close_guards = [guard for guard in self._main.close_guards if guard != self.close]
+        self._context.close_guards = [guard for guard in self._context.close_guards if guard != self.close]
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtWidgets import QApplication
 
+from ghostviewer.app.context import Context
 from ghostviewer.app.session.folders import app_folder
 from ghostviewer.app.session.jobs import Job
-from ghostviewer.app.shell.main_window import MainWindow
 from ghostviewer.app.views.histogram import HistogramPanel
 from ghostviewer.app.widgets.choosing import ask_save_file
 from ghostviewer.core.analysis.traces import axis_units, on_axis
@@ -19,9 +19,9 @@ from ghostviewer.workflows.session.sidecars import stored_document, stored_gsf
 _AXIS_COLUMNS = {"ns": "time_ns", "m": "range_m"}
 
 
-def copy_command(window: MainWindow) -> None:
+def copy_command(context: Context) -> None:
     """Whatever has no file yet gets one in the app's data folder, so that the command is exact."""
-    state, request = window.state, window.state.request
+    state, request = context.state, context.state.request
     assert request
 
     def write(job: Job) -> str:
@@ -38,28 +38,28 @@ def copy_command(window: MainWindow) -> None:
     state.jobs.submit("Writing the command", write, copy)
 
 
-def copy_histogram(window: MainWindow) -> None:
-    if rows := _histogram_rows(window):
+def copy_histogram(context: Context) -> None:
+    if rows := _histogram_rows(context):
         QApplication.clipboard().setText("".join(",".join(map(str, row)) + "\n" for row in rows))
-        window.state.said.emit(f"Copied {len(rows) - 1} bins as CSV.")
+        context.state.said.emit(f"Copied {len(rows) - 1} bins as CSV.")
 
 
-def save_histogram(window: MainWindow) -> None:
-    rows, document = _histogram_rows(window), window.state.document.value
+def save_histogram(context: Context) -> None:
+    rows, document = _histogram_rows(context), context.state.document.value
     assert document
     name = f"{Path(document.title).stem}-histogram.csv"
-    if rows and (path := ask_save_file(window, "Save the histogram", name, "CSV (*.csv)")):
+    if rows and (path := ask_save_file(context.window, "Save the histogram", name, "CSV (*.csv)")):
 
         def write(job: Job) -> None:
             with atomic_write(path, overwrite=True, inputs=document.files) as temporary:
                 write_csv(temporary, rows)
 
-        window.state.jobs.submit(f"Saving {path.name}", write, lambda _: window.state.said.emit(f"Saved {path}"))
+        context.state.jobs.submit(f"Saving {path.name}", write, lambda _: context.state.said.emit(f"Saved {path}"))
 
 
-def _histogram_rows(window: MainWindow) -> list[list[object]]:
+def _histogram_rows(context: Context) -> list[list[object]]:
     """A heading, and then a row a bin. Times and ranges are those of the bins' middles."""
-    panel = window.show_panel("histogram")
+    panel = context.show_panel("histogram")
     assert isinstance(panel, HistogramPanel)
     if (plotted := panel.plotted) is None:
         return []

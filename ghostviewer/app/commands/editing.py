@@ -1,36 +1,36 @@
 """Commands that change the parameters and the selection."""
 
-from ghostviewer.app.shell.main_window import MainWindow
+from ghostviewer.app.context import Context
 from ghostviewer.core.model.settings import Settings
 
 
-def undo(window: MainWindow) -> None:
-    window.state.undo()
+def undo(context: Context) -> None:
+    context.state.undo()
 
 
-def redo(window: MainWindow) -> None:
-    window.state.redo()
+def redo(context: Context) -> None:
+    context.state.redo()
 
 
-def reset_settings(window: MainWindow) -> None:
-    window.state.set_settings(Settings())
+def reset_settings(context: Context) -> None:
+    context.state.set_settings(Settings())
 
 
-def correct_again(window: MainWindow) -> None:
-    window.state.correct()
+def correct_again(context: Context) -> None:
+    context.state.correct()
 
 
-def toggle_pin(window: MainWindow) -> None:
-    if pixel := window.state.hovered.value or window.state.selected.value:
-        window.state.toggle_pin(pixel)
+def toggle_pin(context: Context) -> None:
+    if pixel := context.state.hovered.value or context.state.selected.value:
+        context.state.toggle_pin(pixel)
 
 
-def unpin_all(window: MainWindow) -> None:
-    window.state.pins.set(())
+def unpin_all(context: Context) -> None:
+    context.state.pins.set(())
 
 
-def deselect(window: MainWindow) -> None:
+def deselect(context: Context) -> None:
     """Put a tool down if one is in use, and else clear the selection."""
-    if window.state.tool.value == "select":
-        window.state.selected.set(None)
-    window.state.tool.set("select")
+    if context.state.tool.value == "select":
+        context.state.selected.set(None)
+    context.state.tool.set("select")

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from ghostviewer.app.context import Context
 from ghostviewer.app.importing import memory
 from ghostviewer.app.session.folders import remember_file
 from ghostviewer.app.session.shown import Opened, read_opened
@@ -15,59 +15,56 @@ from ghostviewer.workflows.samples import SAMPLE_CAPTURE
 from ghostviewer.workflows.session.documents import OpenGsf, read_gsf
 from ghostviewer.workflows.session.view_state import WORKSPACE_EXTENSION
 
-if TYPE_CHECKING:
-    from ghostviewer.app.shell.main_window import MainWindow
+
+def choose_capture(context: Context) -> None:
+    if path := ask_file(context.window, "Open a capture", capture_filter(WORKSPACE_EXTENSION)):
+        open_path(context, path)
 
 
-def choose_capture(window: "MainWindow") -> None:
-    if path := ask_file(window, "Open a capture", capture_filter(WORKSPACE_EXTENSION)):
-        open_path(window, path)
+def choose_folder(context: Context) -> None:
+    if path := ask_folder(context.window, "Open a folder of frames"):
+        open_capture(context, path)
 
 
-def choose_folder(window: "MainWindow") -> None:
-    if path := ask_folder(window, "Open a folder of frames"):
-        open_capture(window, path)
+def choose_gsf(context: Context) -> None:
+    if path := ask_file(context.window, "Open a GSF", GSF_FILES):
+        open_gsf(context, path)
 
 
-def choose_gsf(window: "MainWindow") -> None:
-    if path := ask_file(window, "Open a GSF", GSF_FILES):
-        open_gsf(window, path)
-
-
-def close_gsf(window: "MainWindow") -> None:
+def close_gsf(context: Context) -> None:
     """A capture that has its own falls back on that, as it does on the command line."""
-    document = window.state.document.value
-    window.state.gsf.set(document.own_gsf if document else None)
+    document = context.state.document.value
+    context.state.gsf.set(document.own_gsf if document else None)
 
 
-def open_sample(window: "MainWindow") -> None:
-    open_capture(window, SAMPLE_CAPTURE)
+def open_sample(context: Context) -> None:
+    open_capture(context, SAMPLE_CAPTURE)
 
 
-def open_path(window: "MainWindow", path: Path, options: ImportOptions | None = None) -> None:
+def open_path(context: Context, path: Path, options: ImportOptions | None = None) -> None:
     if path.suffix.lower() == WORKSPACE_EXTENSION:
         from ghostviewer.app.commands.workspaces import open_workspace
 
-        open_workspace(window, path)
+        open_workspace(context, path)
     elif _is_gsf(path):
-        open_gsf(window, path)
+        open_gsf(context, path)
     else:
-        open_capture(window, path, options)
+        open_capture(context, path, options)
 
 
-def open_dropped(window: "MainWindow", paths: list[Path]) -> None:
+def open_dropped(context: Context, paths: list[Path]) -> None:
     """A capture and its GSF may be dropped together."""
     gsfs, others = [path for path in paths if _is_gsf(path)], [path for path in paths if not _is_gsf(path)]
     if len(others) > 1 or len(gsfs) > 1:
-        window.state.said.emit("Drop one capture at a time, or the folder that holds a sequence.")
+        context.state.said.emit("Drop one capture at a time, or the folder that holds a sequence.")
     elif others and gsfs:
-        open_capture(window, others[0], gsf_path=gsfs[0])
+        open_capture(context, others[0], gsf_path=gsfs[0])
     elif paths:
-        open_path(window, paths[0])
+        open_path(context, paths[0])
 
 
 def open_capture(
-    window: "MainWindow",
+    context: Context,
     path: Path,
     options: ImportOptions | None = None,
     *,
@@ -83,33 +80,51 @@ def open_capture(
         options = memory.recall(memory.file_key(path))
 
     def show(opened: Opened) -> None:
-        window.state.open(opened.document, opened.gsf, frame=opened.frame)
+        context.state.open(opened.document, opened.gsf, frame=opened.frame)
         if path != SAMPLE_CAPTURE:
             remember_file(path)
-        if ask and window.may_ask and opened.document.capture.sensor.missing:
-            window.request("sensor.edit")
+        if ask and context.may_ask and opened.document.capture.sensor.missing:
+            context.request("sensor.edit")
 
     def fail(error: Exception) -> None:
-        if ask and window.may_ask and isinstance(error, ChoiceNeeded) and (error.choices or error.option != "variable"):
-            from ghostviewer.app.importing.commands import import_file
-
-            import_file(window, path, options, gsf_path)
+        if (
+            ask
+            and context.may_ask
+            and isinstance(error, ChoiceNeeded)
+            and (error.choices or error.option != "variable")
+        ):
+            import_file(context, path, options, gsf_path)
         else:
-            window.state.failed.emit(error, title)
+            context.state.failed.emit(error, title)
 
     title = f"Opening {path.name}"
     work = read or partial(read_opened, path, options, gsf_path)
-    window.state.loading.submit(title, lambda _: work(), show, on_error=fail, key="capture")
+    context.state.loading.submit(title, lambda _: work(), show, on_error=fail, key="capture")
 
 
-def open_gsf(window: "MainWindow", path: Path) -> None:
-    state, capture = window.state, window.state.capture
+def import_file(
+    context: Context, path: Path, options: ImportOptions | None = None, gsf_path: Path | None = None
+) -> None:
+    """What is open stays open until the dialog is accepted."""
+    from ghostviewer.app.importing.dialog import ImportDialog
+    from ghostviewer.workflows.session.import_trial import ImportTrial
+
+    options = (options or ImportOptions()).with_paths(lambda name: str(Path(name).absolute()))
+    dialog = ImportDialog(
+        context.window, f"Import {path.name}", ImportTrial(path), options, recall=options == ImportOptions()
+    )
+    dialog.accepted.connect(lambda: open_capture(context, path, dialog.options, gsf_path=gsf_path, ask=False))
+    dialog.open()
+
+
+def open_gsf(context: Context, path: Path) -> None:
+    state, capture = context.state, context.state.capture
 
     def use(gsf: OpenGsf) -> None:
         if state.capture is capture:
             state.gsf.set(gsf)
         else:
-            open_gsf(window, path)
+            open_gsf(context, path)
 
     state.loading.submit(f"Opening {path.name}", lambda _: read_gsf(path, capture), use, key="gsf")
 

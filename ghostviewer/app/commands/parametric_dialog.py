@@ -3,8 +3,8 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox
 
+from ghostviewer.app.context import Context
 from ghostviewer.app.session.state import AppState
-from ghostviewer.app.shell.main_window import MainWindow
 from ghostviewer.app.widgets.basic import column, label
 from ghostviewer.app.widgets.setting_editors import NumberEditor
 from ghostviewer.core.model.settings import SettingInfo
@@ -34,11 +34,11 @@ _ADVICE = (
 
 
 class ParametricDialog(QDialog):
-    def __init__(self, window: MainWindow) -> None:
-        super().__init__(window)
+    def __init__(self, context: Context) -> None:
+        super().__init__(context.window)
         self.setWindowTitle("Parametric GSF")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._state: AppState = window.state
+        self._state: AppState = context.state
         self._before = self._state.gsf.value
         self.editors = {info.name: NumberEditor(info) for info in _NUMBERS}
         for editor in self.editors.values():
@@ -63,5 +63,5 @@ class ParametricDialog(QDialog):
         self._state.gsf.set(read_gsf(f"parametric:{percent / 100:g},{core_px:g},{falloff:g}", self._state.capture))
 
 
-def ask_parametric_gsf(window: MainWindow) -> None:
-    ParametricDialog(window).open()
+def ask_parametric_gsf(context: Context) -> None:
+    ParametricDialog(context).open()

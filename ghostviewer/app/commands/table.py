@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import Any
 
+from ghostviewer.app.panels.table import PANELS
 from ghostviewer.app.session.state import AppState
-from ghostviewer.app.shell.panels import PANELS
 from ghostviewer.app.widgets.theme import THEME_NAMES
 from ghostviewer.display.camera import VIEW_ANGLES_DEG
 
@@ -17,13 +18,21 @@ class Command:
     name: str
     title: str
     function: str
-    """As module:function, under ghostviewer.app. It is imported on first use, and called with the main window."""
+    """As module:function, under ghostviewer.app. It is imported on first use, and called with the `Context`."""
     key: str = ""
     needs: Condition | None = None
     """It is disabled unless this holds."""
     icon: str = ""
     arguments: tuple[Any, ...] = ()
     checked: Condition | None = None
+
+    @property
+    def module(self) -> str:
+        return "ghostviewer.app." + self.function.partition(":")[0]
+
+    def resolve(self) -> Callable[..., object]:
+        function: Callable[..., object] = resolve_name(f"ghostviewer.app.{self.function}")
+        return function
 
 
 def has_capture(state: AppState) -> bool:
@@ -70,7 +79,7 @@ MENUS: dict[str, list[Entry]] = {
     "&File": [
         Command("open", "&Open…", "commands.opening:choose_capture", "Ctrl+O", icon="open"),
         Command("open.folder", "Open a &folder of frames…", "commands.opening:choose_folder", "Ctrl+Shift+O"),
-        Command("import", "&Import…", "importing.commands:choose_and_import", "Ctrl+I"),
+        Command("import", "&Import…", "commands.importing:choose_and_import", "Ctrl+I"),
         {RECENT_FILES: []},
         Command("open.sample", "Open the sa&mple", "commands.opening:open_sample"),
         Command("start", "S&tart screen", "demo.start:show_start_screen", "Alt+Home", icon="home"),
@@ -104,7 +113,7 @@ MENUS: dict[str, list[Entry]] = {
         Command("deselect", "Clear the se&lection", "commands.editing:deselect", "Esc"),
     ],
     "&Sensor": [
-        Command("sensor.edit", "&Describe the sensor…", "importing.commands:edit_sensor", "Ctrl+D", has_capture),
+        Command("sensor.edit", "&Describe the sensor…", "commands.importing:edit_sensor", "Ctrl+D", has_capture),
         None,
         Command("gsf.open", "&Open a GSF…", "commands.opening:choose_gsf", "Ctrl+G"),
         Command(
@@ -173,7 +182,7 @@ MENUS: dict[str, list[Entry]] = {
         Command("share.sequence", "Save the se&quence as video…", "demo.saving:save_sequence", needs=has_frames),
     ],
     "&Help": [
-        Command("shortcuts", "&Keys and mouse", "shell.help_sheet:show_help_sheet", "F1"),
+        Command("shortcuts", "&Keys and mouse", "commands.help_sheet:show_help_sheet", "F1"),
         Command("log", "Show the &log file", "commands.viewing:show_log"),
         Command("about", "&About ghostviewer", "demo.about:show_about"),
     ],

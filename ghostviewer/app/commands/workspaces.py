@@ -3,11 +3,11 @@
 from dataclasses import fields
 from pathlib import Path
 
+from ghostviewer.app.context import Context
 from ghostviewer.app.session.folders import remember_file
 from ghostviewer.app.session.jobs import Job
 from ghostviewer.app.session.shown import LoadedFrame, load_frame
-from ghostviewer.app.shell.main_window import MainWindow
-from ghostviewer.app.widgets.choosing import WORKSPACE_FILES, ask_file, ask_save_file
+from ghostviewer.app.widgets.choosing import WORKSPACE_FILES, ask_file, ask_save_file, confirm
 from ghostviewer.io.atomic import require_extension
 from ghostviewer.workflows.session.view_state import WORKSPACE_EXTENSION, View
 from ghostviewer.workflows.session.workspace import Workspace, load_workspace, save_workspace
@@ -15,18 +15,18 @@ from ghostviewer.workflows.session.workspace import Workspace, load_workspace, s
 _CELLS = [field.name for field in fields(View) if field.name != "layout"]
 
 
-def workspace_of(window: MainWindow) -> Workspace:
-    state = window.state
+def workspace_of(context: Context) -> Workspace:
+    state = context.state
     assert state.document.value
-    view = View(**{name: getattr(state, name).value for name in _CELLS}, layout=window.dock_area.saved_layout())
+    view = View(**{name: getattr(state, name).value for name in _CELLS}, layout=context.dock_area.saved_layout())
     frame, reference = state.frame_index.value, state.reference.value
     return Workspace(state.document.value, state.gsf.value, state.settings.value, frame, reference, view)
 
 
-def save(window: MainWindow) -> None:
-    state, workspace = window.state, workspace_of(window)
+def save(context: Context) -> None:
+    state, workspace = context.state, workspace_of(context)
     name = Path(workspace.document.title).stem + WORKSPACE_EXTENSION
-    if (path := ask_save_file(window, "Save the workspace", name, WORKSPACE_FILES)) is None:
+    if (path := ask_save_file(context.window, "Save the workspace", name, WORKSPACE_FILES)) is None:
         return
 
     def write(job: Job) -> None:
@@ -41,13 +41,20 @@ def save(window: MainWindow) -> None:
     state.jobs.submit(f"Saving {path.name}", write, saved)
 
 
-def choose_workspace(window: MainWindow) -> None:
-    if path := ask_file(window, "Open a workspace", WORKSPACE_FILES):
-        open_workspace(window, path)
+def may_drop_notes(context: Context) -> bool:
+    notes = context.state.notes.value
+    if not notes.strip() or notes == context.state.saved_notes:
+        return True
+    return confirm(context.window, "Your notes have not been saved in a workspace.", "Discard the notes")
 
 
-def open_workspace(window: MainWindow, path: Path) -> None:
-    state = window.state
+def choose_workspace(context: Context) -> None:
+    if path := ask_file(context.window, "Open a workspace", WORKSPACE_FILES):
+        open_workspace(context, path)
+
+
+def open_workspace(context: Context, path: Path) -> None:
+    state = context.state
 
     def read(job: Job) -> tuple[Workspace, LoadedFrame]:
         workspace = load_workspace(path)
@@ -63,8 +70,8 @@ def open_workspace(window: MainWindow, path: Path) -> None:
         for name in _CELLS:
             getattr(state, name).set(getattr(workspace.view, name))
         state.saved_notes = workspace.view.notes
-        window.dock_area.restore_layout(workspace.view.layout)
+        context.dock_area.restore_layout(workspace.view.layout)
         remember_file(path)
 
-    if window.may_drop_notes():
+    if may_drop_notes(context):
         state.loading.submit(f"Opening {path.name}", read, show, key="capture")

@@ -8,8 +8,9 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QLabel, QWidget
 
 from ghostviewer import __version__
-from ghostviewer.app.shell.errors import log_path
+from ghostviewer.app.context import Context
 from ghostviewer.app.widgets.basic import STRETCH, column, label, row
+from ghostviewer.app.widgets.errors import log_path
 from ghostviewer.workflows.samples import ICON
 
 _LIBRARIES = ("PySide6-Essentials", "pyqtgraph", "vispy", "numpy", "scipy", "numba", "h5py")
@@ -22,8 +23,8 @@ _CREDITS = (
 )
 
 
-def show_about(parent: QWidget) -> None:
-    AboutBox(parent).open()
+def show_about(context: Context) -> None:
+    AboutBox(context.window).open()
 
 
 def logo(size_px: int) -> QLabel:

@@ -1,8 +1,8 @@
 """Starting the tour: everything that could stall is done first, beside the window."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from ghostviewer.app.context import Context
 from ghostviewer.app.demo.presentation import Presentation
 from ghostviewer.app.session.compiling import reporting_compilation
 from ghostviewer.app.session.folders import app_folder
@@ -13,22 +13,19 @@ from ghostviewer.workflows.presenting.bookmarks import bookmarks_path
 from ghostviewer.workflows.presenting.story import Story
 from ghostviewer.workflows.presenting.tour import STEPS, Tour
 
-if TYPE_CHECKING:
-    from ghostviewer.app.shell.main_window import MainWindow
 
-
-def present(window: "MainWindow", photo: Path | None = None) -> None:
+def present(context: Context, photo: Path | None = None) -> None:
     """Present the frame on show, as soon as its correction is up to date."""
-    dock = window.dock_area.docks["timeline"]
+    dock = context.dock_area.docks["timeline"]
     timeline = dock.panel
     if isinstance(timeline, TimelinePanel) and timeline.playing:
         timeline.toggle_playing()
-    state, shown = window.state, window.state.shown.value
+    state, shown = context.state, context.state.shown.value
     if shown is None or state.stale.value:
 
         def try_again() -> None:
             state.stale.changed.disconnect(try_again)
-            present(window, photo)
+            present(context, photo)
 
         state.stale.changed.connect(try_again)
         if shown and state.preview.queue.idle:
@@ -36,7 +33,7 @@ def present(window: "MainWindow", photo: Path | None = None) -> None:
         return
     document, result = shown.document, shown.result
     if result is None:
-        window.show_error(InputError(shown.problem), "Starting the tour")
+        context.state.failed.emit(InputError(shown.problem), "Starting the tour")
         return
 
     def prepare(job: Job) -> Tour:
@@ -48,17 +45,17 @@ def present(window: "MainWindow", photo: Path | None = None) -> None:
         return tour
 
     def begin(tour: Tour) -> None:
-        for earlier in filter(Presentation.isVisible, window.findChildren(Presentation)):
+        for earlier in filter(Presentation.isVisible, context.window.findChildren(Presentation)):
             earlier.close()
         store = document.path and bookmarks_path(app_folder("data") / "tours", document.path)
-        presentation = Presentation(tour, store, window)
+        presentation = Presentation(tour, store, context.window)
         if isinstance(timeline, TimelinePanel):
             # Its survey of the sequence would take the cores from under the tour.
             timeline.set_in_view(False)
             presentation.closed.connect(lambda: timeline.set_in_view(dock.in_view))
         if photo:
             presentation.attach_photo(photo)
-        presentation.setGeometry(window.screen().geometry())
+        presentation.setGeometry(context.window.screen().geometry())
         presentation.showFullScreen()
         presentation.activateWindow()
 

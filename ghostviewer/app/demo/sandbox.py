@@ -4,21 +4,21 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QDialog, QPushButton, QSizePolicy, QSlider, QWidget
 
+from ghostviewer.app.context import Context
 from ghostviewer.app.demo import stage
 from ghostviewer.app.demo.saving import save_in_background
 from ghostviewer.app.session.compiling import reporting_compilation
 from ghostviewer.app.session.jobs import Job, JobQueue
 from ghostviewer.app.session.shown import load_frame
 from ghostviewer.app.session.state import AppState
-from ghostviewer.app.shell.errors import describe
 from ghostviewer.app.widgets.basic import STRETCH, Choice, column, label, plain_tip, row
 from ghostviewer.app.widgets.choosing import ask_save_file
+from ghostviewer.app.widgets.errors import describe
 from ghostviewer.core.pipeline.method_table import METHODS
 from ghostviewer.display.camera import Camera
 from ghostviewer.io.atomic import require_extension
@@ -28,13 +28,10 @@ from ghostviewer.workflows.presenting.sandbox import FULL_SIZE, PREVIEW_SIZE, Kn
 from ghostviewer.workflows.presenting.story import BACKDROP, GHOST, RECOVERED, Story, StoryView
 from ghostviewer.workflows.session.documents import Document
 
-if TYPE_CHECKING:
-    from ghostviewer.app.shell.main_window import MainWindow
 
-
-def show_sandbox(window: "MainWindow") -> None:
-    sandbox = window.findChild(Sandbox) or Sandbox(window.state, window)
-    window.closed.connect(sandbox.close)
+def show_sandbox(context: Context) -> None:
+    sandbox = context.window.findChild(Sandbox) or Sandbox(context.state, context.window)
+    context.closed.connect(sandbox.close)
     sandbox.show()
     sandbox.raise_()
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ghostviewer.app.context import Context
 from ghostviewer.app.session.jobs import Job
 from ghostviewer.app.session.shown import Shown
 from ghostviewer.app.session.state import AppState
@@ -16,7 +17,6 @@ from ghostviewer.workflows.presenting.story import Story
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from ghostviewer.app.shell.main_window import MainWindow
 
 _VIDEO_FILES = "Videos (*.mp4 *.webm)"
 
@@ -28,19 +28,19 @@ def save_in_background(state: AppState, path: Path, write: Callable[[Job, list[P
     state.jobs.submit(f"Saving {path.name}", lambda job: write(job, inputs), lambda _: state.said.emit(f"Saved {path}"))
 
 
-def current(window: "MainWindow", doing: str) -> tuple[Shown, Story] | None:
+def current(context: Context, doing: str) -> tuple[Shown, Story] | None:
     """What is on show, unless it is out of date: a file must match the settings that it names."""
-    shown = window.state.shown.value
-    if shown and shown.result and not window.state.stale.value:
+    shown = context.state.shown.value
+    if shown and shown.result and not context.state.stale.value:
         return shown, Story(shown.result, shown.frame.truth)
-    window.show_error(InputError("The correction is not up to date. Let it finish, or press F5."), doing)
+    context.state.failed.emit(InputError("The correction is not up to date. Let it finish, or press F5."), doing)
     return None
 
 
-def save_report_as(window: "MainWindow") -> None:
-    if not (found := current(window, "Saving the report")):
+def save_report_as(context: Context) -> None:
+    if not (found := current(context, "Saving the report")):
         return
-    (shown, story), state = found, window.state
+    (shown, story), state = found, context.state
     document, gsf, pins = shown.document, state.gsf.value, [(pin.row, pin.col) for pin in state.pins.value]
     report = Report(
         story,
@@ -53,30 +53,32 @@ def save_report_as(window: "MainWindow") -> None:
         pins,
         state.notes.value,
     )
-    if path := ask_save_file(window, "Save a report", f"{Path(document.title).stem}.html", "Web pages (*.html)"):
+    if path := ask_save_file(
+        context.window, "Save a report", f"{Path(document.title).stem}.html", "Web pages (*.html)"
+    ):
         save_in_background(state, path, lambda _, inputs: save_report(report, path, overwrite=True, inputs=inputs))
 
 
-def save_orbit(window: "MainWindow") -> None:
-    if found := current(window, "Saving the video"):
+def save_orbit(context: Context) -> None:
+    if found := current(context, "Saving the video"):
         shown, story = found
         pictures = video.orbit_pictures(story, simulated=shown.document.capture.simulated, count=video.ORBIT_PICTURES)
-        _save_video(window, shown, "orbit", pictures, video.ORBIT_PICTURES, video.ORBIT_RATE_HZ)
+        _save_video(context, shown, "orbit", pictures, video.ORBIT_PICTURES, video.ORBIT_RATE_HZ)
 
 
-def save_sequence(window: "MainWindow") -> None:
-    if found := current(window, "Saving the video"):
+def save_sequence(context: Context) -> None:
+    if found := current(context, "Saving the video"):
         shown, story = found
-        capture, gsf = shown.document.capture, window.state.gsf.value
+        capture, gsf = shown.document.capture, context.state.gsf.value
         pictures = video.sequence_pictures(capture, gsf.gsf if gsf else None, story.result.settings)
-        _save_video(window, shown, "sequence", pictures, len(capture), video.sequence_rate_hz(capture))
+        _save_video(context, shown, "sequence", pictures, len(capture), video.sequence_rate_hz(capture))
 
 
 def _save_video(
-    window: "MainWindow", shown: Shown, kind: str, pictures: Iterable["Image"], count: int, rate_hz: float
+    context: Context, shown: Shown, kind: str, pictures: Iterable["Image"], count: int, rate_hz: float
 ) -> None:
     path = ask_save_file(
-        window, f"Save the {kind} as video", f"{Path(shown.document.title).stem}-{kind}.mp4", _VIDEO_FILES
+        context.window, f"Save the {kind} as video", f"{Path(shown.document.title).stem}-{kind}.mp4", _VIDEO_FILES
     )
     if path is None:
         return
@@ -87,7 +89,7 @@ def _save_video(
             yield picture
 
     save_in_background(
-        window.state,
+        context.state,
         path,
         lambda job, inputs: video.save_video(reported(job), path, rate_hz, overwrite=True, inputs=inputs),
     )

@@ -1,12 +1,12 @@
 """The dialog that saves or copies a panel as a picture."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QFormLayout, QLabel, QSpinBox, QWidget
 
+from ghostviewer.app.context import Context
 from ghostviewer.app.demo import snapshots
 from ghostviewer.app.demo.saving import current, save_in_background
 from ghostviewer.app.session.jobs import Job
@@ -15,26 +15,23 @@ from ghostviewer.app.widgets.choosing import ask_save_file
 from ghostviewer.app.widgets.plot import Plot
 from ghostviewer.io.atomic import atomic_write, require_extension
 
-if TYPE_CHECKING:
-    from ghostviewer.app.shell.main_window import MainWindow
-
 _PREVIEW = QSize(560, 340)
 _SIDE_LIMITS_PX = (100, 8000)
 
 
-def share_picture(window: "MainWindow") -> None:
-    window.show_page()
-    if window.state.result is None or current(window, "Sharing a picture"):
-        ShareDialog(window).open()
+def share_picture(context: Context) -> None:
+    context.show_page()
+    if context.state.result is None or current(context, "Sharing a picture"):
+        ShareDialog(context).open()
 
 
 class ShareDialog(QDialog):
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
+    def __init__(self, context: Context) -> None:
+        super().__init__(context.window)
         self.setWindowTitle("Share a picture")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._state = window.state
-        self._subjects = _subjects(window)
+        self._state = context.state
+        self._subjects = _subjects(context)
         self.subject, self.kind = Choice({title: title for title in self._subjects}), Choice({".png": "PNG"})
         self.width_px, self.height_px = (
             QSpinBox(minimum=_SIDE_LIMITS_PX[0], maximum=_SIDE_LIMITS_PX[1], singleStep=100) for _ in range(2)
@@ -49,7 +46,7 @@ class ShareDialog(QDialog):
         form.addRow("Format", row(self.kind, label("Plots can also be SVG.", "muted"), STRETCH, spacing=10))
         form.addRow("Size", row(self.width_px, label("x"), self.height_px, label("pixels"), STRETCH))
         self.setLayout(column(self.preview, form, buttons, margins=(16, 16, 16, 12), spacing=12))
-        focus = window.focusWidget()
+        focus = context.window.focusWidget()
         if focused := [title for title, widget in self._subjects.items() if focus and widget.isAncestorOf(focus)][:-1]:
             self.subject.show_value(focused[0])
         self._change_subject()
@@ -118,13 +115,13 @@ class ShareDialog(QDialog):
         self.accept()
 
 
-def _subjects(window: "MainWindow") -> dict[str, QWidget]:
+def _subjects(context: Context) -> dict[str, QWidget]:
     """Each panel in view, then the plots inside it, and last the whole window."""
     subjects: dict[str, QWidget] = {}
-    for dock in sorted(window.dock_area.docks.values(), key=lambda dock: dock.info.name == "parameters"):
+    for dock in sorted(context.dock_area.docks.values(), key=lambda dock: dock.info.name == "parameters"):
         if dock.panel and dock.in_view:
             subjects[dock.info.title] = dock.panel
             plots = [plot for plot in dock.panel.findChildren(Plot) if plot.isVisible()]
             for number, plot in enumerate(plots, 1):
                 subjects[f"{dock.info.title}: plot" + (f" {number}" if len(plots) > 1 else "")] = plot
-    return subjects | {"All panels": window.dock_area}
+    return subjects | {"All panels": context.dock_area}

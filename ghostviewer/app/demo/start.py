@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPaintEvent, QPen, QShowEvent
 from PySide6.QtWidgets import QAbstractButton, QGridLayout, QScrollArea, QSizePolicy, QWidget
 
+from ghostviewer.app.context import Context
 from ghostviewer.app.demo.about import logo, title_label
 from ghostviewer.app.demo.sandbox import open_simulated
 from ghostviewer.app.demo.welcome import Welcome
@@ -18,9 +18,6 @@ from ghostviewer.app.widgets.basic import STRETCH, column, label, plain_tip, row
 from ghostviewer.simulation import SCENES
 from ghostviewer.workflows.presenting.sandbox import Knobs
 from ghostviewer.workflows.samples import SAMPLE_SCENE, thumbnail_path
-
-if TYPE_CHECKING:
-    from ghostviewer.app.shell.main_window import MainWindow
 
 _RECENT_SHOWN = 4
 ACTIONS = (
@@ -78,10 +75,10 @@ class Card(QAbstractButton):
 
 
 class StartScreen(QScrollArea):
-    def __init__(self, window: "MainWindow") -> None:
+    def __init__(self, context: Context) -> None:
         super().__init__(widgetResizable=True)
         self.setFrameShape(QScrollArea.Shape.NoFrame)
-        self._window = window
+        self._context = context
         self._recent = column(spacing=8)
         self._no_recent = label("Files that you open appear here.", "muted")
         actions = [Card(title, remark, partial(self._run, name)) for name, title, remark in ACTIONS]
@@ -95,7 +92,7 @@ class StartScreen(QScrollArea):
         masthead = column(
             title_label("ghostviewer", 2), label("See, explain and remove glare ghosts in LiDAR.", "muted"), spacing=0
         )
-        self.back_button = tool_button("Back to the capture →", "Show the panels again.", window.show_page)
+        self.back_button = tool_button("Back to the capture →", "Show the panels again.", context.show_page)
         recent = column(
             label("Recent files", "heading"), self._no_recent, self._recent, margins=(0, 10, 0, 0), spacing=8
         )
@@ -126,27 +123,27 @@ class StartScreen(QScrollArea):
         for path in paths:
             self._recent.addWidget(self._recent_card(path))
         self._no_recent.setVisible(not paths)
-        self.back_button.setVisible(self._window.state.capture is not None)
+        self.back_button.setVisible(self._context.state.capture is not None)
 
     def _recent_card(self, path: Path) -> Card:
-        card = Card(path.name, str(path.parent), partial(self._window.open_path, path))
+        card = Card(path.name, str(path.parent), partial(self._context.open_path, path))
         card.setToolTip(plain_tip(str(path) if path.exists() else f"{path} is no longer there."))
         card.setEnabled(path.exists())
         return card
 
     def _run(self, command: str) -> None:
-        if command == "present" and self._window.state.capture is None:
-            self._window.run("open.sample")
-        self._window.request(command)
+        if command == "present" and self._context.state.capture is None:
+            self._context.run("open.sample")
+        self._context.request(command)
 
     def _open_sample(self, name: str) -> None:
         if name == SAMPLE_SCENE:
-            self._window.run("open.sample")
+            self._context.run("open.sample")
         else:
-            open_simulated(self._window.state, Knobs(name))
+            open_simulated(self._context.state, Knobs(name))
 
 
-def show_start_screen(window: "MainWindow") -> None:
-    for strip in window.findChildren(Welcome):
+def show_start_screen(context: Context) -> None:
+    for strip in context.window.findChildren(Welcome):
         strip.hide()
-    window.show_page(window.findChild(StartScreen) or StartScreen(window))
+    context.show_page(context.window.findChild(StartScreen) or StartScreen(context))

@@ -7,9 +7,9 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QDoubleSpinBox, QFormLayout
 
+from ghostviewer.app.context import Context
 from ghostviewer.app.session.folders import preferences
 from ghostviewer.app.session.jobs import Job
-from ghostviewer.app.shell.main_window import MainWindow
 from ghostviewer.app.widgets.basic import STRETCH, Choice, column, label, set_role
 from ghostviewer.app.widgets.choosing import ask_save_file, confirm
 from ghostviewer.core.model.errors import InputError
@@ -27,12 +27,12 @@ _REMEMBERED_FORMAT = "export_format"
 
 
 class ExportDialog(QDialog):
-    def __init__(self, window: MainWindow, document: Document) -> None:
-        super().__init__(window)
+    def __init__(self, context: Context, document: Document) -> None:
+        super().__init__(context.window)
         self.setWindowTitle("Export")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._window, self._document = window, document
-        count, index = len(document.capture), window.state.frame_index.value
+        self._context, self._document = context, document
+        count, index = len(document.capture), context.state.frame_index.value
         self.format = Choice({writer: f"{writer.title} ({writer.extensions[0]})" for writer in WRITERS})
         self.format.setCurrentText(str(preferences().value(_REMEMBERED_FORMAT, "PLY point cloud (.ply)")))
         self.frames = Choice({index: f"Frame {index}", "all": f"All {count} frames"})
@@ -73,14 +73,14 @@ class ExportDialog(QDialog):
             writer.require_sensor(self._document.capture.sensor)
         except InputError as error:
             problem = f"{str(error)[0].upper()}{str(error)[1:]}."
-        state = self._window.state
+        state = self._context.state
         keeps_ghosts = state.gsf.value is None and METHODS[state.settings.value.method].needs_gsf
         self.note.setText(problem or "There is no GSF, so the ghosts are not removed. " * keeps_ghosts + note)
         set_role(self.note, "warning" if problem or keeps_ghosts else "muted")
         self.go.setEnabled(not problem)
 
     def _export(self) -> None:
-        writer, state, document = self.format.value, self._window.state, self._document
+        writer, state, document = self.format.value, self._context.state, self._document
         kinds = f"{writer.title} ({' '.join(f'*{each}' for each in writer.extensions)})"
         path = ask_save_file(
             self, "Export", f"{document.capture.name or 'capture'}-corrected{writer.extensions[0]}", kinds
@@ -94,7 +94,7 @@ class ExportDialog(QDialog):
         gsf, frame = state.gsf.value, self.frames.value
         source = Opened(document.capture, gsf.gsf if gsf else None, _inputs(document, gsf))
         frames = slice(None) if frame == "all" else slice(frame, frame + 1)
-        _start(self._window, Batch([source], path, state.settings.value, choices, frames, resumable=False))
+        _start(self._context, Batch([source], path, state.settings.value, choices, frames, resumable=False))
         self.accept()
 
 
@@ -102,7 +102,7 @@ def _inputs(document: Document, gsf: OpenGsf | None) -> tuple[Path, ...]:
     return (*document.files, gsf.path) if gsf and gsf.path else document.files
 
 
-def _start(window: MainWindow, batch: Batch) -> None:
+def _start(context: Context, batch: Batch) -> None:
     title = f"Exporting {batch.output.name}"
 
     def work(job: Job) -> BatchReport:
@@ -111,38 +111,38 @@ def _start(window: MainWindow, batch: Batch) -> None:
         )
 
     def report(outcome: BatchReport) -> None:
-        window.state.said.emit(outcome.headline)
+        context.state.said.emit(outcome.headline)
         if outcome.errors:
-            window.state.failed.emit(InputError("\n".join(outcome.errors[:10])), "Exporting some frames")
+            context.state.failed.emit(InputError("\n".join(outcome.errors[:10])), "Exporting some frames")
 
     def fail(error: Exception) -> None:
         if not isinstance(error, AlreadyThere):
-            window.state.failed.emit(error, title)
+            context.state.failed.emit(error, title)
         # The file dialog has asked about the chosen name, but not about numbered files.
         elif Path(error.path) == batch.output or confirm(
-            window, f"{error.path} exists already.", "Replace the earlier export"
+            context.window, f"{error.path} exists already.", "Replace the earlier export"
         ):
-            _start(window, replace(batch, overwrite=True))
+            _start(context, replace(batch, overwrite=True))
 
-    window.state.jobs.submit(title, work, report, on_error=fail)
-
-
-def export(window: MainWindow) -> None:
-    assert window.state.document.value
-    ExportDialog(window, window.state.document.value).open()
+    context.state.jobs.submit(title, work, report, on_error=fail)
 
 
-def save_as_capture(window: MainWindow) -> None:
+def export(context: Context) -> None:
+    assert context.state.document.value
+    ExportDialog(context, context.state.document.value).open()
+
+
+def save_as_capture(context: Context) -> None:
     """With its sensor as described now, and the GSF in use."""
-    document, gsf = window.state.document.value, window.state.gsf.value
+    document, gsf = context.state.document.value, context.state.gsf.value
     assert document
     if path := ask_save_file(
-        window, "Save as a capture file", f"{document.capture.name or 'capture'}.h5", "Captures (*.h5)"
+        context.window, "Save as a capture file", f"{document.capture.name or 'capture'}.h5", "Captures (*.h5)"
     ):
         capture = replace(document.capture, gsf=gsf.gsf if gsf else None)
         save = partial(save_capture, capture, path, overwrite=True, inputs=_inputs(document, gsf))
-        window.state.jobs.submit(
+        context.state.jobs.submit(
             f"Saving {path.name}",
             lambda job: save(on_frame=lambda index: job.progress((index + 1) / len(capture))),
-            lambda _: window.state.said.emit(f"Saved {path}"),
+            lambda _: context.state.said.emit(f"Saved {path}"),
         )

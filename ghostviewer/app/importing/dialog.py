@@ -13,9 +13,9 @@ from ghostviewer.app.importing.readiness import readiness
 from ghostviewer.app.importing.sensor_form import SensorForm
 from ghostviewer.app.session.jobs import Job, JobQueue
 from ghostviewer.app.session.shown import total_counts
-from ghostviewer.app.shell.errors import describe
 from ghostviewer.app.widgets.basic import STRETCH, Choice, column, label, plain_tip, row, set_role
 from ghostviewer.app.widgets.choosing import ask_file, ask_save_file, capture_filter
+from ghostviewer.app.widgets.errors import describe
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.presets import SENSOR_PRESETS

@@ -3,7 +3,7 @@
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
-from ghostviewer.app.views.linked_map import TitledMap
+from ghostviewer.app.panels.linked_map import TitledMap
 from ghostviewer.app.widgets.basic import column
 from ghostviewer.app.widgets.histogram_plot import HistogramPlot
 from ghostviewer.app.widgets.maps.map_view import Marks

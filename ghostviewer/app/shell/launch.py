@@ -11,11 +11,12 @@ from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
 from ghostviewer.app.commands.opening import open_capture
+from ghostviewer.app.context import Context
 from ghostviewer.app.session.shown import Opened
-from ghostviewer.app.shell.errors import describe, log_to_file
 from ghostviewer.app.shell.liveness import Liveness
 from ghostviewer.app.shell.main_window import MainWindow
 from ghostviewer.app.widgets.cloud.point_renderer import renderer
+from ghostviewer.app.widgets.errors import describe, log_to_file
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.settings import Settings
 from ghostviewer.io.atomic import atomic_write
@@ -59,14 +60,14 @@ def open_window(start: Start) -> MainWindow:
         state.document.changed.connect(select)
     window.show()
     if start.read or start.gsf_path:
-        open_capture(window, start.path, start.options, gsf_path=start.gsf_path, read=start.read)
+        open_capture(window.context, start.path, start.options, gsf_path=start.gsf_path, read=start.read)
     else:
         window.open_path(start.path, start.options)
     return window
 
 
-def run_window(app: QApplication, start: Start, prepare: Callable[[MainWindow], object] | None = None) -> int:
-    """Show the window until it is closed. `prepare` is given it before the first event."""
+def run_window(app: QApplication, start: Start, prepare: Callable[[Context], object] | None = None) -> int:
+    """Show the window until it is closed. `prepare` is called before the first event."""
     log_to_file()
     window = open_window(start)
     Liveness(window)
@@ -75,7 +76,7 @@ def run_window(app: QApplication, start: Start, prepare: Callable[[MainWindow], 
     window.closed.connect(lambda: app.exit(0))
     _start_opengl_when_idle(window)
     if prepare:
-        prepare(window)
+        prepare(window.context)
     status = app.exec()
     renderer.stop_opengl()
     return status
@@ -84,7 +85,7 @@ def run_window(app: QApplication, start: Start, prepare: Callable[[MainWindow], 
 def save_screenshot(start: Start, path: Path, *, overwrite: bool = False) -> None:
     """Correct, draw and save the window. Raises InputError for whatever the window would have complained of."""
     window, loop = open_window(start), QEventLoop()
-    window.may_ask = False
+    window.context.may_ask = False
     errors: list[BaseException] = []
     window.state.failed.disconnect(window.show_error)
     window.state.failed.connect(lambda error, _: errors.append(error))

@@ -1,7 +1,6 @@
 """The main window: it holds the state, the panels and the commands together."""
 
 import sys
-from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
@@ -11,18 +10,20 @@ from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget, QWidget
 
 from ghostviewer.app.commands import opening
 from ghostviewer.app.commands.table import COMMANDS
+from ghostviewer.app.commands.workspaces import may_drop_notes
+from ghostviewer.app.context import Context
+from ghostviewer.app.panels.docks import DockArea
+from ghostviewer.app.panels.panel import Panel
 from ghostviewer.app.session.folders import preferences
 from ghostviewer.app.session.inspector import Inspector
 from ghostviewer.app.session.state import AppState
-from ghostviewer.app.shell.docks import DockArea
-from ghostviewer.app.shell.errors import show_error
 from ghostviewer.app.shell.menu_bar import CommandBars
 from ghostviewer.app.shell.notices import NoticeBar
 from ghostviewer.app.shell.status_bar import StatusBar
-from ghostviewer.app.views.panel import Panel
 from ghostviewer.app.widgets import theme
 from ghostviewer.app.widgets.basic import column
 from ghostviewer.app.widgets.choosing import confirm
+from ghostviewer.app.widgets.errors import show_error
 from ghostviewer.app.widgets.icons import recolour_icons
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.workflows.samples import ICON
@@ -39,11 +40,7 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.state = state = AppState(self)
         self.inspector = Inspector(state, self)
-        self.close_guards: list[Callable[[], bool]] = []
-        """Each is asked before the window closes, and may refuse."""
         self.error_box: QMessageBox | None = None
-        self.may_ask = True
-        """Whether there is a user to answer a dialog."""
         state.theme.set(theme_name or str(preferences().value("theme", "system")))
         state.theme.watch(self._apply_theme)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
@@ -61,7 +58,8 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(self._pages)
         self.status_bar = StatusBar(state)
         self.setStatusBar(self.status_bar)
-        self.bars = CommandBars(self)
+        self.context = Context(state, self, self.dock_area, self.show_page, self.open_path, self.run, self.closed)
+        self.bars = CommandBars(self.context)
 
         self.dock_area.setFocus()  # Or the first button would have it, and look pressed.
 
@@ -79,14 +77,13 @@ class MainWindow(QMainWindow):
     def run(self, name: str) -> None:
         """Run a command of the table now."""
         command = COMMANDS[name]
-        module, function = command.function.split(":")
         if command.needs is None or command.needs(self.state):
-            getattr(import_module(f"ghostviewer.app.{module}"), function)(self, *command.arguments)
+            command.resolve()(self.context, *command.arguments)
         self.bars.update_actions()
 
     def request(self, name: str) -> None:
         """Run a command once its module has been imported, which may take too long for this thread."""
-        module = "ghostviewer.app." + COMMANDS[name].function.split(":")[0]
+        module = COMMANDS[name].module
         if module in sys.modules:
             self.run(name)
         else:
@@ -94,14 +91,13 @@ class MainWindow(QMainWindow):
 
     def open_path(self, path: Path, options: ImportOptions | None = None) -> None:
         """Open a capture, a folder of frames, a GSF or a workspace. If that fails, what was open stays open."""
-        opening.open_path(self, path, options)
+        opening.open_path(self.context, path, options)
 
     def panel(self, name: str) -> Panel:
         return self.dock_area.docks[name].build()
 
     def show_panel(self, name: str) -> Panel:
-        self.show_page()
-        return self.dock_area.show_panel(name)
+        return self.context.show_panel(name)
 
     def show_page(self, page: QWidget | None = None) -> None:
         """Fill the window with `page`, or with the panels again. Opening a capture brings the panels back."""
@@ -116,12 +112,6 @@ class MainWindow(QMainWindow):
         self.error_box = show_error(self, error, doing)
         self.error_box.finished.connect(self._forget_error)
 
-    def may_drop_notes(self) -> bool:
-        notes = self.state.notes.value
-        if not notes.strip() or notes == self.state.saved_notes:
-            return True
-        return confirm(self, "Your notes have not been saved in a workspace.", "Discard the notes")
-
     def shut_down(self) -> None:
         """Stop every thread, without asking."""
         for queue in self.state.queues:
@@ -132,7 +122,7 @@ class MainWindow(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         running = self.state.jobs.progress.value
         may_stop = running is None or confirm(self, f"This is still running: {running.text}", "Stop it and quit")
-        if not (may_stop and self.may_drop_notes() and all(guard() for guard in self.close_guards)):
+        if not (may_stop and may_drop_notes(self.context) and all(guard() for guard in self.context.close_guards)):
             return event.ignore()
         self.hide()
         self.shut_down()
@@ -143,7 +133,9 @@ class MainWindow(QMainWindow):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        opening.open_dropped(self, [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
+        opening.open_dropped(
+            self.context, [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        )
 
     def _forget_error(self) -> None:
         self.error_box = None

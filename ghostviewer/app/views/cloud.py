@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from PySide6.QtGui import QResizeEvent
 
+from ghostviewer.app.panels.panel import Panel
 from ghostviewer.app.session.inspector import Inspector
 from ghostviewer.app.session.shown import Shown
 from ghostviewer.app.session.state import AppState
-from ghostviewer.app.views.panel import Panel
 from ghostviewer.app.widgets.basic import STRETCH, Choice, menu_button, row, tool_button
 from ghostviewer.app.widgets.cloud.guides import frustum, range_grid
 from ghostviewer.app.widgets.cloud.view import CloudMarks, CloudView, ruler_text

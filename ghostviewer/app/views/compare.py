@@ -3,13 +3,13 @@
 import numpy as np
 from PySide6.QtCore import Qt
 
-from ghostviewer.app.commands.references import fill_reference_menu
+from ghostviewer.app.panels.linked_map import MapLink, TitledMap
+from ghostviewer.app.panels.panel import Panel
 from ghostviewer.app.session.inspector import Inspector
 from ghostviewer.app.session.shown import Compared, Shown
 from ghostviewer.app.session.state import AppState
-from ghostviewer.app.views.linked_map import MapLink, TitledMap
-from ghostviewer.app.views.panel import Panel
 from ghostviewer.app.widgets.basic import STRETCH, Choice, Table, column, label, menu_button, row
+from ghostviewer.app.widgets.reference_menu import fill_reference_menu
 from ghostviewer.core.analysis.comparison import Comparison, compare, truth_from_twin
 from ghostviewer.core.analysis.metrics import WRONG_M, Score
 from ghostviewer.core.analysis.regions import ignored_pixels

@@ -3,9 +3,9 @@
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 
+from ghostviewer.app.panels.panel import Panel
 from ghostviewer.app.session.inspector import Finding, Inspector
 from ghostviewer.app.session.state import AppState
-from ghostviewer.app.views.panel import Panel
 from ghostviewer.app.widgets.basic import STRETCH, ElidedLabel, Table, column, label, scrolling
 from ghostviewer.app.widgets.share_list import Share, ShareList
 from ghostviewer.core.explain.pixel import EchoExplanation, counted, percent

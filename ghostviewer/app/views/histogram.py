@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ghostviewer.app.panels.panel import Panel
 from ghostviewer.app.session.inspector import Inspector
 from ghostviewer.app.session.jobs import Job
 from ghostviewer.app.session.shown import Shown
 from ghostviewer.app.session.state import AppState
-from ghostviewer.app.views.panel import Panel
 from ghostviewer.app.widgets.basic import Choice, ElidedLabel, column, menu_button, tool_button
 from ghostviewer.app.widgets.histogram_plot import HistogramPlot
 from ghostviewer.app.widgets.menus import add_choices, add_toggle

@@ -5,10 +5,10 @@ from typing import Any
 
 from PySide6.QtWidgets import QGridLayout, QWidgetAction
 
+from ghostviewer.app.panels.linked_map import MapLink, TitledMap
+from ghostviewer.app.panels.panel import Panel
 from ghostviewer.app.session.inspector import Inspector
 from ghostviewer.app.session.state import AppState
-from ghostviewer.app.views.linked_map import MapLink, TitledMap
-from ghostviewer.app.views.panel import Panel
 from ghostviewer.app.widgets.basic import ElidedLabel, menu_button, tool_button
 from ghostviewer.app.widgets.maps.colour_bar import LevelsEditor
 from ghostviewer.app.widgets.menus import add_choices, echo_titles, layer_choices

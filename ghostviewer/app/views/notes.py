@@ -2,9 +2,9 @@
 
 from PySide6.QtWidgets import QPlainTextEdit
 
+from ghostviewer.app.panels.panel import Panel
 from ghostviewer.app.session.inspector import Inspector
 from ghostviewer.app.session.state import AppState
-from ghostviewer.app.views.panel import Panel
 from ghostviewer.app.widgets.basic import column
 
 

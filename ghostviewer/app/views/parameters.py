@@ -6,9 +6,9 @@ from typing import Any
 
 from PySide6.QtWidgets import QToolButton, QWidget
 
+from ghostviewer.app.panels.panel import Panel
 from ghostviewer.app.session.inspector import Inspector
 from ghostviewer.app.session.state import AppState
-from ghostviewer.app.views.panel import Panel
 from ghostviewer.app.widgets.basic import (
     STRETCH,
     ElidedLabel,

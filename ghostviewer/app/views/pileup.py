@@ -3,9 +3,9 @@
 import numpy as np
 from PySide6.QtWidgets import QGridLayout
 
+from ghostviewer.app.panels.panel import Panel
 from ghostviewer.app.session.inspector import Inspector
 from ghostviewer.app.session.state import AppState
-from ghostviewer.app.views.panel import Panel
 from ghostviewer.app.widgets import theme
 from ghostviewer.app.widgets.basic import ElidedLabel, column, label
 from ghostviewer.app.widgets.plot import Curve, Plot

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from ghostviewer.app.panels.panel import Panel
 from ghostviewer.app.session.inspector import Inspector
 from ghostviewer.app.session.state import AppState
-from ghostviewer.app.views.panel import Panel
 from ghostviewer.app.widgets.basic import STRETCH, Choice, Table, column, label, tool_button
 from ghostviewer.core.analysis.regions import Region, ignored_pixels, statistics
 from ghostviewer.core.model.arrays import Floats

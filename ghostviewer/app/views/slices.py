@@ -6,10 +6,10 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QSlider
 
+from ghostviewer.app.panels.linked_map import MapLink, TitledMap
+from ghostviewer.app.panels.panel import Panel
 from ghostviewer.app.session.inspector import Inspector
 from ghostviewer.app.session.state import AppState
-from ghostviewer.app.views.linked_map import MapLink, TitledMap
-from ghostviewer.app.views.panel import Panel
 from ghostviewer.app.widgets.basic import Choice, ElidedLabel, column, label, row
 from ghostviewer.app.widgets.maps.slice_axes import SliceAxes
 from ghostviewer.core.analysis.slices import Slice, line_slice, time_slice

@@ -1,8 +1,8 @@
 """The frame's glare sources, worst first."""
 
+from ghostviewer.app.panels.panel import Panel
 from ghostviewer.app.session.inspector import Inspector
 from ghostviewer.app.session.state import AppState
-from ghostviewer.app.views.panel import Panel
 from ghostviewer.app.widgets.basic import ElidedLabel, Table, column, label
 from ghostviewer.core.explain.fit import explain_fit
 

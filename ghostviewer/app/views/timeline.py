@@ -4,10 +4,10 @@ import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QSlider, QSpinBox
 
+from ghostviewer.app.panels.panel import Panel
 from ghostviewer.app.session.inspector import Inspector
 from ghostviewer.app.session.sequence import SequenceSurvey
 from ghostviewer.app.session.state import AppState
-from ghostviewer.app.views.panel import Panel
 from ghostviewer.app.widgets import theme
 from ghostviewer.app.widgets.basic import label, row, tool_button
 from ghostviewer.app.widgets.icons import set_icon

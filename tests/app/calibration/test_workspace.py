@@ -292,7 +292,7 @@ def test_the_sample_is_not_taken_for_the_users_sensor(empty_window, capture, rig
 
 def test_the_window_is_no_larger_than_the_main_one(empty_window):
     empty_window.resize(1300, 720)
-    window = workspace.calibrate(empty_window)
+    window = workspace.calibrate(empty_window.context)
     assert window.size() == empty_window.size()
     assert window.close()
 

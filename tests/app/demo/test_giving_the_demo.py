@@ -30,7 +30,7 @@ def launched(monkeypatch):
 
     def run_window(_, start, prepare):
         windows.append(launch.open_window(start))
-        prepare(windows[-1])
+        prepare(windows[-1].context)
 
     monkeypatch.setattr(launch, "run_window", run_window)
     monkeypatch.setattr("ghostviewer.cli.window.start_qt", lambda headless: None)

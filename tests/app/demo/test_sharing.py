@@ -7,7 +7,7 @@ from PIL import Image
 from PySide6.QtWidgets import QApplication
 
 from ghostviewer.app.demo.sharing import ShareDialog
-from ghostviewer.app.shell.panels import PANELS
+from ghostviewer.app.panels.table import PANELS
 from ghostviewer.simulation import moving_scene, simulate
 from ghostviewer.workflows.presenting import video
 from ghostviewer.workflows.session.documents import Document

@@ -44,7 +44,7 @@ def test_recent_files_open_and_missing_ones_cannot(empty_window, capture, tmp_pa
 
 
 def test_the_welcome_leads_to_the_start_screen(window):
-    welcome = Welcome(window)
+    welcome = Welcome(window.context)
     settle(window)
     click(welcome.buttons["start"])
     settle(window)

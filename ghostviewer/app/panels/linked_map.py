@@ -7,8 +7,8 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from ghostviewer.app.panels.panel import Panel
 from ghostviewer.app.session.state import AppState
-from ghostviewer.app.views.panel import Panel
 from ghostviewer.app.widgets.basic import ElidedLabel, column, label, row
 from ghostviewer.app.widgets.maps.colour_bar import ColourBar
 from ghostviewer.app.widgets.maps.map_view import MapView, Marks

@@ -6,10 +6,10 @@ from PySide6.QtCore import QByteArray, Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QWidget
 
+from ghostviewer.app.panels.panel import Panel
+from ghostviewer.app.panels.table import DEFAULT_PANELS, PANELS, PanelInfo
 from ghostviewer.app.session.inspector import Inspector
 from ghostviewer.app.session.state import AppState
-from ghostviewer.app.shell.panels import DEFAULT_PANELS, PANELS, PanelInfo
-from ghostviewer.app.views.panel import Panel
 from ghostviewer.app.widgets.basic import label, row, tool_button
 
 _LAYOUT_VERSION = 1

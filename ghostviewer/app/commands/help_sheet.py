@@ -5,7 +5,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDialog, QGridLayout, QWidget
 
 from ghostviewer.app.commands.table import MENUS, Entry, commands_in
-from ghostviewer.app.shell.main_window import MainWindow
+from ghostviewer.app.context import Context
 from ghostviewer.app.widgets.basic import label, row
 
 _GESTURES = {
@@ -51,10 +51,10 @@ def _column(sections: dict[str, dict[str, str]]) -> QWidget:
     return holder
 
 
-def show_help_sheet(window: MainWindow) -> None:
+def show_help_sheet(context: Context) -> None:
     menus = {title.replace("&", ""): _keys(entries) for title, entries in MENUS.items()}
     view = {"View": menus.pop("View")}
-    sheet = QDialog(window)
+    sheet = QDialog(context.window)
     sheet.setWindowTitle("Keys and mouse")
     sheet.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     sheet.setLayout(row(_column(_GESTURES), _column(view), _column(menus), margins=(10, 0, 10, 8), spacing=14))

@@ -3,37 +3,27 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ghostviewer.app.commands.opening import open_capture
+from ghostviewer.app.commands.opening import import_file, open_capture
+from ghostviewer.app.context import Context
 from ghostviewer.app.importing.dialog import ImportDialog
-from ghostviewer.app.shell.main_window import MainWindow
 from ghostviewer.app.widgets.choosing import ask_file, capture_filter
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.workflows.session.import_trial import Attempt, ImportTrial, frame_choices
 
 
-def choose_and_import(window: MainWindow) -> None:
-    if path := ask_file(window, "Import a capture", capture_filter()):
-        import_file(window, path)
+def choose_and_import(context: Context) -> None:
+    if path := ask_file(context.window, "Import a capture", capture_filter()):
+        import_file(context, path)
 
 
-def import_file(
-    window: MainWindow, path: Path, options: ImportOptions | None = None, gsf_path: Path | None = None
-) -> None:
-    """What is open stays open until the dialog is accepted."""
-    options = (options or ImportOptions()).with_paths(lambda name: str(Path(name).absolute()))
-    dialog = ImportDialog(window, f"Import {path.name}", ImportTrial(path), options, recall=options == ImportOptions())
-    dialog.accepted.connect(lambda: open_capture(window, path, dialog.options, gsf_path=gsf_path, ask=False))
-    dialog.open()
-
-
-def edit_sensor(window: MainWindow) -> None:
+def edit_sensor(context: Context) -> None:
     """The window follows each change of the sensor at once. Cancel puts the old one back."""
-    state, before = window.state, window.state.document.value
+    state, before = context.state, context.state.document.value
     assert before
     trial = ImportTrial(before.path, before)
     options = before.options if trial.path else ImportOptions()
     recall = bool(before.capture.sensor.missing) and options == ImportOptions()
-    dialog = ImportDialog(window, f"Sensor and import: {before.title}", trial, options, recall=recall)
+    dialog = ImportDialog(context.window, f"Sensor and import: {before.title}", trial, options, recall=recall)
 
     def has_same_frames(attempt: Attempt | None) -> bool:
         return bool(attempt and attempt.document and frame_choices(attempt.document) == frame_choices(before))
@@ -52,7 +42,7 @@ def edit_sensor(window: MainWindow) -> None:
             turned = dialog.attempt and dialog.attempt.document and dialog.attempt.document.capture.sensor.shape[:2]
             same_sensor = turned == before.capture.sensor.shape[:2] or dialog.options.crop != options.crop
             gsf_path = (gsf.path or (Path(gsf.recipe) if gsf.recipe else None)) if gsf and same_sensor else None
-            open_capture(window, trial.path, dialog.options, gsf_path=gsf_path, ask=False)
+            open_capture(context, trial.path, dialog.options, gsf_path=gsf_path, ask=False)
 
     dialog.tried.connect(follow)
     dialog.accepted.connect(reopen)
