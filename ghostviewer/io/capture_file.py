@@ -72,7 +72,20 @@ def load_capture_file(path: PathLike) -> Capture:
             frame_times_s=hdf5.read_array(file, "frame_times_s") if has("frame_times_s", 1) else None,
             time_shifts_s=shifts_s,
             gsf=None if gsf is None else read_gsf(gsf),
+            poses=_checked_poses(hdf5.read_optional(file, "poses"), stored.shape[0]),
         )
+
+
+def _checked_poses(poses: Array | None, frames: int) -> Array | None:
+    if poses is None:
+        return None
+    if poses.shape != (frames, 4, 4):
+        raise InputError(f"poses is {shape_text(poses.shape)}, not {shape_text((frames, 4, 4))}")
+    turns = poses[:, :3, :3]
+    rigid = np.allclose(turns @ turns.swapaxes(1, 2), np.eye(3), atol=0.01) and np.allclose(poses[:, 3], [0, 0, 0, 1])
+    if not (rigid and np.isfinite(poses).all()):
+        raise InputError("each of the poses must be a rotation, a translation in its last column, and 0 0 0 1 below")
+    return poses
 
 
 def _read(path: Path, name: str, index: int) -> Array:
@@ -136,6 +149,7 @@ def save_capture(
     ):
         write_sensor(file.create_group("sensor"), capture.sensor)
         hdf5.write_arrays(file, frame_times_s=capture.frame_times_s, time_shifts_s=capture.time_shifts_s)
+        hdf5.write_arrays(file, poses=_checked_poses(capture.poses, len(capture)))
         if capture.gsf:
             # Whatever flips brought them here, the GSF lies as this file's frames do.
             notes = {name: text for name, text in capture.gsf.notes.items() if name != FLIPPED_NOTE}

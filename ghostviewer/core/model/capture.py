@@ -87,6 +87,8 @@ class Capture:
     """(frames,) what each frame adds to the sensor's time zero, where the sensor measures that."""
     gsf: Gsf | None = None
     """A GSF that came with the capture."""
+    poses: Floats | None = None
+    """(frames, 4, 4) matrices that take points from the camera's axes to any fixed world, in metres."""
 
     def __len__(self) -> int:
         return self.frame_count

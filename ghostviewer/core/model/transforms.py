@@ -71,6 +71,7 @@ def _moved(capture: AnyCapture, rows: range, cols: range) -> AnyCapture:
         capture,
         sensor=_moved_sensor(capture.sensor, rows, cols),
         gsf=capture.gsf and _moved_gsf(capture.gsf, rows, cols),
+        poses=None if capture.poses is None else capture.poses * [cols.step, rows.step, 1, 1],
         read_frame=read_frame,
         read_truth=read_truth and (lambda i: Truth(*(_pixels(a, rows, cols) for a in vars(read_truth(i)).values()))),
         read_firmware_range_m=read_firmware and (lambda index: _pixels(read_firmware(index), rows, cols)),
@@ -174,4 +175,5 @@ def _resampled(capture: AnyCapture, runs: Array) -> AnyCapture:
         read_firmware_range_m=capture.read_firmware_range_m and middle(capture.read_firmware_range_m),
         frame_times_s=mean(capture.frame_times_s),
         time_shifts_s=mean(capture.time_shifts_s),
+        poses=None if capture.poses is None else capture.poses[runs[:, runs.shape[1] // 2]],
     )
