@@ -27,9 +27,9 @@ _POLL_S = 0.3
 
 def from_spots(args: argparse.Namespace) -> None:
     options = arguments.options_from(args)
-    if options.flip:
+    if options.flipped_axes:
         raise InputError("say with --orientation, and not with --flip, how the frames lie against the captures")
-    require_as_stored(options, "its frames")
+    require_as_stored(options.changed(keep_bins=""), "its frames")
     unfinished = args.output is not None and args.output.name.lower().endswith(WORK_SUFFIX)
     saved = [path for path in args.inputs if not path.is_dir() and kind_of_file(path) == "calibration"]
     sources = [path for path in args.inputs if path not in saved[:1]]

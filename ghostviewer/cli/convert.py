@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
             )
         say(f"Wrote {len(frames)} x {shape_text(capture.sensor.shape)} to {args.output}")
         note(chosen.gsf.serial_doubt(capture.sensor) if chosen.gsf else "")
-        if capture.options.flip and not chosen.gsf:
+        if capture.options.flipped_axes and not chosen.gsf:
             note("a GSF of the original files does not fit the flipped frames; give it here as --gsf, to flip it too")
     note(*capture.cautions)
     if capture.sensor.missing:

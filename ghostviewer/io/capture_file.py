@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ghostviewer.core.model.arrays import Array
-from ghostviewer.core.model.capture import Capture, EchoList, Frame, Truth
+from ghostviewer.core.model.capture import Capture, EchoList, Frame, Truth, pixel_trials_of, with_pixel_trials
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.pulse import Pulse
 from ghostviewer.core.model.sensor import Sensor
@@ -17,7 +17,6 @@ from ghostviewer.core.model.transforms import FLIPPED_NOTE
 from ghostviewer.io import hdf5, hdf5_chunks
 from ghostviewer.io.atomic import atomic_write
 from ghostviewer.io.description import (
-    PIXEL_MAPS,
     SENSOR_FIELDS,
     SHAPE_FIELDS,
     Description,
@@ -32,6 +31,7 @@ from ghostviewer.io.inputs.checks import as_counts, as_echo_list, require_frame_
 
 _ECHO_DATASETS = {field.name: f"echoes/{field.name}" for field in fields(EchoList)}
 _ATTRIBUTES = [name for name in SENSOR_FIELDS if not name.startswith("pulse_")]
+_SENSOR_DATASETS = {"range_offset_m": None, "bad_pixels": bool, "bin_widths": float}
 _CHUNK_BYTES = 2**21
 
 
@@ -54,6 +54,8 @@ def load_capture_file(path: PathLike) -> Capture:
 
         if has_echoes and not all(has(name, 4) for name in _ECHO_DATASETS.values()):
             raise InputError(f"a list of echoes needs {', '.join(_ECHO_DATASETS.values())}")
+        if has("pixel_trials", 3) and has_echoes:
+            raise InputError("pixel_trials goes with histograms, and this is a list of echoes")
         has_truth, has_labels = has("truth/range_m", 3), has("truth/label", 3)
         shifts_s = hdf5.read_array(file, "time_shifts_s") if has("time_shifts_s", 1) else None
         if shifts_s is not None and not np.isfinite(shifts_s).all():
@@ -97,7 +99,13 @@ def _read_frame(path: Path, has_echoes: bool, index: int) -> Frame:
     with hdf5.open_hdf5(path) as file:
         if has_echoes:
             return as_echo_list(*(hdf5.dataset(file, name)[index] for name in _ECHO_DATASETS.values()))
-        return as_counts(hdf5_chunks.read_frame(hdf5.dataset(file, "histograms"), index))
+        counts = as_counts(hdf5_chunks.read_frame(hdf5.dataset(file, "histograms"), index))
+        if hdf5.find(file, "pixel_trials") is None:
+            return counts
+        trials = hdf5.dataset(file, "pixel_trials")[index]
+        if (wrong := ~(np.isfinite(trials) & (trials >= 0) & (trials == trials.round()))).any():
+            raise InputError(f"pixel_trials must be whole numbers from 0, not {trials[wrong][0]:g}")
+        return with_pixel_trials(counts, trials.astype(np.int64))
 
 
 def _read_truth(path: Path, has_labels: bool, index: int) -> Truth:
@@ -114,7 +122,7 @@ def read_description(group: Any) -> Description:
         if "step_s" not in pulse.attrs:
             raise InputError("sensor/pulse lacks its attribute step_s")
         description["pulse"] = Pulse(hdf5.read_array(group, "pulse"), float(pulse.attrs["step_s"]))
-    for name, dtype in zip(PIXEL_MAPS, (None, bool), strict=True):
+    for name, dtype in _SENSOR_DATASETS.items():
         if (image := hdf5.read_optional(group, name)) is not None:
             description[name] = np.asarray(image, dtype)
     if (marks := hdf5.find(group, "provenance")) is not None:
@@ -123,8 +131,9 @@ def read_description(group: Any) -> Description:
 
 
 def write_sensor(group: Any, sensor: Sensor) -> None:
-    group.attrs.update({name: value for name, value in describe(sensor).items() if name in SENSOR_FIELDS})
-    hdf5.write_arrays(group, **{name: getattr(sensor, name) for name in PIXEL_MAPS})
+    fields = {name: value for name, value in describe(sensor).items() if name not in _SENSOR_DATASETS}
+    group.attrs.update({name: value for name, value in fields.items() if name in SENSOR_FIELDS})
+    hdf5.write_arrays(group, **{name: getattr(sensor, name) for name in _SENSOR_DATASETS})
     if sensor.pulse:
         group.create_dataset("pulse", data=sensor.pulse.samples).attrs["step_s"] = sensor.pulse.step_s
     group.create_group("provenance").attrs.update({name: str(mark) for name, mark in sensor.provenance.items()})
@@ -155,7 +164,10 @@ def save_capture(
             notes = {name: text for name, text in capture.gsf.notes.items() if name != FLIPPED_NOTE}
             write_gsf(file.create_group("gsf"), replace(capture.gsf, notes=notes))
         for index in range(len(capture)):
-            for name, array in _frame_arrays(capture, index).items():
+            arrays = _frame_arrays(capture, index)
+            if index and ("pixel_trials" in arrays) != ("pixel_trials" in file):
+                raise InputError(f"frames 0 and {index} cannot share a file, since only one of them has pixel_trials")
+            for name, array in arrays.items():
                 if name not in file:
                     chunks = (1, min(max(_CHUNK_BYTES // array[0].nbytes, 1), len(array)), *array.shape[1:])
                     file.create_dataset(
@@ -172,6 +184,8 @@ def _frame_arrays(capture: Capture, index: int) -> dict[str, Array]:
         arrays = {stored: getattr(frame, name) for name, stored in _ECHO_DATASETS.items()}
     elif frame.shape == capture.sensor.shape:
         arrays = {"histograms": as_counts(frame)}
+        if (trials := pixel_trials_of(frame)) is not None:
+            arrays["pixel_trials"] = trials.astype(np.uint64)
     else:
         raise InputError(f"frame {index} is {shape_text(frame.shape)}, not {shape_text(capture.sensor.shape)}")
     if truth := capture.truth(index):

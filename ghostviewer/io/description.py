@@ -38,6 +38,7 @@ SENSOR_FIELDS = {
     "cols": SensorField("Columns", int, "Pixels across."),
     "bins": SensorField("Bins", int, "Time bins in a histogram."),
     "bin_width_s": SensorField("Bin width", float, "The time that one bin covers.", "s"),
+    "bin_widths": SensorField("Uneven bins", tuple[float, ...], "Each bin's width over bin_width_s, if they differ."),
     "time_zero_s": SensorField("Time zero", float, "Time of the pulse's centroid for a range of 0.", "s"),
     "time_zero_bins": SensorField("Time zero", float, "The same in bins, in place of time_zero_s.", "bins"),
     "dead_time_s": SensorField("Dead time", float, "Longer than the histogram means first-photon detection.", "s"),
@@ -50,6 +51,9 @@ SENSOR_FIELDS = {
     "pulse_step_s": SensorField("Pulse step", float, "The time between the samples of either.", "s"),
     "paralysable": SensorField("Paralysable", bool, "Whether a photon during the dead time restarts it."),
     "count_limit": SensorField("Count limit", int, "The count at which a bin clips."),
+    "white_flux": SensorField(
+        "White flux", float, "Photons a trial from a white matte surface that faces a pixel 1 m away."
+    ),
     "rows_per_group": SensorField("Rows per group", int, "Rows read together; 0 means flash."),
     "group_offset_rows": SensorField("Group offset", int, "Rows of the first group that lie above row 0."),
     "beam_spill": SensorField(
@@ -65,7 +69,6 @@ SENSOR_FIELDS = {
 
 SHAPE_FIELDS = ("rows", "cols", "bins")
 LENS_FIELDS = tuple(field.name for field in fields(Lens))
-PIXEL_MAPS = ("range_offset_m", "bad_pixels")
 _EXPONENTS = {"ps": -12, "ns": -9, "us": -6, "µs": -6, "s": 0}
 _WITH_UNIT = re.compile(rf"(-?[\d.]+) ?({'|'.join(_EXPONENTS)})")
 _LONGEST_TIME_S = 1e-3
@@ -79,7 +82,8 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 def parse_field(name: str, value: Any) -> Any:
     """One field's value, from text or from whatever type a file stored."""
     if name not in SENSOR_FIELDS:
-        close = get_close_matches(name.lower(), SENSOR_FIELDS, 1)
+        lacks_unit = [field for field in SENSOR_FIELDS if field.rpartition("_")[0] == name.lower()]
+        close = lacks_unit or get_close_matches(name.lower(), SENSOR_FIELDS, 1)
         hint = f"did you mean {close[0]}?" if close else f"they are {', '.join(SENSOR_FIELDS)}"
         raise InputError(f"{name!r} is not a sensor field; {hint}")
     parsed = typed_value(name, value)
@@ -166,6 +170,8 @@ def build_sensor(*descriptions: Mapping[str, Any]) -> Sensor:
         values["pulse"] = gaussian_pulse(values.pop("pulse_width_s"), tail_s=values.pop("pulse_tail_s", 0.0))
     if "pulse_tail_s" in values:
         raise InputError("pulse_tail_s needs pulse_width_s")
+    if "bin_widths" in values:
+        values["bin_widths"] = np.asarray(values["bin_widths"], float)
     near_m, far_m = values.get("range_gate_m", (0, 1))
     if not near_m < far_m:
         raise InputError(f"range_gate_m must run from near to far, not from {near_m:g} to {far_m:g}")

@@ -22,14 +22,30 @@ _TITLES = {
     "shape": "Frame size",
     "axes": "Axis order",
     "time_unit": "Times are in",
+    "keep_bins": "Bins kept",
     "flip": "Flip",
     "sum_frames": "Frames summed",
     "crop": "Crop",
     "mask": "Mask",
     "subtract": "Stray light",
 }
-_EXAMPLES = {"shape": "rows x columns x bins", "crop": "such as 0:96,64:192", "mask": "none", "subtract": "none"}
-_FLIPS = {None: "No", "rows": "Upside down", "cols": "Mirrored", "both": "Both"}
+_EXAMPLES = {
+    "shape": "rows x columns x bins",
+    "keep_bins": "all, or such as 0:126",
+    "crop": "such as 0:96,64:192",
+    "mask": "none",
+    "subtract": "none",
+}
+_FLIPS = {
+    None: "No",
+    "rows": "Upside down",
+    "cols": "Mirrored",
+    "both": "Upside down and mirrored",
+    "bins": "Time reversed",
+    "rows,bins": "Upside down, time reversed",
+    "cols,bins": "Mirrored, time reversed",
+    "both,bins": "All three",
+}
 
 
 def in_dialog_words(message: str) -> str:
@@ -103,7 +119,7 @@ class LayoutForm(QWidget):
             text = editor.text().strip()
             if name in ("mask", "subtract"):
                 text = text and str(Path(text).absolute())
-            elif name in ("shape", "crop"):
+            elif name in ("shape", "keep_bins", "crop"):
                 text = text.replace(" ", "")
             self.edited.emit(name, text or ImportOptions.model_fields[name].default)
 

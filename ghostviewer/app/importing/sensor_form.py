@@ -58,6 +58,8 @@ _LINES = (
     _Line(("pulse_width_s", "pulse_tail_s"), "ns", help="Full width at half maximum, and optionally a tail's decay."),
     _Line(("paralysable",)),
     _Line(("count_limit",)),
+    _Line(("bin_widths",)),
+    _Line(("white_flux",)),
     _Line(("rows_per_group",)),
     _Line(("beam_spill",)),
     _Line(("range_gate_m",), "m"),

@@ -1,5 +1,7 @@
 """Dead time, forwards and backwards, in plain NumPy for single histograms and tables."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ghostviewer.core.model.arrays import Array, Floats
@@ -17,25 +19,63 @@ def own_bin_share(timing: Timing) -> float:
     return float(np.clip(2 * timing.dead_bins, 1e-3, 1))
 
 
+def _in_dead_time(causes: Floats, earlier: Floats, timing: Timing) -> Iterator[Floats]:
+    """For each bin in turn, the (bins, ...) causes before it, summed with `dead_weights`; `earlier` before bin 0.
+
+    The sum runs, so its cost does not grow with the dead time. A bin's cause may be filled in after its turn.
+    """
+    weights = dead_weights(timing)
+    whole = int((weights == 1).sum())
+    total, last_weight = earlier * whole, float(weights[whole:].sum())
+    for index in range(len(causes)):
+        yield total + last_weight * (causes[index - whole - 1] if index > whole else earlier)
+        total = total + causes[index] - (causes[index - whole] if index >= whole else earlier)
+
+
 def detected_share(rate: Floats, timing: Timing) -> Floats:
     """Detections a trial in each bin, from (..., bins) photons a trial: q_i = armed_i * (1 - exp(-rate_i)).
 
     A free-running detector is taken to have seen the first bin's rate for ever before the histogram starts.
     """
-    weights, blocking = dead_weights(timing)[::-1], own_bin_share(timing)
-    by_bin = np.moveaxis(np.asarray(rate, float), -1, 0)
-    chance = -np.expm1(-blocking * by_bin) / blocking
+    blocking, by_bin = own_bin_share(timing), np.ascontiguousarray(np.moveaxis(rate, -1, 0), float)
+    detected = -np.expm1(-blocking * by_bin) / blocking
     if timing.first_photon:
-        return np.asarray(np.moveaxis(chance * np.exp(by_bin - by_bin.cumsum(0)), 0, -1))
-    earlier = by_bin[0] if timing.paralysable else chance[0] / (1 + chance[0] * weights.sum())
-    causes = np.concatenate([np.broadcast_to(earlier, (len(weights), *earlier.shape)), by_bin])
-    detected = np.empty_like(by_bin)
-    for index in range(len(by_bin)):
-        dead = np.tensordot(weights, causes[index : index + len(weights)], 1)
-        detected[index] = chance[index] * (np.exp(-dead) if timing.paralysable else np.maximum(1 - dead, 0))
-        if not timing.paralysable:
-            causes[index + len(weights)] = detected[index]
-    return np.moveaxis(detected, 0, -1)
+        detected *= np.exp(by_bin - by_bin.cumsum(0))
+    elif timing.paralysable:
+        for index, photons in enumerate(_in_dead_time(by_bin, by_bin[0], timing)):
+            detected[index] *= np.exp(-photons)
+    else:
+        earlier = detected[0] / (1 + detected[0] * dead_weights(timing).sum())
+        for index, dead in enumerate(_in_dead_time(detected, earlier, timing)):
+            detected[index] *= np.maximum(1 - dead, 0)
+    return np.asarray(np.moveaxis(detected, 0, -1))
+
+
+def armed_share(detected: Floats, timing: Timing, *, background: Floats) -> Floats:
+    """The share of SPADs that can fire in each bin, from (..., bins) detections a trial. It is never quite 0.
+
+    A free-running detector is taken to have made `background` (...) detections a trial in every bin before the first.
+    """
+    by_bin, earlier = np.ascontiguousarray(np.moveaxis(detected, -1, 0)), background * (not timing.first_photon)
+    armed, least = np.empty_like(by_bin), _least_share(timing)
+    if timing.paralysable and not timing.first_photon:
+        rate = np.empty_like(by_bin)
+        for index, photons in enumerate(_in_dead_time(rate, earlier, timing)):
+            armed[index] = np.maximum(np.exp(-photons), least)
+            rate[index] = np.log(armed[index] / _left(armed[index], by_bin[index], timing)) / own_bin_share(timing)
+    else:
+        for index, dead in enumerate(_in_dead_time(by_bin, earlier, timing)):
+            armed[index] = np.maximum(1 - dead, least)
+    return np.moveaxis(armed, 0, -1)
+
+
+def _least_share(timing: Timing) -> float:
+    """Half a trial, which stands for none where a logarithm is taken."""
+    return 0.5 / timing.trials
+
+
+def _left(armed: Floats, detected: Floats, timing: Timing) -> Floats:
+    return np.maximum(armed - own_bin_share(timing) * detected, _least_share(timing))
 
 
 def linear_rate(counts: Array, timing: Timing) -> tuple[Floats, Floats]:
@@ -43,21 +83,11 @@ def linear_rate(counts: Array, timing: Timing) -> tuple[Floats, Floats]:
 
     rate_i = -ln(1 - counts_i / armed_i), where armed_i is the trials less the counts in the dead time before bin i.
     """
-    weights, blocking = dead_weights(timing)[::-1], own_bin_share(timing)
-    by_bin = np.moveaxis(np.asarray(counts, float), -1, 0) / timing.trials
-    earlier = np.median(by_bin, 0) * (not timing.first_photon)
-    causes = np.concatenate([np.broadcast_to(earlier, (len(weights), *earlier.shape)), by_bin])
-    rate, variance = np.empty_like(by_bin), np.empty_like(by_bin)
-    paralysable, least = timing.paralysable and not timing.first_photon, 0.5 / timing.trials
-    for index, detected in enumerate(by_bin):
-        dead = np.tensordot(weights, causes[index : index + len(weights)], 1)
-        armed = np.maximum(np.exp(-dead) if paralysable else 1 - dead, least)
-        left = np.maximum(armed - blocking * detected, least)
-        rate[index] = np.log(armed / left) / blocking
-        variance[index] = np.where(left > least, np.maximum(detected, least) / (timing.trials * armed * left), np.inf)
-        if paralysable:
-            causes[index + len(weights)] = rate[index]
-    return np.moveaxis(rate, 0, -1), np.moveaxis(variance, 0, -1)
+    detected, least = np.asarray(counts, float) / timing.trials, _least_share(timing)
+    armed = armed_share(detected, timing, background=np.median(detected, -1))
+    left = _left(armed, detected, timing)
+    variance = np.where(left > least, np.maximum(detected, least) / (timing.trials * armed * left), np.inf)
+    return np.log(armed / left) / own_bin_share(timing), variance
 
 
 def background_rate(counts: Floats, timing: Timing) -> Floats:

@@ -6,8 +6,10 @@ from math import ceil
 import numpy as np
 
 from ghostviewer.core.model.arrays import Array, Floats
-from ghostviewer.core.model.capture import Capture
+from ghostviewer.core.model.capture import Capture, pixel_trials_of
 from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.pileup import armed_share
+from ghostviewer.core.model.pulse import Pulse
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.model.transforms import AnyCapture, histograms_of, sum_frames
 
@@ -16,6 +18,8 @@ _STRAY_SIGMA = 5
 _LEFT_OVER_SIGMA = 4
 _DRIFT = 0.03
 _BACKGROUND_STRIDE = 5
+_LEAST_ARMED = 1e-3
+"""Behind a stray return that fires nearly every SPAD, counts are scaled up by at most its inverse."""
 
 
 def _background(counts: Array) -> Floats:
@@ -25,15 +29,24 @@ def _background(counts: Array) -> Floats:
     return np.asarray(some.mean(-1, keepdims=True, where=some <= middle + 4 * np.sqrt(middle + 1)))
 
 
-def _armed_share(counts: Array, sensor: Sensor, span: slice) -> Floats:
+def _armed_share(counts: Array, background: Floats, sensor: Sensor, span: slice) -> Floats:
     """The share of SPADs that can still fire in each bin of `span`; 1 where the timing is unknown."""
     if sensor.trials is None or sensor.dead_time_s is None or sensor.bin_width_s is None:
         return np.ones(1, np.float32)
-    dead_bins = round(min(sensor.dead_time_s / sensor.bin_width_s, sensor.bins))
-    before = np.cumsum(counts[..., : span.stop], -1, np.float32) - counts[..., : span.stop]
-    bins = np.arange(span.start, span.stop)
-    fired = before[..., bins] - before[..., np.maximum(bins - dead_bins, 0)]
-    return np.asarray(np.maximum(1 - fired / sensor.trials, 1e-3))
+    # Dead time acts alike whatever the pulse and time zero, which may be unknown yet.
+    timing = replace(sensor, time_zero_s=0.0, pulse=Pulse(np.ones(1), sensor.bin_width_s)).timing
+    trials = np.float32(sensor.trials) * _trials_share(counts, sensor)
+    detected = np.asarray(counts)[..., : span.stop].astype(np.float32) / trials
+    armed = armed_share(detected, timing, background=(background / trials)[..., 0])
+    return np.maximum(armed[..., span], _LEAST_ARMED)
+
+
+def _trials_share(counts: Array, sensor: Sensor) -> Floats:
+    """The share of the sensor's trials that each pixel ran for, to broadcast against its bins."""
+    pixel_trials = pixel_trials_of(counts)
+    if pixel_trials is None or sensor.trials is None:
+        return np.ones(1, np.float32)
+    return (np.maximum(pixel_trials, 1)[..., None] / sensor.trials).astype(np.float32)
 
 
 def subtract_stray_light(capture: AnyCapture, reference: Capture) -> AnyCapture:
@@ -58,12 +71,14 @@ def subtract_stray_light(capture: AnyCapture, reference: Capture) -> AnyCapture:
     span = slice(max(stray_bins[0] - 2, 0), min(stray_bins[-1] + 3 + dead_bins, sensor.bins))
     near = np.any([np.roll(stray[..., span], shift, -1) for shift in range(-2, 3)], 0)
     scale = sensor.trials / summed.sensor.trials if sensor.trials and summed.sensor.trials else 1 / len(reference)
-    survivors = _armed_share(measured, summed.sensor, span)
+    survivors = _armed_share(measured, floor, summed.sensor, span)
     if_all_armed = np.where(near, np.maximum(measured[..., span] / survivors - floor, 0), 0) * scale
+    if_all_armed /= _trials_share(measured, summed.sensor)
 
     def read_frame(index: int) -> Array:
         counts = histograms_of(capture.frame(index), _PURPOSE).copy()
-        expected, background = if_all_armed * _armed_share(counts, sensor, span), _background(counts)
+        background = _background(counts)
+        expected = if_all_armed * _trials_share(counts, sensor) * _armed_share(counts, background, sensor, span)
         left = (counts[..., span] - expected) / survivors
         noise = np.sqrt(background + expected * (1 + scale) + np.square(_DRIFT * expected)) / survivors
         explained = near & (left < background + _LEFT_OVER_SIGMA * noise)

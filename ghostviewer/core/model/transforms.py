@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from ghostviewer.core.model.arrays import Array, Floats, Mask
-from ghostviewer.core.model.capture import Capture, EchoList, Frame, Truth
+from ghostviewer.core.model.capture import Capture, EchoList, Frame, Truth, pixel_trials_of, with_pixel_trials
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.sensor import Sensor
@@ -64,7 +64,8 @@ def _moved(capture: AnyCapture, rows: range, cols: range) -> AnyCapture:
         frame = capture.frame(index)
         if isinstance(frame, EchoList):
             return EchoList(*(_pixels(part, rows, cols) for part in vars(frame).values()))
-        return _pixels(frame, rows, cols)
+        trials = pixel_trials_of(frame)
+        return with_pixel_trials(_pixels(frame, rows, cols), None if trials is None else _pixels(trials, rows, cols))
 
     read_truth, read_firmware = capture.read_truth, capture.read_firmware_range_m
     return replace(
@@ -133,13 +134,16 @@ def sum_frames(capture: AnyCapture, count: int) -> AnyCapture:
     runs, sensor = len(capture) // count, capture.sensor
 
     def read_frame(run: int) -> Array:
-        total = np.zeros(sensor.shape, np.uint32)
+        total, trials = np.zeros(sensor.shape, np.uint32), []
         for index in range(run * count, (run + 1) * count):
             counts = histograms_of(capture.frame(index), "summing frames")
+            trials.append(pixel_trials_of(counts))
             np.add(total, counts, out=total, casting="unsafe")
             if (total < counts).any():
                 raise InputError(f"the sum of {count} frames passes {2**32 - 1} counts in a bin; sum fewer")
-        return total
+        if all(each is None for each in trials):
+            return total
+        return with_pixel_trials(total, sum(np.int64(sensor.trials if each is None else each) for each in trials))
 
     return replace(
         _resampled(capture, np.arange(runs * count).reshape(runs, count)),

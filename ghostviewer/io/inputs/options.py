@@ -4,13 +4,14 @@ import os
 from collections.abc import Callable
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.presets import SENSOR_PRESETS
 from ghostviewer.io.description import provenance_key
 
 TimeUnit = Literal["bins", "bins-from-1", "s", "ns", "ps"]
+Flip = Literal["rows", "cols", "both", "bins", "rows,bins", "cols,bins", "both,bins"]
 
 
 def _option(default: Any, metavar: str, text: str, **limits: Any) -> Any:
@@ -18,7 +19,7 @@ def _option(default: Any, metavar: str, text: str, **limits: Any) -> Any:
 
 
 class ImportOptions(BaseModel):
-    """How a file is read. The sensor, the mask and the crop describe it as it is stored; flips come last."""
+    """How a file is read. The sensor, the kept bins, the mask and the crop describe it as it is stored."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
@@ -31,11 +32,23 @@ class ImportOptions(BaseModel):
     dtype: str = _option("", "TYPE", "The numbers in a headerless file, such as uint16, float32 or >u2 (big-endian).")
     header_bytes: int = _option(0, "N", "Bytes to skip at the start of a headerless file.", ge=0)
     time_unit: TimeUnit | None = _option(None, "UNIT", "Of photon or echo times: bins, bins-from-1, s, ns or ps.")
+    keep_bins: str = _option(
+        "", "START:STOP", "The bins to keep, such as 0:126. Every range stays as it was.", pattern=r"^(\d*:\d*)?$"
+    )
     subtract: str = _option("", "CAPTURE", "A capture of the sensor's own stray light, to be taken out.")
     mask: str = _option("", "IMAGE", "An image that is not zero at the pixels to ignore.")
     sum_frames: int = _option(1, "N", "Add each N frames into one.", ge=1)
     crop: str = _option("", "ROWS,COLS", "The pixels to keep, such as 0:96,64:192.", pattern=r"^(\d+:\d+,\d+:\d+)?$")
-    flip: Literal["rows", "cols", "both"] | None = _option(None, "AXIS", "rows (upside down), cols (mirrored) or both.")
+    flip: Flip | None = _option(
+        None, "AXIS", "rows (upside down), cols (mirrored), both, or bins (time runs backwards); or, say, rows,bins."
+    )
+
+    @field_validator("flip", mode="before")
+    @classmethod
+    def _in_one_spelling(cls, flip: object) -> object:
+        if not isinstance(flip, str):
+            return flip
+        return ",".join(sorted(flip.replace(" ", "").split(","), reverse=True)).replace("rows,cols", "both")
 
     def changed(self, **values: Any) -> "ImportOptions":
         """A copy with these values. Raises InputError for any that is not allowed."""
@@ -87,7 +100,25 @@ class ImportOptions(BaseModel):
 
     @property
     def flipped_axes(self) -> set[str]:
-        return {"rows", "cols"} if self.flip == "both" else {self.flip} if self.flip else set()
+        """Of the image: rows, cols, both or none."""
+        return set((self.flip or "").replace("both", "rows,cols").split(",")) & {"rows", "cols"}
+
+    @property
+    def pixel_flip(self) -> str | None:
+        """`flip` without bins."""
+        return (self.flip or "").removesuffix("bins").rstrip(",") or None
+
+    @property
+    def flips_bins(self) -> bool:
+        return (self.flip or "").endswith("bins")
+
+    def kept_span(self, bins: int) -> tuple[int, int]:
+        """The first bin to keep and the one after the last, among this many as they are stored."""
+        start, _, stop = self.keep_bins.partition(":")
+        span = int(start or 0), int(stop or bins)
+        if not span[0] < span[1] <= bins:
+            raise InputError(f"--keep-bins {self.keep_bins} is not a part of its {bins} bins")
+        return span
 
     @property
     def crop_spans(self) -> tuple[tuple[int, int], tuple[int, int]]:

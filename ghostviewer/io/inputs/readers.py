@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ghostviewer.core.model import transforms
-from ghostviewer.core.model.arrays import Floats
+from ghostviewer.core.model import bin_transforms, transforms
+from ghostviewer.core.model.arrays import Array, Floats
 from ghostviewer.core.model.capture import Capture, Frame
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf
@@ -160,8 +160,15 @@ def _interpret(contents: Contents, given: list[Description], options: ImportOpti
     layout = choose_layout(array, options.axes, known)
     require_frame_fits(layout.frame_shape, array.dtype.itemsize)
     sensor = build_sensor(description, dict(zip(SHAPE_FIELDS, layout.frame_shape, strict=True)))
-    capture = Capture(sensor, layout.sizes["frames"], lambda index: as_counts(layout.read_frame(index)))
-    return _Reading(capture, f"{array} as {layout.order}", layout.doubt)
+    start, stop = options.kept_span(sensor.bins)
+
+    def read_frame(index: int) -> Array:
+        values = layout.read_frame(index)
+        if options.keep_bins:  # The others need not hold counts.
+            values = np.pad(values[..., start:stop], ((0, 0), (0, 0), (start, sensor.bins - stop)))
+        return as_counts(values)
+
+    return _Reading(Capture(sensor, layout.sizes["frames"], read_frame), f"{array} as {layout.order}", layout.doubt)
 
 
 def redescribed(sensor: Sensor, given: list[Description]) -> Sensor:
@@ -172,10 +179,18 @@ def redescribed(sensor: Sensor, given: list[Description]) -> Sensor:
 
 
 def _transformed(capture: LoadedCapture, given: list[Description], options: ImportOptions) -> LoadedCapture:
+    bins = capture.sensor.bins
+    start, stop = options.kept_span(bins)
+    if options.flips_bins:
+        capture, start, stop = bin_transforms.reverse_bins(capture), bins - stop, bins - start
+    if options.keep_bins:
+        capture = bin_transforms.keep_bins(capture, start, stop)
     if options.subtract:
         from ghostviewer.core.model.stray_light import subtract_stray_light
 
-        same_way = options.changed(subtract="", mask="", sum_frames=1, crop="", flip=None)
+        same_way = options.changed(
+            subtract="", mask="", sum_frames=1, crop="", flip="bins" if options.flips_bins else None
+        )
         with reading(options.subtract) as path:
             files = sequence_files(path)
             reference = assemble(path, files, read_contents(files[0], same_way), given, same_way)

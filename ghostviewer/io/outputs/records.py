@@ -22,6 +22,7 @@ PNG_BLINDED = 1
 _PNG_MOST = 2**16 - 1
 _RESULT_FLOATS = (
     "range_m",
+    "clear_m",
     "measured_range_m",
     "background",
     "echo_range_m",
@@ -31,6 +32,7 @@ _RESULT_FLOATS = (
     "echo_counts",
     "echo_flux",
     "echo_glare",
+    "echo_dimmest_seen",
 )
 _POINT_FLOATS = {
     "intensity": "echo_counts",

@@ -119,7 +119,9 @@ def writer_for(path: PathLike) -> Writer:
 
 
 def about_export(sensor: Sensor, settings: Settings, choices: ExportChoices, *, simulated: bool, **more: Any) -> About:
-    fields = {name: value for name, value in typed_fields(sensor).items() if not name.startswith("pulse")}
+    fields = {
+        name: value for name, value in typed_fields(sensor).items() if not name.startswith(("pulse", "bin_widths"))
+    }
     if sensor.range_gate_m:
         fields["range_gate_m"] = np.nan_to_num(sensor.range_gate_m).tolist()
     if sensor.dead_time_s:

@@ -38,7 +38,7 @@ def require_as_stored(options: ImportOptions, what: str) -> None:
     if _transforms(options):
         raise InputError(
             f"a calibration describes the sensor as its files are stored, so {what} cannot be flipped, cropped or "
-            "summed; the GSF will follow any capture that is"
+            "summed, or lose bins; the GSF will follow any capture that is"
         )
 
 
@@ -66,7 +66,7 @@ def fit_scenes(
     from ghostviewer.calibration.scenes.fit import gsf_from_scenes
 
     read = [capture.options if isinstance(capture, LoadedCapture) else ImportOptions() for capture in captures]
-    if any(options.crop or options.flip != read[0].flip for options in read):
+    if any(options.crop or options.flipped_axes != read[0].flipped_axes for options in read):
         raise InputError("a fit to scenes needs whole frames that lie alike, since glare comes from all of the frame")
     turned = start and carried(start, captures[0])
     gsf = gsf_from_scenes(captures, turned, fit_delay=fit_delay, progress=progress)
@@ -105,4 +105,4 @@ def try_on(capture: Capture, gsf: Gsf, *, frame: int = 0, settings: Settings | N
 
 
 def _transforms(options: ImportOptions) -> bool:
-    return bool(options.flip or options.crop or options.sum_frames > 1)
+    return bool(options.flipped_axes or options.crop or options.keep_bins or options.sum_frames > 1)

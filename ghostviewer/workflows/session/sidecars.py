@@ -22,14 +22,15 @@ def stored_document(document: Document, stem: Path) -> tuple[Path, ImportOptions
     options, capture = document.options, document.capture
     if document.path and not document.sensor_edited:
         return document.path, options
-    reshaped = options.crop or options.flip or options.sum_frames > 1 or options.subtract
+    reshaped = options.crop or options.flip or options.sum_frames > 1 or options.subtract or options.keep_bins
     if document.path and not reshaped:
         sensor = _sidecar(capture.sensor, stem, ".sensor.toml", partial(save_sensor, capture.sensor))
         return document.path, options.changed(sensor=str(sensor), fields={}, marks={})
     # A GSF file describes the sensor as its files are stored, so the frames are saved that way round.
     axes = options.flipped_axes
     stored = flip(capture, rows="rows" in axes, cols="cols" in axes) if axes else capture
-    return _sidecar(capture, stem, ".capture.h5", partial(save_capture, stored)), ImportOptions(flip=options.flip)
+    path = _sidecar(capture, stem, ".capture.h5", partial(save_capture, stored))
+    return path, ImportOptions().changed(flip=options.pixel_flip)
 
 
 def stored_gsf(gsf: OpenGsf | None, document: Document, stem: Path) -> Path | str:
