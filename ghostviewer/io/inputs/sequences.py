@@ -48,12 +48,19 @@ def sequence_of(files: list[Path], first: Capture, open_file: Callable[[Path], C
         read_truth=first.read_truth and each("truth", lambda capture: capture.read_truth),
         read_firmware_range_m=first.read_firmware_range_m and each("ranges", lambda c: c.read_firmware_range_m),
     )
-    if first.frame_times_s is None and first.time_shifts_s is None:
+    if first.frame_times_s is None and first.time_shifts_s is None and first.poses is None:
         return sequence
     times_s, shifts_s = np.full(len(files), np.nan), np.zeros(len(files))
+    poses = []
     for index in range(len(files)):
         with suppress(InputError):  # Reading that frame will say what is wrong.
             capture = opened(index)
             shifts_s[index] = capture.time_shift_s(0)
             times_s[index] = np.nan if capture.frame_times_s is None else capture.frame_times_s[0]
-    return replace(sequence, frame_times_s=None if first.frame_times_s is None else times_s, time_shifts_s=shifts_s)
+            poses += [] if capture.poses is None else [capture.poses[0]]
+    return replace(
+        sequence,
+        frame_times_s=None if first.frame_times_s is None else times_s,
+        time_shifts_s=shifts_s,
+        poses=np.array(poses) if len(poses) == len(files) else None,
+    )
