@@ -130,6 +130,15 @@ def _residual(result: Result) -> Floats | None:
     return None if result.echo_flux is None or result.echo_glare is None else result.echo_flux - result.echo_glare
 
 
+def _dimmest_seen_percent(result: Result) -> Floats | None:
+    """The worst of the ghosts and doubtful echoes in front of the pixel's range."""
+    if result.echo_dimmest_seen is None:
+        return None
+    best = result.best_echo[..., None]
+    in_front = (best < 0) | (np.arange(result.echo_verdict.shape[-1]) < best)
+    return np.asarray(100 * np.fmax.reduce(np.where(in_front, result.echo_dimmest_seen, np.nan), axis=-1))
+
+
 _FLUX = "photons/trial"
 _ALL = (
     Layer(
@@ -139,9 +148,29 @@ _ALL = (
         "The range as the sensor sees it, before any correction.",
         attrgetter("echo_measured_range_m"),
         "brightest",
-        "turbo",
+        "depth",
     ),
-    Layer("range", "Corrected range", "m", "The range along the ray.", attrgetter("echo_range_m"), "best", "turbo"),
+    Layer("range", "Corrected range", "m", "The range along the ray.", attrgetter("echo_range_m"), "best", "depth"),
+    Layer(
+        "clear",
+        "Known clear to",
+        "m",
+        "Up to here, a dark object (10 % reflectivity, over half the pixel) would have been seen.",
+        attrgetter("clear_m"),
+        None,
+        "depth",
+    ),
+    Layer(
+        "dimmest_seen",
+        "Dimmest seen in glare",
+        "%",
+        "The least reflectivity that a surface would need to show through the ghosts in front of the pixel's range.",
+        _dimmest_seen_percent,
+        None,
+        "magma",
+        "log",
+        fixed_levels=(1, 100),
+    ),
     Layer(
         "intensity",
         "Intensity",

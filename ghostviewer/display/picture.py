@@ -48,6 +48,8 @@ class Scale:
         """The value for a read-out that stands beside the layer's title and unit."""
         if np.isnan(value):
             return "none"
+        if np.isinf(value):
+            return "no limit"
         if self.layer.categories:
             return self.layer.categories[int(value)].title
         return f"{value:.3f} m" if self.layer.unit == "m" else short_number(value)
@@ -84,22 +86,27 @@ def picture_of_values(
 
 
 def picture_of(result: Result, choice: MapChoice, truth: Truth | None = None) -> Picture | None:
-    """None if the result lacks the layer. Blinded and inferred pixels are marked wherever a range is implied."""
+    """None if the result lacks the layer. Pixels that are not plainly seen are marked wherever a range is implied."""
     layer = LAYERS[choice.layer]
     values = layer.values(result, choice.echo, truth)
     if values is None:
         return None
     levels = choice.levels
-    if levels is None and layer.name in ("range", "measured_range"):
-        # Before and after share a scale, so that one colour is one range.
-        levels = layer.levels(np.r_[_sample(result.measured_range_m), _sample(result.range_m)])
+    if levels is None and layer.name in ("range", "measured_range", "clear"):
+        levels = range_levels(result)
     picture = picture_of_values(values, layer, levels, choice.colour_map)
     if layer.categories or "best" not in (layer.echo, choice.echo):
         return picture
-    inferred = (result.status == Status.INFERRED) & is_stippled(*np.ogrid[: len(values), : values.shape[1]])
-    extras = paint(picture.colours, inferred, STATUS_CATEGORIES[Status.INFERRED])
+    stipple, extras = is_stippled(*np.ogrid[: len(values), : values.shape[1]]), []
+    for status in (Status.INFERRED, Status.DOUBTFUL):
+        extras += paint(picture.colours, (result.status == status) & stipple, STATUS_CATEGORIES[status])
     extras += paint(picture.colours, result.status == Status.BLINDED, STATUS_CATEGORIES[Status.BLINDED])
     return replace(picture, scale=picture.scale.with_extras(extras))
+
+
+def range_levels(result: Result) -> tuple[float, float]:
+    """One scale for before and after, in maps and clouds, so that one colour is one range."""
+    return LAYERS["range"].levels(np.r_[_sample(result.measured_range_m), _sample(result.range_m)])
 
 
 def paint(colours: Array, where: Mask, category: Category) -> list[Category]:

@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, Qt
 
 from ghostviewer.app.widgets.cloud.point_renderer import renderer
 from ghostviewer.app.widgets.cloud.view import ruler_text
-from ghostviewer.core.explain.sources import ghost_points
+from ghostviewer.core.analysis.counts import ghost_points
 from ghostviewer.core.model.result import Status, Verdict
 from ghostviewer.display.camera import camera_showing
 from ghostviewer.display.colours import rgb

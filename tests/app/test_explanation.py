@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ghostviewer.app.widgets.painting import SOURCE_COLOUR
-from ghostviewer.core.explain.sources import ghost_points
+from ghostviewer.core.analysis.counts import ghost_points
 from ghostviewer.core.model.capture import Label
 from ghostviewer.core.model.result import Verdict
 from ghostviewer.display.colours import rgb
@@ -129,7 +129,7 @@ def test_a_ghost_of_the_measured_tmf8820_recording_is_marked(empty_window, share
     for row, col in fooled:
         click_pixel(window, Pixel(row, col))
         first_band, sentence = window.panel("histogram").plot.bands[0], window.panel("explanation").sentence.text()
-        marked += first_band.title == "Ghost" and sentence.startswith("Ghost:")
+        marked += first_band.title == "Ghost" and bool(re.search("^Ghost:|In front of it.* a ghost", sentence))
     assert marked > len(fooled) / 2
     compare = window.show_panel("compare")
     pick(compare.menu, "The firmware's ranges")

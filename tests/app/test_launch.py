@@ -10,7 +10,7 @@ from PIL import Image
 
 from ghostviewer.app.shell import launch, system
 from ghostviewer.cli.main import main
-from ghostviewer.core.explain.sources import ghost_points
+from ghostviewer.core.analysis.counts import ghost_points
 from ghostviewer.core.model.result import Verdict
 from ghostviewer.display.colours import rgb
 from ghostviewer.display.layers import VERDICT_CATEGORIES

@@ -6,7 +6,9 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
+from ghostviewer.core.analysis.counts import ghost_points
 from ghostviewer.core.analysis.regions import Region
+from ghostviewer.core.model.result import Verdict
 from ghostviewer.display.layers import LAYERS
 from ghostviewer.workflows.session.view_state import Pixel
 from tests.app.driving import (
@@ -67,6 +69,9 @@ def test_pan_and_zoom_are_shared(window):
 def test_any_layer_for_any_echo(window, capture):
     cell, result = window.panel("maps").cells[2], window.state.result
     for layer in LAYERS.values():
+        if layer.source(result) is None:
+            assert not menu_action(cell.menu, layer.title).isEnabled()
+            continue
         pick(cell.menu, layer.title)
         settle(window)
         np.testing.assert_array_equal(cell.view.picture.values, layer.values(result, None, capture.truth(0)))
@@ -115,19 +120,21 @@ def test_a_drawn_region_gives_statistics_and_can_be_ignored(window):
     assert view.marks.regions == (Region(5, 10, 20, 30, "R1"),)
     panel, inside = window.panel("regions"), result.range_m[5:21, 10:31]
     assert window.dock_area.docks["regions"].in_view
-    name, count, *figures = panel.table.texts()[1]
+    name, points, echoes, count, *figures = panel.table.texts()[1]
     assert (name, int(count)) == ("R1", np.isfinite(inside).sum())
+    assert int(points) == ghost_points(result)[5:21, 10:31].sum() > 0
+    assert int(echoes) == (result.echo_verdict[5:21, 10:31] == Verdict.GHOST).sum()
     expected = [measure(inside) for measure in (np.nanmean, np.nanmedian, np.nanstd, np.nanmin, np.nanmax)]
     assert list(map(float, figures)) == pytest.approx(expected, rel=1e-3)
 
     click(panel.ignore)
     settle(window)
-    assert panel.table.texts()[0][1] == f"{np.isfinite(result.range_m).sum() - int(count):,}"
+    assert panel.table.texts()[0][3] == f"{np.isfinite(result.range_m).sum() - int(count):,}"
     rows, cols = np.divmod(window.panel("cloud").view.cloud.pixels, 64)
     assert not ((rows >= 5) & (rows <= 20) & (cols >= 10) & (cols <= 30)).any()
     choose(panel.layer, "Status")
     settle(window)
-    assert panel.table.texts()[1][1] == f"{(result.status[5:21, 10:31] == 0).sum():,}"
+    assert panel.table.texts()[1][3] == f"{(result.status[5:21, 10:31] == 0).sum():,}"
     click(panel.remove)
     settle(window)
     assert not view.marks.regions

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ghostviewer.app.session import sequence
-from ghostviewer.core.explain.sources import ghost_points
+from ghostviewer.core.analysis.counts import ghost_points
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.simulation import moving_scene, simulate

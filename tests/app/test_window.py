@@ -18,7 +18,7 @@ from ghostviewer.app.shell import main_window
 from ghostviewer.app.widgets import theme
 from ghostviewer.app.widgets.choosing import GSF_FILES, ask_save_file
 from ghostviewer.app.widgets.errors import log_path, log_to_file
-from ghostviewer.core.explain.sources import ghost_points
+from ghostviewer.core.analysis.counts import ghost_points
 from ghostviewer.core.model.capture import EchoList
 from ghostviewer.core.model.gsf import parametric_gsf
 from ghostviewer.core.model.sensor import Sensor

@@ -83,7 +83,7 @@ def interact(window, stalls_s):
     from PySide6.QtCore import QPointF
 
     from ghostviewer.app.widgets.cloud.point_renderer import renderer
-    from ghostviewer.core.explain.sources import ghost_points
+    from ghostviewer.core.analysis.counts import ghost_points
     from ghostviewer.workflows.session.view_state import Pixel
     from tests.app import driving
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ghostviewer.core.analysis.counts import ghost_points
 from ghostviewer.core.explain.fit import explain_fit
 from ghostviewer.core.explain.pixel import explain_pixel, telling_pixel
-from ghostviewer.core.explain.sources import find_sources, ghost_points, rank_sources, source_at
+from ghostviewer.core.explain.sources import find_sources, rank_sources, source_at
 from ghostviewer.core.model import transforms
 from ghostviewer.core.model.capture import Label
 from ghostviewer.core.model.result import Status, Verdict

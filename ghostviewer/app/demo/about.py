@@ -18,7 +18,7 @@ _CREDITS = (
     "The published method is that of Gump, Henley, Cheong, Prabhakara and Gupta, “Ghosts in the Point Clouds: "
     "De-glaring LiDAR in the Transient Domain”, CVPR 2026 (arXiv 2605.24753). The photographic method follows "
     "Talvala et al., 2007, and the inversion of pile-up follows Coates.\n\n"
-    "Colour scales by Smith, van der Walt and Firing; Nuñez, Anderton and Renslow; Mikhailov; and Moreland. "
+    "Colour scales by Smith, van der Walt and Firing; Nuñez, Anderton and Renslow; Mikhailov; Moreland; and Waskom. "
     "Qt and PySide6 are used under the LGPL 3."
 )
 

@@ -9,11 +9,11 @@ from PySide6.QtCore import QObject, Signal
 from ghostviewer.app.session.engine import Engine, Request
 from ghostviewer.app.session.jobs import Job
 from ghostviewer.app.session.state import AppState
+from ghostviewer.core.analysis.counts import counts_of
 from ghostviewer.core.analysis.regions import Region, ignored_pixels
-from ghostviewer.core.explain.sources import ghost_points
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.errors import InputError
-from ghostviewer.core.model.result import Result, Verdict
+from ghostviewer.core.model.result import Result
 from ghostviewer.workflows.session.view_state import Pixel
 
 _MOST_KEPT_BYTES = 64e6
@@ -99,7 +99,7 @@ def _survey(
 
 
 def _summarise(result: Result, ignored: tuple[Region, ...], followed: Pixel | None) -> _Summary:
-    counted = ~ignored_pixels(ignored, *result.status.shape)
-    ghosts = int(ghost_points(result)[counted].sum()), int((result.echo_verdict[counted] == Verdict.GHOST).sum())
+    counts = counts_of(result, ~ignored_pixels(ignored, *result.status.shape))
+    ghosts = counts.ghost_points, counts.ghost_echoes
     window = Region(followed.row, followed.col, followed.row, followed.col).window if followed else ()
     return _Summary(ghosts, np.array([result.measured_range_m[window], result.range_m[window]], np.float32))

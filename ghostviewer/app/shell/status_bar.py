@@ -1,6 +1,5 @@
 """The status bar: what the result amounts to, and what is under way."""
 
-import numpy as np
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QStatusBar
 
@@ -8,9 +7,8 @@ from ghostviewer.app.session.shown import Shown
 from ghostviewer.app.session.state import AppState
 from ghostviewer.app.widgets.activity import Activity
 from ghostviewer.app.widgets.basic import ElidedLabel
+from ghostviewer.core.analysis.counts import MEANINGS, counts_of
 from ghostviewer.core.explain.pixel import counted
-from ghostviewer.core.explain.sources import ghost_points
-from ghostviewer.core.model.result import Status, Verdict
 
 _REMARK_MS = 6000
 
@@ -21,6 +19,8 @@ class StatusBar(QStatusBar):
         self._state, self._remark = state, ""
         self.summary = ElidedLabel()
         self.summary.setMinimumHeight(self.fontMetrics().height() + 4)
+        meanings = (f"{name.replace('_', ' ').capitalize()}: {text}" for name, text in MEANINGS.items())
+        self.setToolTip("\n".join(meanings))
         self.setContentsMargins(8, 0, 6, 0)
         self.addWidget(self.summary, 1)
         self.correcting = Activity(state.preview.queue, state.preview.cancel)
@@ -57,12 +57,12 @@ def summary_of(shown: Shown) -> str:
     result = shown.result
     if result is None:
         return "Not corrected."
-    parts = [f"{np.count_nonzero(result.best_echo >= 0):,} points"]
+    counts = counts_of(result)
+    parts = [counted(counts.points, "point")]
     if result.echo_glare is not None:
-        parts.append(counted(int(np.count_nonzero(ghost_points(result))), "ghost point") + " removed")
-        parts.append(counted(int(np.count_nonzero(result.echo_verdict == Verdict.GHOST)), "ghost echo"))
-    for status in (Status.RECOVERED, Status.INFERRED, Status.BLINDED):
-        if count := np.count_nonzero(result.status == status):
-            parts.append(f"{count:,} {status.name.lower()}")
+        parts += [counted(counts.ghost_points, "ghost point") + " removed", counted(counts.ghost_echoes, "ghost echo")]
+    for name in ("recovered", "inferred", "doubtful", "blinded", "not_known_clear"):
+        if count := getattr(counts, name):
+            parts.append(f"{count:,} {name.replace('_', ' ')}")
     took = f"{shown.elapsed_s * 1000:.0f} ms" if shown.elapsed_s < 1 else f"{shown.elapsed_s:.1f} s"
     return "  ·  ".join([*parts, f"updated in {took}"])

@@ -34,12 +34,15 @@ class ExplanationPanel(Panel):
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.sentence = label(wrap=True)
         self.sentence.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.clearance = label(role="muted", wrap=True)
         self.sources = ShareList()
         self.sources.chosen.connect(inspector.jump_to)
         self.table = Table(_COLUMNS)
         self.table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.table.itemSelectionChanged.connect(self._choose_echo)
-        body = column(self.sentence, self.sources, self.table, STRETCH, margins=(10, 2, 10, 4), spacing=4)
+        body = column(
+            self.sentence, self.clearance, self.sources, self.table, STRETCH, margins=(10, 2, 10, 4), spacing=4
+        )
         self._scroller = scrolling(body)
         self.setLayout(column(self.hint, self._scroller))
         self.follow(self._draw, inspector.finding, inspector.ranking, state.shown)
@@ -58,6 +61,8 @@ class ExplanationPanel(Panel):
         self.subject.setText(f"{Pixel(finding.pixel.row, finding.pixel.col)}  ·  {status}")
         echoes = finding.pixel.echoes
         self.sentence.setText(self._sentences(finding))
+        self.clearance.setText(finding.pixel.clearance)
+        self.clearance.setVisible(bool(finding.pixel.clearance))
         self.sources.show_shares(_shares(finding))
         self.table.setVisible(bool(echoes))
         self.table.blockSignals(True)
@@ -68,11 +73,7 @@ class ExplanationPanel(Panel):
         self.table.fit_height()
 
     def _sentences(self, finding: Finding) -> str:
-        if finding.echo is None:
-            return finding.pixel.summary
-        sentences = [finding.echo.sentence]
-        if not any(echo.reported for echo in finding.pixel.echoes):
-            sentences.append(finding.pixel.summary)
+        sentences = [finding.pixel.account(finding.echo.slot if finding.echo else None)]
         if effect := self.inspector.selected_effect:
             ghosts, points = counted(effect.ghost_count, "ghost echo"), counted(effect.point_count, "ghost point")
             harm = f"{ghosts}, and so {points}" if effect.point_count else ghosts if effect.ghost_count else "no ghosts"

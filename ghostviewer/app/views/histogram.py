@@ -178,6 +178,6 @@ def _gather(
     overlays = tuple((pin, counts, colour) for pin, counts, colour in pinned if counts is not None)
     traces = summed_traces(frame, shown.result, region or around(pixel), fitted=style.fitted)
     if region:
-        count = np.size(shown.frame.total_counts[region.window])
+        count = np.count_nonzero(region.mask(*shown.frame.total_counts.shape))
         return Plotted(shown, None, f"{region.name}: {count:,} pixels", traces, overlays)
     return Plotted(shown, pixel, str(pixel), traces, overlays)

@@ -1,4 +1,4 @@
-"""Statistics of any layer over the drawn regions."""
+"""Ghost counts, and statistics of any layer, over the drawn regions."""
 
 from dataclasses import replace
 
@@ -6,11 +6,13 @@ from ghostviewer.app.panels.panel import Panel
 from ghostviewer.app.session.inspector import Inspector
 from ghostviewer.app.session.state import AppState
 from ghostviewer.app.widgets.basic import STRETCH, Choice, Table, column, label, tool_button
+from ghostviewer.core.analysis.counts import MEANINGS, counts_of
 from ghostviewer.core.analysis.regions import Region, ignored_pixels, statistics
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.display.layers import LAYERS
 from ghostviewer.display.picture import short_number
 
+_GHOSTS = {"Ghost points": MEANINGS["ghost_points"], "Echoes": MEANINGS["ghost_echoes"]}
 _FIGURES = {
     "Pixels": "The pixels that have a value.",
     "Mean": "In the layer's unit.",
@@ -53,9 +55,14 @@ class RegionsPanel(Panel):
         shown, regions, layer = self.state.shown.value, self.state.regions.value, LAYERS[self.layer.value]
         values = layer.values(shown.result, None, shown.frame.truth) if shown and shown.result else None
         parts: list[Floats | None] = [None] * (len(regions) + 1)
-        if values is not None:
-            counted = ~ignored_pixels(regions, *values.shape)
-            parts = [values[counted], *(values[each.window][counted[each.window] | each.ignored] for each in regions)]
+        ghosts = [["-", "-"]] * len(parts)
+        if shown and (result := shown.result):
+            counted = ~ignored_pixels(regions, *result.status.shape)
+            masks = [counted, *(each.mask(*counted.shape) & (counted | each.ignored) for each in regions)]
+            parts = [None if values is None else values[mask] for mask in masks]
+            if result.echo_glare is not None:
+                counts = [counts_of(result, mask) for mask in masks]
+                ghosts = [[f"{each.ghost_points:,}", f"{each.ghost_echoes:,}"] for each in counts]
         names = ["Whole frame", *(region.name + (" (ignored)" if region.ignored else "") for region in regions)]
         if layer.categories:
             headings = {each.title.split()[0]: f"Pixels: {each.title.lower()}." for each in layer.categories}
@@ -66,8 +73,8 @@ class RegionsPanel(Panel):
         else:
             headings, figures = _FIGURES, [_figures(part) for part in parts]
         chosen = len(regions) if len(names) > self.table.rowCount() else self.table.currentRow()
-        self.table.set_headings({"Region": "Ignored pixels count in their own region only."} | headings)
-        self.table.fill([[name, *line] for name, line in zip(names, figures, strict=True)])
+        self.table.set_headings({"Region": "Ignored pixels count in their own region only."} | _GHOSTS | headings)
+        self.table.fill([[name, *pair, *line] for name, pair, line in zip(names, ghosts, figures, strict=True)])
         if regions:
             self.table.selectRow(min(chosen, len(regions)))
         self._draw_buttons()

@@ -4,11 +4,12 @@ from ghostviewer.app.panels.panel import Panel
 from ghostviewer.app.session.inspector import Inspector
 from ghostviewer.app.session.state import AppState
 from ghostviewer.app.widgets.basic import ElidedLabel, Table, column, label
+from ghostviewer.core.analysis.counts import MEANINGS
 from ghostviewer.core.explain.fit import explain_fit
 
 _COLUMNS = {
     "Source": "Bright echoes that lie together at one range. One at the edge may go on outside the frame.",
-    "Ghost points": "Pixels in which its ghost is the brightest echo. Uncorrected, each would be a false point.",
+    "Ghost points": MEANINGS["ghost_points"],
     "Echoes": "All the ghost echoes, however faint, that owe more to this source than to any other.",
     "Row, col": "Of its middle.",
     "Range m": "Its corrected range, in metres.",

@@ -45,13 +45,16 @@ def traces_of(frame: Frame, result: Result | None, rows: Array, cols: Array, *, 
 def summed_traces(frame: Frame, result: Result | None, region: Region, *, fitted: bool = True) -> Traces:
     """(bins,) summed over a region. Past MOST_PREDICTED_PIXELS only the measured counts are given."""
     height, width, _ = (frame.counts if isinstance(frame, EchoList) else frame).shape
-    rows, cols = np.broadcast_arrays(np.arange(height)[region.window[0], None], np.arange(width)[region.window[1]])
+    inside = region.mask(height, width)
+    rows, cols = np.nonzero(inside)
     if rows.size > MOST_PREDICTED_PIXELS:
-        return Traces(None if isinstance(frame, EchoList) else frame[region.window].sum((0, 1), dtype=float))
+        if isinstance(frame, EchoList):
+            return Traces(None)
+        return Traces(frame[region.window].sum((0, 1), dtype=float, where=inside[region.window][..., None]))
     sums: dict[str, Floats] = {}
     for start in range(0, rows.size, _PIXELS_AT_ONCE):
         part = slice(start, start + _PIXELS_AT_ONCE)
-        for name, values in traces_of(frame, result, rows.flat[part], cols.flat[part], fitted=fitted).named().items():
+        for name, values in traces_of(frame, result, rows[part], cols[part], fitted=fitted).named().items():
             sums[name] = sums.get(name, 0) + values.sum(0, dtype=float)
     return Traces(sums.pop("measured", None), **sums)
 

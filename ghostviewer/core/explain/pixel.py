@@ -11,6 +11,8 @@ from ghostviewer.core.model.result import Result, Status, Verdict
 
 _NAMED_SOURCES = 4
 _LEAST_NAMED_SHARE = 0.01
+_NOTABLE_GHOST_SHARE = 0.1  # Of the reported echo's counts. Nearly every pixel near a reflector has a fainter ghost.
+_DARK_OBJECT = 0.05  # The target of `clear_m`, 10 % over half a pixel, as a reflectivity over the whole of it.
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class EchoExplanation:
     confidence: float
     sources: tuple[SourceShare, ...]
     """Largest first, with the rest of the scene last. Their glare adds up to `glare`."""
+    dimmest_seen: float | None
+    """The least reflectivity that a surface would need to be kept here; None unless it is a ghost or doubtful."""
     sentence: str = ""
 
     @property
@@ -52,21 +56,58 @@ class PixelExplanation:
     summary: str
     echoes: tuple[EchoExplanation, ...]
     """Nearest first."""
+    leading_slot: int | None
+    """That of the echo which matters most."""
+    clearance: str
+    """How far the ray is known to be empty, and what could hide beyond."""
 
     def echo(self, slot: int | None = None) -> EchoExplanation | None:
-        """The echo in this slot. Failing that, the brightest ghost, else the reported echo, else the brightest."""
-        return max(
-            self.echoes,
-            key=lambda echo: (echo.slot == slot, echo.verdict == Verdict.GHOST, echo.reported, echo.counts),
-            default=None,
-        )
+        """The echo in this slot. Failing that, the one that matters most."""
+        by_slot: dict[int | None, EchoExplanation] = {echo.slot: echo for echo in self.echoes}
+        return by_slot.get(slot) or by_slot.get(self.leading_slot)
+
+    def account(self, slot: int | None = None) -> str:
+        """The sentence of that echo, and then what else must be known of the pixel."""
+        if (echo := self.echo(slot)) is None:
+            return self.summary
+        if not echo.reported or self.status == Status.DOUBTFUL:
+            return f"{echo.sentence} {self.summary}"
+        ghosts = [each for each in self.echoes if each.verdict == Verdict.GHOST]
+        rivals = [each for each in ghosts if each.slot < echo.slot or each.counts > echo.counts]
+        if (ghost := max(rivals, key=lambda each: each.counts, default=None)) is None:
+            return echo.sentence
+        where = f"{'In front of' if ghost.slot < echo.slot else 'Behind'} it, at {ghost.measured_range_m:.2f} m"
+        return f"{echo.sentence} {where}, a ghost of {ghost.counts:,.0f} counts was removed."
 
 
 def explain_pixel(result: Result, row: int, col: int) -> PixelExplanation:
     echoes = [_measure(result, row, col, int(slot)) for slot in np.flatnonzero(result.echo_verdict[row, col])]
     told = tuple(replace(echo, sentence=_sentence(result, row, col, echo, echoes)) for echo in echoes)
     status = Status(result.status[row, col])
-    return PixelExplanation(row, col, status, _summary(status, float(result.range_m[row, col])), told)
+    summary, clearance = _summary(status, float(result.range_m[row, col])), _clearance(result, row, col, echoes)
+    return PixelExplanation(row, col, status, summary, told, leading_slot(result, row, col), clearance)
+
+
+def leading_slot(result: Result, row: int, col: int) -> int | None:
+    """The echo that matters most in a pixel; None if it has none.
+
+    That is a surface won back from glare; else a doubtful echo in front of the range; else a ghost that an uncorrected
+    sensor could report; else the reported echo; else the brightest.
+    """
+    verdicts, counts, best = result.echo_verdict[row, col], result.echo_counts[row, col], result.best_echo[row, col]
+
+    def importance(slot: int) -> tuple[bool, bool, bool, bool, float]:
+        in_front = best < 0 or slot < best
+        could_fool = best < 0 or counts[slot] >= counts[best] * (_NOTABLE_GHOST_SHARE if in_front else 1)
+        return (
+            slot == best and verdicts[slot] != Verdict.REAL,
+            verdicts[slot] == Verdict.DOUBTFUL and in_front,
+            verdicts[slot] == Verdict.GHOST and could_fool,
+            slot == best,
+            counts[slot],
+        )
+
+    return max(map(int, np.flatnonzero(verdicts)), key=importance, default=None)
 
 
 def telling_pixel(result: Result) -> tuple[int, int]:
@@ -94,7 +135,7 @@ def _measure(result: Result, row: int, col: int, slot: int) -> EchoExplanation:
     def optional(values: Floats | None) -> float | None:
         return None if values is None else float(values[row, col, slot])
 
-    at = row, col, slot
+    at, dimmest = (row, col, slot), optional(result.echo_dimmest_seen)
     return EchoExplanation(
         slot,
         Verdict(result.echo_verdict[at]),
@@ -106,6 +147,7 @@ def _measure(result: Result, row: int, col: int, slot: int) -> EchoExplanation:
         optional(result.echo_glare),
         float(result.echo_confidence[at]),
         _shares(result, row, col, slot),
+        None if dimmest is None or np.isnan(dimmest) else dimmest,
     )
 
 
@@ -129,13 +171,33 @@ def _shares(result: Result, row: int, col: int, slot: int) -> tuple[SourceShare,
 def _summary(status: Status, range_m: float) -> str:
     return {
         Status.CLEAR: f"A surface at {range_m:.2f} m.",
-        Status.GHOST_REMOVED: f"A ghost was removed; the surface is at {range_m:.2f} m.",
+        Status.GHOST_REMOVED: f"The surface is at {range_m:.2f} m.",
         Status.RECOVERED: f"A surface at {range_m:.2f} m, recovered from under glare.",
         Status.INFERRED: f"A surface is inferred at {range_m:.2f} m; its own light was not seen.",
         Status.BLINDED: "Blinded: a surface here could not have been seen. This is not free space.",
         Status.NO_RETURN: "No surface returned enough light.",
         Status.BAD_PIXEL: "A bad pixel: its counts are not used.",
+        Status.DOUBTFUL: f"A surface at {range_m:.2f} m, but an echo in front of it could be glare or an object.",
     }[status]
+
+
+def _clearance(result: Result, row: int, col: int, echoes: list[EchoExplanation]) -> str:
+    clear_m, best = float(result.clear_m[row, col]), result.best_echo[row, col]
+    if not np.isfinite(clear_m):
+        return ""
+    reach = f"Known clear to {clear_m:.2f} m." if clear_m > 0 else "No part of this ray is known to be clear."
+    veils = [(echo.dimmest_seen, echo) for echo in echoes if echo.dimmest_seen and (best < 0 or echo.slot < best)]
+    if not veils:
+        return reach
+    # The nearest that could hide something, or else the one that comes closest to it.
+    dimmest, veil = next((each for each in veils if each[0] > _DARK_OBJECT), max(veils, key=lambda each: each[0]))
+    glare = f"the glare at {veil.measured_range_m:.2f} m"
+    if dimmest > 1:
+        return f"{reach} Even a white object could hide in {glare}."
+    if dimmest > _DARK_OBJECT:
+        darker = f"anything darker than {percent(dimmest)} reflectivity"
+        return f"{reach} A child in dark clothes could hide in {glare}, as could {darker}."
+    return f"{reach} A child in dark clothes would have shown in {glare}: {percent(dimmest)} reflectivity is enough."
 
 
 def _sentence(result: Result, row: int, col: int, echo: EchoExplanation, echoes: list[EchoExplanation]) -> str:
@@ -156,6 +218,18 @@ def _sentence(result: Result, row: int, col: int, echo: EchoExplanation, echoes:
             parent = max((each for each in echoes if each.slot < echo.slot), key=lambda each: each.counts, default=None)
             cause = f"the return at {parent.measured_range_m:.2f} m" if parent else "an earlier return"
             return f"Not glare: this is an afterpulse or the tail of {cause}, made inside the detector."
+        case Verdict.DOUBTFUL:
+            return (
+                f"Doubtful: {_glare_clause(echo)}. The rest could be an error of that prediction or a surface, and "
+                "this frame cannot tell which. It is no point, and no free space either."
+            )
+        case Verdict.HAZE:
+            return (
+                "Haze: light that the air scatters back, as fog and dust do. It is far wider than a pulse, and nearly "
+                "every pixel has it and sees through it."
+            )
+        case Verdict.COVER_GLASS:
+            return "Cover glass: the return of the sensor's own window. Nearly every pixel has it and sees through it."
         case Verdict.NOISE:
             return "Not glare: this peak is too weak to tell from the background."
         case Verdict.GATED:

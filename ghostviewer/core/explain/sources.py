@@ -6,9 +6,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ghostviewer.core.analysis.counts import ghost_echoes
 from ghostviewer.core.analysis.regions import Region
 from ghostviewer.core.model.arrays import Floats, Integers, Mask
-from ghostviewer.core.model.result import Result, Verdict, take_echo
+from ghostviewer.core.model.result import Result
 
 REFLECTOR = "reflector"
 _BRIGHT = 10.0  # Times the flux of the frame's median surface.
@@ -74,11 +75,6 @@ class SourceEffect:
 _found: WeakKeyDictionary[Result, tuple[GlareSource, ...]] = WeakKeyDictionary()
 
 
-def ghost_points(result: Result) -> Mask:
-    """(rows, cols) pixels whose brightest echo is a ghost: uncorrected, each would be a false point."""
-    return np.asarray(take_echo(result.echo_verdict, result.brightest_echo) == Verdict.GHOST)
-
-
 def find_sources(result: Result, *, limit: int = 40) -> tuple[GlareSource, ...]:
     """The frame's bright objects, brightest first. None without a glare model."""
     if result not in _found:
@@ -96,7 +92,7 @@ def rank_sources(
     result: Result, *, limit: int = 16, on_progress: Callable[[float], object] | None = None
 ) -> tuple[SourceEffect, ...]:
     """The `limit` brightest objects with their ghosts, those with the most ghost points first."""
-    sources, ghosts = find_sources(result, limit=limit), np.flatnonzero(result.echo_verdict == Verdict.GHOST)
+    sources, ghosts = find_sources(result, limit=limit), np.flatnonzero(ghost_echoes(result))
     if not sources or result.glare_model is None or result.echo_glare is None:
         return ()
     parts = []

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ghostviewer.core.analysis.counts import counts_of
 from ghostviewer.core.model.capture import Frame
 from ghostviewer.core.model.errors import InputError
-from ghostviewer.core.model.result import Result, Status, Verdict
+from ghostviewer.core.model.result import Result, Status
 from ghostviewer.core.model.settings import Settings
 from ghostviewer.io.errors import about
 from ghostviewer.io.outputs.records import ExportChoices, Record
@@ -53,9 +54,10 @@ class Outcome:
 
 def figures_of(result: Result) -> dict[str, Any]:
     pixels = np.bincount(result.status.ravel(), minlength=len(Status))
+    counts = counts_of(result)
     figures = {
-        "points": int((result.best_echo >= 0).sum()),
-        "ghost_echoes": int((result.echo_verdict == Verdict.GHOST).sum()),
+        "points": counts.points,
+        "ghost_echoes": counts.ghost_echoes,
         **{status.name.lower(): int(pixels[status]) for status in Status},
     }
     fit = result.fit

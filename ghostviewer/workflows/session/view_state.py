@@ -86,6 +86,7 @@ class View:
             and 1 <= cloud.point_size_px <= 16
             and set(cloud.hidden_verdicts) <= set(Verdict),
             "histogram_style": self.histogram_style.neighbourhood in NEIGHBOURHOODS,
+            "regions": all(len(each.corners) not in (1, 2) for each in self.regions),
             "pins": len(self.pins) <= MOST_PINS,
         }
         if wrong := [name for name, fine in allowed.items() if not fine]:
