@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ghostviewer.calibration.spots.finding import Spot
+from ghostviewer.calibration.spots.finding import Spot, are_wide
 from ghostviewer.calibration.spots.stack import centre_spots
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.beam import scan_weights
@@ -64,7 +64,7 @@ def spread_of(gsf: Gsf, row: int, col: int) -> SpotProfile:
 
 
 def measured_spread(spot: Spot) -> SpotProfile:
-    (centred,) = centre_spots([spot])
+    (centred,) = centre_spots([spot], wide=are_wide([spot]))
     return SpotProfile(np.where(centred.measured > 0, centred.glare / centred.direct, np.nan), spot.row, spot.col)
 
 
@@ -76,6 +76,13 @@ def outscatter_map(gsf: Gsf) -> Floats:
         sums = np.pad(kernel.cumsum(0, dtype=float).cumsum(1), ((1, 0), (1, 0)))
         in_frame = sums[rows:, cols:] - sums[:rows, cols:] - sums[rows:, :cols] + sums[:rows, :cols]
         glare += weight * in_frame[::-1, ::-1]
+    if ghost := gsf.lens_ghost:
+        places = ghost.place_of(np.arange(rows), np.arange(cols))
+        down, across = (
+            np.clip(np.minimum(at := place[:, None] + np.arange(size) - size // 2, side - 1 - at) + 1, 0, 1)
+            for place, size, side in zip(places, ghost.image.shape, gsf.shape, strict=True)
+        )
+        glare += down @ ghost.image @ across.T
     return glare / (1 + glare)
 
 

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from ghostviewer.core.model.errors import InputError
-from ghostviewer.core.model.gsf import Gsf, parametric_gsf
+from ghostviewer.core.model.gsf import Gsf, LensGhost, parametric_gsf
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.io import hdf5
 from ghostviewer.io.atomic import atomic_write
 from ghostviewer.io.errors import PathLike
 
 PARAMETRIC = "parametric:"
+_GHOST_ATTRIBUTES = ("centre_row", "centre_col", "magnification")
 
 
 def load_gsf(path: PathLike) -> Gsf:
@@ -58,7 +59,18 @@ def read_gsf(group: Any) -> Gsf:
         delay_step_s=float(header.get("delay_step_s", 0)),
         serial=str(header.get("serial", "")),
         notes={} if notes is None else {name: str(text) for name, text in hdf5.attributes(notes).items()},
+        lens_ghost=_read_lens_ghost(group),
+        core_px=float(header.get("core_px", 0)),
     )
+
+
+def _read_lens_ghost(group: Any) -> LensGhost | None:
+    if (image := hdf5.read_optional(group, "lens_ghost")) is None:
+        return None
+    header = hdf5.attributes(hdf5.find(group, "lens_ghost"))
+    if lacking := [name for name in _GHOST_ATTRIBUTES if not isinstance(header.get(name), int | float)]:
+        raise InputError(f"its lens ghost has no number for {lacking[0]}")
+    return LensGhost(image, *(float(header[name]) for name in _GHOST_ATTRIBUTES))
 
 
 def write_gsf(group: Any, gsf: Gsf) -> None:
@@ -66,7 +78,10 @@ def write_gsf(group: Any, gsf: Gsf) -> None:
     hdf5.write_arrays(
         group, weights=gsf.weights, uncertainty=np.asarray(gsf.uncertainty), delay_shares=gsf.delay_shares
     )
-    group.attrs.update(delay_step_s=gsf.delay_step_s, serial=gsf.serial)
+    group.attrs.update(delay_step_s=gsf.delay_step_s, serial=gsf.serial, core_px=gsf.core_px)
+    if ghost := gsf.lens_ghost:
+        hdf5.write_arrays(group, lens_ghost=ghost.image)
+        group["lens_ghost"].attrs.update({name: getattr(ghost, name) for name in _GHOST_ATTRIBUTES})
     if gsf.beam_spill is not None:
         group.attrs["beam_spill"] = np.array(gsf.beam_spill, float)
     group.create_group("notes", track_order=True).attrs.update(gsf.notes)

@@ -11,13 +11,7 @@ from ghostviewer.core.model.errors import Cancelled, InputError
 from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.spots import Spots
 from ghostviewer.simulation import OPTICS, Detector, Rig, simulate_spots, simulated_sensor
-from tests.calibration.checks import glare_errors, median_error
-
-
-def with_gsf(gsf):
-    rig = Rig(simulated_sensor(*gsf.shape))
-    vars(rig)["gsf"] = gsf
-    return rig
+from tests.calibration.checks import glare_errors, median_error, with_gsf
 
 
 @pytest.mark.parametrize("optics", ["typical", "heavy", "dirty"])

@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
 
 from ghostviewer.calibration.sensor.bad_pixels import dead_pixels, hot_pixels
+from ghostviewer.calibration.spots.cores import LEAST_SIDE_PX, Core, measure_core, square_around
 from ghostviewer.core.model.arrays import Array, Floats, Mask
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.spots import Spots
@@ -14,6 +16,7 @@ from ghostviewer.core.model.spots import Spots
 _LEAST_STRADDLE = 0.02
 _LEAST_PEAK_SIGMA = 30
 _CORE_REACH_PX = 3
+WIDEST_SPOT_PX = 5.0
 
 
 class Flag(StrEnum):
@@ -21,6 +24,7 @@ class Flag(StrEnum):
     FAINT = "faint"
     DOUBLED = "doubled"
     SMEARED = "smeared"
+    TOO_WIDE = "too wide"
     DRIFTING_DARK = "drifting dark"
 
 
@@ -55,6 +59,10 @@ class Spot:
     def peak(self) -> float:
         return float(self.signal[self.row, self.col])
 
+    @cached_property
+    def core(self) -> Core:
+        return measure_core(self.signal, self.valid, self.row, self.col)
+
     @property
     def straddle(self) -> tuple[float, float]:
         """The shares of the direct light that fall on the next row and column; negative for the previous ones."""
@@ -83,6 +91,12 @@ def find_spots(spots: Spots, edits: Mapping[int, SpotEdit] | None = None) -> lis
         return usable and (set(spot.flags) <= tolerated if choice is None else choice)
 
     return [replace(spot, included=included(spot)) for spot in found]
+
+
+def are_wide(spots: Sequence[Spot]) -> bool:
+    """Whether these spots have a core of more than their own pixel. A narrow one shows that only if it is centred."""
+    roomy = [spot for spot in spots if min(spot.signal.shape) >= LEAST_SIDE_PX]
+    return 3 * sum(spot.core.is_wide for spot in roomy) > len(spots)
 
 
 def bad_pixels_in(spots: Spots) -> Mask:
@@ -148,11 +162,7 @@ def _pixel_variance(signal: Floats) -> float:
 
 
 def _around(spot: Spot, reach: int) -> Floats:
-    """The square around the peak, with NaN where it is not measured."""
-    rows, cols = (np.arange(middle - reach, middle + reach + 1) for middle in (spot.row, spot.col))
-    inside = ((rows >= 0) & (rows < spot.signal.shape[0]))[:, None] & (cols >= 0) & (cols < spot.signal.shape[1])
-    at = np.ix_(rows % spot.signal.shape[0], cols % spot.signal.shape[1])
-    return np.where(inside & spot.valid[at], spot.signal[at], np.nan)
+    return square_around(spot.signal, spot.valid, spot.row, spot.col, reach)
 
 
 def _straddle(line: Floats) -> float:
@@ -196,11 +206,11 @@ def _merged(short: Spot, long: Spot, ratio: float) -> Spot:
 
 
 def _flag_misshapen(spots: Sequence[Spot]) -> list[Spot]:
-    """Flag spots with a second peak, or with more of their core outside its brightest four pixels than the rest."""
+    """Flag spots with a second peak, or with a core that is too wide, or far wider than the others'."""
     judged = [spot for spot in spots if spot.merged_into is None and not {Flag.SATURATED, Flag.FAINT} & set(spot.flags)]
     outside = {spot.frame: _share_outside_block(spot) for spot in judged}
     usual = float(np.median(list(outside.values()))) if judged else 0.0
-    flagged = list(spots)
+    wide, flagged = are_wide(judged), list(spots)
     for spot in judged:
         others = np.where(spot.valid, spot.signal, 0)
         others[
@@ -212,7 +222,11 @@ def _flag_misshapen(spots: Sequence[Spot]) -> list[Spot]:
         halfway = spot.signal[(row + spot.row) // 2, (col + spot.col) // 2]
         if second > 0.03 and others[row, col] > 2 * halfway:
             reason = {Flag.DOUBLED: f"a second peak at row {row}, column {col} has {second:.0%} of its height"}
-        elif outside[spot.frame] > 1.5 * usual + 0.08:
+        elif wide and spot.core.width_px > WIDEST_SPOT_PX:
+            reason = {
+                Flag.TOO_WIDE: f"it is {spot.core.width_px:.1f} px wide; focus it to {WIDEST_SPOT_PX:g} px or less"
+            }
+        elif not wide and outside[spot.frame] > 1.5 * usual + 0.08:
             share = outside[spot.frame]
             reason = {Flag.SMEARED: f"{share:.0%} of its core lies outside 2 x 2 pixels; {usual:.0%} is usual"}
         else:

@@ -12,7 +12,8 @@ from scipy import sparse
 
 from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.spots.field_regression import FieldFit, field_bases, fit_fields
-from ghostviewer.calibration.spots.finding import Spot, SpotEdit, find_spots
+from ghostviewer.calibration.spots.finding import Spot, SpotEdit, are_wide, find_spots
+from ghostviewer.calibration.spots.lens_ghost import fit_lens_ghost
 from ghostviewer.calibration.spots.offset_cells import Cells, cells_of
 from ghostviewer.calibration.spots.stack import CentredSpot, centre_spots, flat_fielded, mean_kernel
 from ghostviewer.core.kernels.threads import one_blas_thread
@@ -28,6 +29,8 @@ _SCANNED_ROWS = 8
 _SCANNED_ROWS_WEIGHT = 10
 _UNVALIDATED_ERROR = 0.2
 _LEAST_SPOTS_TO_VALIDATE = 4
+_CONTINUATION_ERROR = 0.6
+"""Of the glare that is continued into a wide core. What is wrongly taken for glare there is missing from its light."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +67,11 @@ def fit_spots(
     positions = np.array([(spot.row, spot.col) for spot in used])
     progress("Averaging the spots", 0.0)
     bases = field_bases((shape[0], shape[1]))
-    spots = centre_spots(flat_fielded(used))
+    wide, even = are_wide(used), flat_fielded(used)
+    spots = centre_spots(even, wide=wide)
+    progress("Looking for a lens ghost", 0.15)
+    if ghost := fit_lens_ghost(even, [spot.direct for spot in spots], wide=wide):
+        spots = centre_spots(ghost.spots, wide=wide)
     kernel = mean_kernel(spots)
     if not kernel.any():
         raise InputError("the spots show no light outside their own pixels")
@@ -75,13 +82,47 @@ def fit_spots(
     field = fit_fields(cells.ratio - 1, cells.precision, positions, bases)
     progress("Validating", 0.85)
     mix, weights = _compressed(field, cells, kernel, components)
+    mix = _never_negative(mix, weights)
     lost = 1 + field.coefficients @ field.basis[:, *positions.T] - mix @ weights[:, *positions.T]
     errors = np.hypot(_left_out_errors(field.left_out + lost, cells, kernel), scale_error)
+    if ghost:
+        share = ghost.ghost.image.sum() / (ghost.ghost.image.sum() + np.mean([s.glare.sum() / s.direct for s in spots]))
+        errors = np.sqrt((1 - share) * errors**2 + share * ghost.error**2)
     if len(used) < _LEAST_SPOTS_TO_VALIDATE:
         errors = np.full(len(used), np.nan)
     kernels = rounded(mix.T.astype(np.float32)[:, cells.label] * kernel.astype(np.float32))
     notes = {"origin": f"fitted to {len(used)} {'simulated ' * simulated}spots"}
-    return SpotFit(Gsf(kernels, weights, _error_map(errors, positions, shape), notes=notes), used, errors)
+    uncertainty = np.hypot(_error_map(errors, positions, shape), _shared_error(spots), dtype=np.float32)
+    gsf = Gsf(
+        kernels,
+        weights,
+        uncertainty if uncertainty.ndim else round(float(uncertainty), 6),
+        notes=notes,
+        lens_ghost=ghost.ghost if ghost else None,
+        core_px=round(float(np.median([spot.core.radius_px for spot in used])), 1) if wide else 0.0,
+    )
+    return SpotFit(gsf, used, errors)
+
+
+def _shared_error(spots: Sequence[CentredSpot]) -> float:
+    """The error that all spots have alike, so that leaving one out cannot show it."""
+    return _CONTINUATION_ERROR * float(np.median([spot.continued for spot in spots]))
+
+
+def _never_negative(mix: Floats, weights: Floats) -> Floats:
+    """The nearest (cells, components) mixes that give no source a negative glare, as a cut series can at an edge."""
+    from scipy.optimize import nnls
+
+    down, across = (np.linspace(0, side - 1, min(side, 20)).round().astype(int) for side in weights.shape[1:])
+    nodes, mix = weights[:, down[:, None], across].reshape(len(weights), -1).astype(float), mix.copy()
+    for cell in np.flatnonzero((mix @ nodes).min(1) < 0):
+        mix[cell] += nodes @ nnls(nodes, -mix[cell])[0]
+    # Between the nodes a little may be left, and rounding adds to it.
+    reach = np.abs(mix[:, 1:]) @ np.abs(weights[1:]).max((1, 2))
+    margin, everywhere = 1e-3 * (np.abs(mix[:, 0]) + reach), weights.reshape(len(weights), -1)
+    for cell in np.flatnonzero((mix @ nodes).min(1) < 0.2 * reach + margin):
+        mix[cell, 0] += max(margin[cell] - (mix[cell].astype(np.float32) @ everywhere).min(), 0)
+    return mix
 
 
 def rounded(values: Floats) -> Floats:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
+from ghostviewer.calibration.spots.cores import unblurred, wing_falloff
 from ghostviewer.calibration.spots.finding import Spot
 from ghostviewer.core.model.arrays import Array, Floats
 
@@ -26,7 +27,9 @@ class CentredSpot:
     measured: Floats
     """(rows, cols) 1 where glare is measured, else 0."""
     direct: float
-    """Counts that stay in the source's own pixel."""
+    """Counts that stay in the source's own pixel, or in its core."""
+    continued: float = 0.0
+    """The glare that is put into a wide core, over `direct`."""
 
     @property
     def window(self) -> tuple[slice, slice]:
@@ -58,13 +61,17 @@ def flat_fielded(spots: Sequence[Spot]) -> list[Spot]:
     return [replace(spot, signal=spot.signal / gain) for spot in spots]
 
 
-def centre_spots(spots: Sequence[Spot]) -> list[CentredSpot]:
-    centred = []
+def centre_spots(spots: Sequence[Spot], *, wide: bool) -> list[CentredSpot]:
+    centred, falloff = [], wing_falloff([spot.core for spot in spots]) if wide else 0.0
     for spot in spots:
         measured = spot.valid.astype(np.float32)
         measured[spot.row, spot.col] = 0
-        centred.append(CentredSpot(spot, spot.signal * measured, measured, spot.peak))
-    return _unstraddled(centred) if any(any(spot.straddle) for spot in spots) else centred
+        if wide:
+            sharp = unblurred(spot.signal, spot.valid, spot.row, spot.col, spot.core, falloff)
+            centred.append(CentredSpot(spot, sharp.glare * measured, measured, sharp.direct, sharp.continued))
+        else:
+            centred.append(CentredSpot(spot, spot.signal * measured, measured, spot.peak))
+    return _unstraddled(centred) if not wide and any(any(spot.straddle) for spot in spots) else centred
 
 
 def mean_kernel(spots: Sequence[CentredSpot]) -> Floats:

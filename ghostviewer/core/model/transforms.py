@@ -50,11 +50,19 @@ def _moved_gsf(gsf: Gsf, rows: range, cols: range) -> Gsf:
     )
     flipped = flipped_axes(gsf) ^ {name for name, kept in (("rows", rows), ("cols", cols)) if kept.step < 0}
     notes = {name: text for name, text in gsf.notes.items() if name != FLIPPED_NOTE}
+    ghost = gsf.lens_ghost
     return replace(
         gsf,
         kernels=np.stack([_pixels(kernel, down, across) for kernel in gsf.kernels]),
         weights=np.stack([_pixels(weight, rows, cols) for weight in gsf.weights]),
         uncertainty=_pixels(np.asarray(gsf.uncertainty), rows, cols) if np.ndim(gsf.uncertainty) else gsf.uncertainty,
+        lens_ghost=ghost
+        and replace(
+            ghost,
+            image=np.ascontiguousarray(ghost.image[:: rows.step, :: cols.step]),
+            centre_row=(ghost.centre_row - rows.start) * rows.step,
+            centre_col=(ghost.centre_col - cols.start) * cols.step,
+        ),
         notes=notes | ({FLIPPED_NOTE: " ".join(sorted(flipped))} if flipped else {}),
     )
 
