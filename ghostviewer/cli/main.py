@@ -21,6 +21,8 @@ COMMANDS = {
     "calibrate": "Fit a GSF to flashlight spots or to ordinary scenes, or estimate a sensor's description.",
     "demo": "Give a full-screen tour of a capture, or of the sample if none is given.",
     "evaluate": "Score every method against truth or a covered twin, or on random simulated cases.",
+    "objects": "List the sources, phantoms, obstacles and blind zones of each frame, followed through a sequence.",
+    "diff": "Say whether a recording has more glare, phantoms or blind area than an earlier one.",
     "report": "Write one corrected frame as a self-contained web page.",
     "simulate": "Write a simulated capture with its truth, or flashlight spots, or the true GSF.",
 }

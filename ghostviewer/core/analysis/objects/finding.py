@@ -188,10 +188,14 @@ def _outside_source(result: Result, ghosts: Integers) -> Sighting:
     return replace(seen, pixels=0, centre_m=centre_m, width_m=0.0, height_m=0.0, reflective=True, beyond=edge)
 
 
+def blind_pixels(result: Result) -> Mask:
+    """(rows, cols) pixels in which glare could hide a surface."""
+    return np.asarray((result.status == Status.BLINDED) | (result.status == Status.DOUBTFUL))
+
+
 def _blind_places(result: Result) -> tuple[Mask, Floats]:
     """One slot of each blinded or doubtful pixel, and its range: that of the echo which could hide a surface."""
-    verdicts = result.echo_verdict
-    blind = (result.status == Status.BLINDED) | (result.status == Status.DOUBTFUL)
+    verdicts, blind = result.echo_verdict, blind_pixels(result)
     doubtful = verdicts[blind] == Verdict.DOUBTFUL
     slot = np.full(blind.shape, -1)
     slot[blind] = np.where(doubtful.any(-1), doubtful.argmax(-1), result.brightest_echo[blind])

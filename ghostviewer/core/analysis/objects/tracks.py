@@ -1,7 +1,7 @@
 """Following objects from frame to frame."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -32,6 +32,16 @@ class Track:
     """By frame, in order."""
     source_track: int | None = None
     """Of a phantom."""
+    peak_frame: int = -1
+    """Where it covers the most pixels."""
+    pixel_frames: int = 0
+    """Its pixels, summed over its frames."""
+
+    def add(self, frame: int, seen: Sighting) -> None:
+        if not self.sightings or seen.pixels > self.peak.pixels:
+            self.peak_frame = frame
+        self.sightings[frame] = seen
+        self.pixel_frames += seen.pixels
 
     @property
     def first_frame(self) -> int:
@@ -40,11 +50,6 @@ class Track:
     @property
     def last_frame(self) -> int:
         return next(reversed(self.sightings))
-
-    @property
-    def peak_frame(self) -> int:
-        """Where it covers the most pixels."""
-        return max(self.sightings, key=lambda frame: self.sightings[frame].pixels)
 
     @property
     def peak(self) -> Sighting:
@@ -63,6 +68,13 @@ class Track:
             f"cast by source {self.source_track}" if self.source_track else "",
         )
         return ", ".join(filter(None, parts))
+
+
+def cause_in_frame(tracks: Iterable[Track], frame: int, quantity: str) -> Track | None:
+    """What most likely makes a frame bad by one of the summary's quantities: its largest blind zone or phantom."""
+    kind = Kind.BLIND if quantity in ("blinded", "doubtful") else Kind.PHANTOM
+    present = [track for track in tracks if track.kind == kind and frame in track.sightings]
+    return max(present, key=lambda track: track.sightings[frame].pixels, default=None)
 
 
 def metres(length_m: float) -> str:
@@ -98,7 +110,8 @@ class Tracker:
             else:
                 found = self._follow(frame, kind, ours)
             for number, track in zip(numbers, found, strict=True):
-                tracks[number], track.sightings[frame] = track, sightings[number]
+                tracks[number] = track
+                track.add(frame, sightings[number])
         return [tracks[number] for number in range(len(sightings))]
 
     def _new_track(self, kind: Kind, source_track: int | None = None) -> Track:

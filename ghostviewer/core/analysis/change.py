@@ -1,0 +1,142 @@
+"""Whether one recording glares more than another: three measures, their noise, and a verdict."""
+
+from dataclasses import dataclass
+from math import hypot, isfinite, nan
+from typing import Literal
+
+import numpy as np
+
+from ghostviewer.core.analysis.counts import ghost_echoes, ghost_points
+from ghostviewer.core.analysis.objects.finding import blind_pixels
+from ghostviewer.core.analysis.objects.grouping import FEW_ZONES
+from ghostviewer.core.model.arrays import Floats, Mask
+from ghostviewer.core.model.beam import scan_weights
+from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.result import Result, Verdict
+
+Trend = Literal["worse", "same", "better", "not measured"]
+USUAL_TOLERANCE = 0.1
+SIGMAS = 4.0
+"""A change must pass this many times its noise. The noise itself rests on few samples, and there are three measures."""
+_LEAST_AREA = 0.005  # Of the frame: a change of less is none, however small the area was.
+_PROBES = 160
+_PROBE_GLARE_SHARE = 0.4
+"""An echo measures glare if this much of it is predicted to be glare. It leaves room for a prediction that is low."""
+_PROBE_COUNTS = 30  # Of predicted glare. Fainter echoes are found only when noise adds to them, and so read high.
+_IN_FRAME_SHARE = 0.8  # Of a probe's glare: a source outside the frame has no known brightness.
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Means over each recording's frames, with their standard errors. NaN where it could not be measured."""
+
+    name: Literal["glare", "phantoms", "blind area"]
+    before: float
+    before_noise: float
+    after: float
+    after_noise: float
+    trend: Trend
+
+    @property
+    def cells(self) -> list[str]:
+        """Its line of a table under `HEADINGS`."""
+        scale, digits, unit = (1, 3, "x") if self.name == "glare" else (100, 2, "%")
+        sides = [
+            f"{scale * value:.{digits}f} ± {scale * noise:.{digits}f} {unit}" if isfinite(value) else "-"
+            for value, noise in ((self.before, self.before_noise), (self.after, self.after_noise))
+        ]
+        change = self.after / self.before - 1 if self.before else nan
+        return [self.name.capitalize(), *sides, f"{100 * change:+.0f} %" if isfinite(change) else "-", self.trend]
+
+
+HEADINGS = {
+    "Measure": "Glare is the light in ghosts over what one GSF predicts from their sources. "
+    "Phantoms and blind area are shares of the frame.",
+    "Before": "The mean over its frames, and the standard error of that.",
+    "After": "The mean over its frames, and the standard error of that.",
+    "Change": "From before to after.",
+    "Verdict": f"A change counts if it passes both the tolerance and {SIGMAS:g} times its noise.",
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    measures: tuple[Measure, ...]
+    cautions: tuple[str, ...] = ()
+
+    @property
+    def verdict(self) -> Literal["worse", "same", "better"]:
+        """Worse if any measure is."""
+        trends = {measure.trend for measure in self.measures}
+        return "worse" if "worse" in trends else "better" if "better" in trends else "same"
+
+    @property
+    def sentence(self) -> str:
+        moved = {trend: [each.name for each in self.measures if each.trend == trend] for trend in ("worse", "better")}
+        parts = [f"{trend} in {' and '.join(names)}" for trend, names in moved.items() if names]
+        return ", though ".join(parts).capitalize() + "." if parts else "The same, within noise and tolerance."
+
+
+def levels_of(result: Result, yardstick: Gsf, within: Mask | None = None) -> Floats:
+    """One frame's glare, and the shares of its pixels that are phantoms and that are blind."""
+    within = np.ones(result.status.shape, bool) if within is None else within
+    phantoms = ghost_points(result) if result.status.size > FEW_ZONES else ghost_echoes(result).any(-1)
+    shares = (np.count_nonzero(mask & within) / within.size for mask in (phantoms, blind_pixels(result)))
+    return np.array([glare_level(result, yardstick, within), *shares])
+
+
+def glare_level(result: Result, yardstick: Gsf, within: Mask) -> float:
+    """The median of an echo's light over the glare that `yardstick` predicts for it, among those that are mostly glare.
+
+    It does not depend on how bright the sources are, nor on the verdicts. NaN if nothing glares.
+    """
+    model, flux = result.glare_model, result.echo_flux
+    if model is None or flux is None:
+        return nan
+    glare = model.cast_by(model.source_flux > 0)
+    mostly_glare = (glare >= _PROBE_GLARE_SHARE * flux) & (glare >= _IN_FRAME_SHARE * model.echo_glare)
+    counted = (result.echo_verdict != Verdict.NONE) & (result.echo_verdict != Verdict.GATED) & within[..., None]
+    probes = np.flatnonzero(mostly_glare & counted & (result.echo_counts * glare > _PROBE_COUNTS * flux))
+    lit = np.flatnonzero(model.source_flux > 0)
+    lit = lit[np.argsort(result.echo_range_m.take(lit))]
+    lit_m, lit_flux, lit_pixels = result.echo_range_m.take(lit), model.source_flux.take(lit), lit // flux.shape[-1]
+    reach_m = result.window_bins / 2 * result.timing.metres_per_bin
+    scan, ratios = scan_weights(result.sensor, beam_spill=yardstick.beam_spill), []
+    for probe in probes[:: len(probes) // _PROBES + 1]:
+        row, col, _ = map(int, np.unravel_index(probe, flux.shape))
+        near = slice(*np.searchsorted(lit_m, result.echo_range_m.flat[probe] + np.array([-reach_m, reach_m])))
+        predicted = (yardstick.spread_onto(row, col) * scan[row, :, None]).take(lit_pixels[near]) @ lit_flux[near]
+        ratios += [flux.flat[probe] / predicted] if predicted > 0 else []
+    return float(np.median(ratios)) if ratios else nan
+
+
+def mean_and_noise(levels: Floats, pixels: int, redrawn: Floats | None = None) -> Floats:
+    """(2, 3) means and standard errors from the (frames, 3) levels of a recording.
+
+    A frame's noise is taken from the steps between frames, so slow changes of the scene add little. Of a recording
+    too short for that, give the levels of one frame that was `redrawn` with fresh photon noise.
+    """
+    figures = np.full((2, levels.shape[1]), nan)
+    for number, series in enumerate(levels.T):
+        series = series[np.isfinite(series)]
+        if not series.size:
+            continue
+        samples = series if redrawn is None else redrawn[np.isfinite(redrawn[:, number]), number]
+        # A lone sample could be anything.
+        variance = np.mean(np.diff(samples) ** 2) / 2 if len(samples) > 1 else series.mean() ** 2
+        if number:  # Shares of pixels, which scatter at least as counts do.
+            variance = max(variance, series.mean() / pixels)
+        figures[:, number] = series.mean(), np.sqrt(variance / len(series))
+    return figures
+
+
+def measures_of(before: Floats, after: Floats, tolerance: float = USUAL_TOLERANCE) -> tuple[Measure, ...]:
+    """From two recordings' `mean_and_noise`. `tolerance` is the share by which a measure may grow and be the same."""
+    measures = []
+    for name, (old, old_noise), (new, new_noise) in zip(
+        ("glare", "phantoms", "blind area"), before.T.tolist(), after.T.tolist(), strict=True
+    ):
+        least = max(SIGMAS * hypot(old_noise, new_noise), tolerance * min(old, new), _LEAST_AREA * (name != "glare"))
+        trend: Trend = "worse" if new - old > least else "better" if old - new > least else "same"
+        measures.append(Measure(name, old, old_noise, new, new_noise, trend if isfinite(old + new) else "not measured"))  # type: ignore[arg-type]
+    return tuple(measures)

@@ -1,0 +1,1 @@
+"""Whole recordings: their objects, and how two of them differ."""

@@ -1,0 +1,106 @@
+"""Did it help? Two recordings of like scenes, before and after a change."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ghostviewer.core.analysis.change import USUAL_TOLERANCE, Change, levels_of, mean_and_noise, measures_of
+from ghostviewer.core.model.arrays import Mask
+from ghostviewer.core.model.capture import Capture, EchoList, Frame, pixel_trials_of, with_pixel_trials
+from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.gsf import Gsf, parametric_gsf
+from ghostviewer.core.model.settings import Settings
+from ghostviewer.core.pipeline.corrector import Corrector
+from ghostviewer.io.description import require_timing
+from ghostviewer.io.errors import about
+from ghostviewer.workflows.drives.following import chosen_frames, results_of
+
+_ENOUGH_FRAMES = 6
+"""With fewer, the steps between frames say too little of the noise."""
+_REDRAWS = 5
+_GUESS = {"outscatter": 0.2, "core_px": 1.5, "falloff": 1.5}
+_PREDICTING_METHODS = ("published", "joint")
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    capture: Capture
+    gsf: Gsf | None = None
+    """By default the capture's own, or else the other recording's."""
+    title: str = ""
+    """What an error calls it; by default the capture's name."""
+
+    @property
+    def own_gsf(self) -> Gsf | None:
+        return self.gsf or self.capture.gsf
+
+    def __str__(self) -> str:
+        return self.title or self.capture.name
+
+
+def diff_recordings(
+    before: Recording,
+    after: Recording,
+    settings: Settings | None = None,
+    *,
+    frames: slice = slice(None),
+    tolerance: float = USUAL_TOLERANCE,
+    within: Mask | None = None,
+    on_progress: Callable[[int, int, str], object] | None = None,
+) -> Change:
+    """Each is corrected with its own GSF. The glare of both is measured against one, that of `before`."""
+    settings, cautions = settings or Settings(), []
+    if settings.method not in _PREDICTING_METHODS:
+        raise InputError(f"the method {settings.method} does not predict glare; use {' or '.join(_PREDICTING_METHODS)}")
+    if not 0 <= tolerance <= 10:
+        raise InputError(f"the tolerance must be a share from 0 to 10, not {tolerance:g}")
+    (rows, cols), theirs = before.capture.sensor.shape[:2], after.capture.sensor.shape[:2]
+    if (rows, cols) != theirs:
+        raise InputError(f"{after} has {theirs[0]} x {theirs[1]} pixels, but {before} has {rows} x {cols}")
+    yardstick = before.own_gsf or after.own_gsf
+    if yardstick is None:
+        yardstick = parametric_gsf(rows, cols, **_GUESS)
+        cautions.append("there is no GSF, so both are held against a guessed one, and only the change means much")
+    chosen, figures, done = [], [], 0
+    for side in (before, after):
+        with about(str(side)):
+            require_timing(side.capture.sensor)
+            chosen.append(chosen_frames(side.capture, frames))
+    total = sum(len(indices) + _REDRAWS * (len(indices) < _ENOUGH_FRAMES) for indices in chosen)
+    for side, indices in zip((before, after), chosen, strict=True):
+        capture, levels, redrawn = side.capture, [], []
+        with about(str(side)):
+            corrector = Corrector(capture.sensor, side.own_gsf or yardstick, settings=settings)
+            for index, frame, result in results_of(capture, corrector, indices):
+                levels.append(levels_of(result, yardstick, within))
+                done += 1
+                if len(indices) < _ENOUGH_FRAMES and index == indices[len(indices) // 2]:
+                    for seed in range(_REDRAWS):
+                        again = _redrawn(frame, capture.sensor.count_limit, np.random.default_rng(seed))
+                        redrawn.append(
+                            levels_of(corrector.correct_frame(capture, index, frame=again), yardstick, within)
+                        )
+                        done += 1
+                if on_progress:
+                    on_progress(done, total, str(side))
+        figures.append(mean_and_noise(np.array(levels), rows * cols, np.array(redrawn) if redrawn else None))
+    measures = measures_of(figures[0], figures[1], tolerance)
+    unlit = [str(side) for side, each in zip((before, after), figures, strict=True) if np.isnan(each[0, 0])]
+    if unlit:
+        cautions.append(f"no glare was found in {' or '.join(unlit)}, so it is not compared; record a reflector")
+    return Change(measures, tuple(cautions))
+
+
+def _redrawn(frame: Frame, count_limit: int | None, random: np.random.Generator) -> Frame:
+    """The frame with its photon noise drawn once more. Clipped bins stay as they are."""
+    if isinstance(frame, EchoList):
+        counts = np.fmax(frame.counts, 0)
+        jitter_bins = random.standard_normal(counts.shape) * np.nan_to_num(frame.width_bins) / np.sqrt(counts + 1)
+        return EchoList(random.poisson(counts).astype(np.float32), frame.time_bins + jitter_bins, frame.width_bins)
+    counts = np.array(frame, np.uint32)
+    live = np.flatnonzero((counts > 0) & (counts < (count_limit or counts.max())))
+    mean = counts.take(live).astype(np.float32)
+    noise = np.sqrt(mean) * random.standard_normal(len(live), np.float32)
+    counts.put(live, np.rint(mean + noise).clip(0, counts.max()).astype(np.uint32))
+    return with_pixel_trials(counts, pixel_trials_of(frame))
