@@ -32,6 +32,7 @@ from ghostviewer.io.inputs.checks import as_counts, as_echo_list, require_frame_
 _ECHO_DATASETS = {field.name: f"echoes/{field.name}" for field in fields(EchoList)}
 _ATTRIBUTES = [name for name in SENSOR_FIELDS if not name.startswith("pulse_")]
 _SENSOR_DATASETS = {"range_offset_m": None, "bad_pixels": bool, "bin_widths": float}
+_TRUTH_AXES = {"range_m": (), "label": (), "span_m": (2,), "nearest_m": (2,)}  # After frames, rows and columns.
 _CHUNK_BYTES = 2**21
 
 
@@ -46,17 +47,19 @@ def load_capture_file(path: PathLike) -> Capture:
         require_frame_fits(stored.shape[1:], stored.dtype.itemsize)
         shape = dict(zip(SHAPE_FIELDS, stored.shape[1 : 3 if has_echoes else 4], strict=False))
 
-        def has(name: str, axes: int) -> bool:
-            present = hdf5.find(file, name) is not None
-            if present and (found := hdf5.dataset(file, name).shape) != stored.shape[:axes]:
-                raise InputError(f"{name} is {shape_text(found)}, not {shape_text(stored.shape[:axes])}")
+        def has(name: str, axes: int, *further: int) -> bool:
+            present, wanted = hdf5.find(file, name) is not None, (*stored.shape[:axes], *further)
+            if present and (found := hdf5.dataset(file, name).shape) != wanted:
+                raise InputError(f"{name} is {shape_text(found)}, not {shape_text(wanted)}")
             return present
 
         if has_echoes and not all(has(name, 4) for name in _ECHO_DATASETS.values()):
             raise InputError(f"a list of echoes needs {', '.join(_ECHO_DATASETS.values())}")
         if has("pixel_trials", 3) and has_echoes:
             raise InputError("pixel_trials goes with histograms, and this is a list of echoes")
-        has_truth, has_labels = has("truth/range_m", 3), has("truth/label", 3)
+        truths = [name for name, further in _TRUTH_AXES.items() if has(f"truth/{name}", 3, *further)]
+        if ("span_m" in truths) != ("nearest_m" in truths):
+            raise InputError("truth by echo needs both truth/span_m and truth/nearest_m")
         shifts_s = hdf5.read_array(file, "time_shifts_s") if has("time_shifts_s", 1) else None
         if shifts_s is not None and not np.isfinite(shifts_s).all():
             raise InputError("time_shifts_s must be finite")
@@ -65,7 +68,7 @@ def load_capture_file(path: PathLike) -> Capture:
             build_sensor(read_description(hdf5.find(file, "sensor")), shape),
             stored.shape[0],
             partial(_read_frame, whole_path, has_echoes),
-            read_truth=partial(_read_truth, whole_path, has_labels) if has_truth else None,
+            read_truth=partial(_read_truth, whole_path, truths) if "range_m" in truths else None,
             read_firmware_range_m=partial(_read, whole_path, "firmware_range_m")
             if has("firmware_range_m", 3)
             else None,
@@ -108,9 +111,10 @@ def _read_frame(path: Path, has_echoes: bool, index: int) -> Frame:
         return with_pixel_trials(counts, trials.astype(np.int64))
 
 
-def _read_truth(path: Path, has_labels: bool, index: int) -> Truth:
-    range_m = _read(path, "truth/range_m", index)
-    return Truth(range_m, _read(path, "truth/label", index) if has_labels else np.isfinite(range_m).astype(np.uint8))
+def _read_truth(path: Path, names: list[str], index: int) -> Truth:
+    with hdf5.open_hdf5(path) as file:
+        arrays = {name: np.asarray(hdf5.dataset(file, f"truth/{name}")[index]) for name in names}
+    return Truth(**{"label": np.isfinite(arrays["range_m"]).astype(np.uint8)} | arrays)
 
 
 def read_description(group: Any) -> Description:
@@ -189,7 +193,8 @@ def _frame_arrays(capture: Capture, index: int) -> dict[str, Array]:
     else:
         raise InputError(f"frame {index} is {shape_text(frame.shape)}, not {shape_text(capture.sensor.shape)}")
     if truth := capture.truth(index):
-        arrays |= {"truth/range_m": truth.range_m, "truth/label": truth.label.astype(np.uint8)}
+        arrays |= {f"truth/{name}": values for name, values in truth.arrays.items()}
+        arrays["truth/label"] = truth.label.astype(np.uint8)
     if capture.read_firmware_range_m:
         arrays["firmware_range_m"] = capture.read_firmware_range_m(index)
     return arrays

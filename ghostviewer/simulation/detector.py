@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ghostviewer.core.model.arrays import Array, Floats
+from ghostviewer.core.model.arrays import Array, Floats, Integers
 from ghostviewer.core.model.sensor import Timing
 
 _SHORTEST_DEAD_BINS = 0.01  # Less is taken as none: the model would need over a hundred steps a bin.
@@ -52,19 +52,23 @@ def expected_detections(rate: Floats, timing: Timing, detector: Detector = FLAWL
     return cube.reshape(rate.shape)
 
 
-def noisy_counts(detected: Floats, timing: Timing, random: np.random.Generator) -> Array:
-    """(rows, cols, bins) counts drawn about `detected`, and clipped at the count limit."""
+def noisy_counts(
+    detected: Floats, timing: Timing, random: np.random.Generator, trials: Integers | None = None
+) -> Array:
+    """(rows, cols, bins) counts drawn about `detected`, and clipped at the count limit.
+
+    `trials` gives each pixel its own.
+    """
     from ghostviewer.core.kernels.threads import in_parallel
     from ghostviewer.simulation import kernels
 
+    trials = np.full(detected.shape[:2], timing.trials) if trials is None else trials.astype(int)
     if timing.dead_bins < 1:
         # A SPAD can then fire more than once in a bin.
-        counts = random.poisson(detected * timing.trials).astype(np.uint32)
+        counts = random.poisson(detected * trials[..., None].astype(detected.dtype)).astype(np.uint32)
     else:
         counts = np.empty(detected.shape, np.uint32)
         blind_bins = int(min(timing.dead_bins - 1, timing.bins))
         seeds = random.integers(2**32, size=len(counts))
-        in_parallel(
-            kernels.draw_counts, len(counts), counts, detected, int(timing.trials), blind_bins, seeds, work=counts.size
-        )
+        in_parallel(kernels.draw_counts, len(counts), counts, detected, trials, blind_bins, seeds, work=counts.size)
     return counts if timing.count_limit is None else np.minimum(counts, timing.count_limit, out=counts)

@@ -164,14 +164,14 @@ def _binomial(trials: float, chance: float) -> float:
 
 @kernel
 def draw_counts(
-    start: int, stop: int, counts: Array, detected: Floats, trials: int, blind_bins: int, seeds: Array
+    start: int, stop: int, counts: Array, detected: Floats, trials: Array, blind_bins: int, seeds: Array
 ) -> None:
     """Draw (rows, cols, bins) counts. A SPAD that fired in the `blind_bins` before a bin cannot fire in it."""
     for row in range(start, stop):
         # numba keeps one generator a thread, so a seed for each row makes the draw repeatable.
         np.random.seed(seeds[row])  # noqa: NPY002
         for col in range(counts.shape[1]):
-            free, free_share = float(trials), 1.0
+            free, free_share = float(trials[row, col]), 1.0
             for index in range(counts.shape[2]):
                 share = float(detected[row, col, index])
                 count = _binomial(free, min(share / max(free_share, 1e-12), 1.0))

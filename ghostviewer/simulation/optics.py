@@ -40,25 +40,30 @@ class Optics:
             if not 0 <= getattr(self, name) <= 10:
                 raise InputError(f"the optics' {name} must be from 0 to 10, not {getattr(self, name):g}")
 
-    def gsf(self, rows: int, cols: int) -> Gsf:
-        """Kernels at 3 x 3 places in the field, blended linearly between them."""
+    def gsf(self, rows: int, cols: int, *, margin_px: int = 0) -> Gsf:
+        """Kernels at 3 x 3 places in the field, blended linearly between them.
+
+        `margin_px` carries the same GSF on beyond each edge, where a source spreads as one on the edge does.
+        """
         smears = np.random.default_rng(self.seed).uniform(0.6, 1.4, len(_NODES) ** 2)
         places = zip(product(_NODES, _NODES), smears, strict=True)
-        kernels = np.stack([self._kernel(rows, cols, down, across, smear) for (down, across), smear in places])
+        kernels = np.stack([self._kernel(rows, cols, margin_px, place, smear) for place, smear in places])
         weights = np.einsum("ar,bc->abrc", _blend(rows), _blend(cols)).reshape(-1, rows, cols).astype(np.float32)
         delays = np.exp(-np.arange(_DELAY_STEPS) / 4)
         return Gsf(
             kernels,
-            weights,
+            np.pad(weights, [(0, 0), (margin_px, margin_px), (margin_px, margin_px)], "edge"),
             uncertainty=0.02,
             delay_shares=delays / delays.sum() if self.delay_s else None,
             delay_step_s=self.delay_s / 4,
             notes={"origin": "simulated: the true GSF of the simulated optics"},
         )
 
-    def _kernel(self, rows: int, cols: int, field_down: float, field_across: float, smear: float) -> Floats:
-        down = np.arange(1 - rows, rows, dtype=np.float32)[:, None]
-        across = np.arange(1 - cols, cols, dtype=np.float32)
+    def _kernel(self, rows: int, cols: int, margin_px: int, place: tuple[float, ...], smear: float) -> Floats:
+        (field_down, field_across), extra = place, 2 * margin_px
+        down = np.arange(1 - rows - extra, rows + extra, dtype=np.float32)[:, None]
+        across = np.arange(1 - cols - extra, cols + extra, dtype=np.float32)
+        within_frame = slice(extra, extra + 2 * rows - 1), slice(extra, extra + 2 * cols - 1)
         size, squared = max(rows, cols), down**2 + across**2
         off_axis = (field_down**2 + field_across**2) / 2
 
@@ -76,8 +81,8 @@ class Optics:
         )
         kernel = np.zeros(squared.shape, np.float32)
         for light, profile in parts:
-            profile[rows - 1, cols - 1] = 0
-            kernel += profile * (light / (profile.sum() or 1))
+            profile[rows - 1 + extra, cols - 1 + extra] = 0
+            kernel += profile * (light / (profile[within_frame].sum() or 1))
         return kernel
 
 

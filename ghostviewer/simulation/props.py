@@ -64,6 +64,17 @@ def car(x: float, z: float, *, gain: float = 400) -> Shapes:
     return (*body, *box(x, z + 0.5, (1.45, 0.5, 2.2), 0.15, bottom=0.95), *wheels, *plate(x, z - 0.02, gain=gain))
 
 
+def lorry(x: float, z: float, size: Point, albedo: float, *, tape_m: float = 0.05, gain: float = 300) -> Shapes:
+    """Seen from behind: a box of (width, height, depth) on wheels, with retroreflective tape round its back."""
+    (width, height, _), floor, tape, front = size, 0.7, Material(0.5, gain), z - 0.01
+    shapes = box(x, z, size, albedo, bottom=floor)
+    for side, level in ((-1, floor), (1, floor + height - tape_m)):
+        shapes += panel(x + side * (width - tape_m) / 2, front, floor, tape_m, height, tape)
+        shapes += panel(x, front, level, width, tape_m, tape)
+        shapes += (Ball((x + side * (width / 2 - 0.4), 0.4, z + 0.7), 0.4, Material(0.08)),)
+    return shapes
+
+
 def cone(x: float, z: float, *, gain: float = 200) -> Shapes:
     return _banded(x, z, (0, 0.25, 0.37, 0.45, 0.6, 0.72), 0.17, 0.03, gain)
 

@@ -8,6 +8,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from ghostviewer.core.model.arrays import Array, Floats, Integers
+from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.sensor import Sensor
 
@@ -64,10 +65,23 @@ class Label(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """What is really there in one frame, for scoring only. Both arrays are (rows, cols)."""
+    """What is really there in one frame, for scoring only. The range and the label are (rows, cols)."""
 
     range_m: Floats
     label: Integers
+    span_m: Floats | None = None
+    """(rows, cols, 2) least and greatest range of any surface in or beside the pixel; inf and -inf for none."""
+    nearest_m: Floats | None = None
+    """(rows, cols, 2) the same of the pixel's nearest surface that would show without glare; NaN for none."""
+
+    def __post_init__(self) -> None:
+        if (self.span_m is None) != (self.nearest_m is None):
+            raise InputError("truth by echo needs both span_m and nearest_m")
+
+    @property
+    def arrays(self) -> dict[str, Array]:
+        """Those that it has, by name."""
+        return {name: values for name, values in vars(self).items() if values is not None}
 
 
 @dataclass(frozen=True, eq=False)

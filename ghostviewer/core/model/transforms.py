@@ -75,6 +75,9 @@ def _moved(capture: AnyCapture, rows: range, cols: range) -> AnyCapture:
         trials = pixel_trials_of(frame)
         return with_pixel_trials(_pixels(frame, rows, cols), None if trials is None else _pixels(trials, rows, cols))
 
+    def moved_truth(truth: Truth) -> Truth:
+        return Truth(**{name: _pixels(values, rows, cols) for name, values in truth.arrays.items()})
+
     read_truth, read_firmware = capture.read_truth, capture.read_firmware_range_m
     return replace(
         capture,
@@ -82,7 +85,7 @@ def _moved(capture: AnyCapture, rows: range, cols: range) -> AnyCapture:
         gsf=capture.gsf and _moved_gsf(capture.gsf, rows, cols),
         poses=None if capture.poses is None else capture.poses * [cols.step, rows.step, 1, 1],
         read_frame=read_frame,
-        read_truth=read_truth and (lambda i: Truth(*(_pixels(a, rows, cols) for a in vars(read_truth(i)).values()))),
+        read_truth=read_truth and (lambda index: moved_truth(read_truth(index))),
         read_firmware_range_m=read_firmware and (lambda index: _pixels(read_firmware(index), rows, cols)),
     )
 
