@@ -4,6 +4,7 @@ from .calibration.sensor.fit import estimate_timing as estimate_timing
 from .calibration.sensor.fit import with_estimates as with_estimates
 from .calibration.spots.fit import gsf_from_spots as gsf_from_spots
 from .core.analysis.metrics import score as score
+from .core.analysis.obstacles import score_obstacles as score_obstacles
 from .core.methods.chain import binomial_confidence as binomial_confidence
 from .core.methods.chain import measured_echoes as measured_echoes
 from .core.methods.chain import pileup_corrected as pileup_corrected
