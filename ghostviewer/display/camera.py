@@ -11,8 +11,13 @@ from ghostviewer.core.model.arrays import Floats
 VIEW_ANGLES_DEG = {"oblique": (28.0, 20.0), "front": (0.0, 0.0), "top": (0.0, 90.0), "side": (90.0, 0.0)}
 """Azimuth and elevation of the named views."""
 
+DEPTH_SPAN = 100.0
+"""Depth is 0 at the target, 1 at infinity and -1 halfway to the camera. Nothing is drawn beyond this, either way."""
+NEARNESS_AT_TARGET = 100.0
+"""A picture keeps this times (1 - depth) in one byte, from which its edges are shaded."""
+
 _FOCAL = 1 / tan(radians(35 / 2))
-_NEAREST, _FARTHEST = 0.01, 200.0  # Clipping planes, in distances to the target.
+_FLATTENS_FROM_DEG = 60.0
 
 
 @dataclass(frozen=True)
@@ -33,25 +38,26 @@ class Camera:
         down = np.array([sin(azimuth) * sin(elevation), cos(elevation), -cos(azimuth) * sin(elevation)])
         return np.array([right, down, forward])
 
-    @cached_property
-    def _placement(self) -> Floats:
-        """(3, 4) from homogeneous points to right, down and depth."""
-        return np.column_stack([self.axes, np.array([0, 0, self.distance_m]) - self.axes @ self.target_m])
+    @property
+    def is_overhead(self) -> bool:
+        return self.elevation_deg > _FLATTENS_FROM_DEG
 
     def matrix(self, width: float, height: float) -> Floats:
-        """(4, 4) from homogeneous points to OpenGL's clip space, but with y down. Its last row gives depth."""
-        right, down, depth = self._placement
-        near, far = _NEAREST * self.distance_m, _FARTHEST * self.distance_m
-        clip_depth = (depth * (far + near) - np.array([0, 0, 0, 2 * far * near])) / (far - near)
-        scale = _FOCAL * min(width, height)
-        return np.array([right * scale / width, down * scale / height, clip_depth, depth], np.float32)
+        """(4, 4) from homogeneous points to OpenGL's clip space, but with y down.
+
+        Perspective fades as the camera rises, so that the view from the top is a plan, true to scale.
+        """
+        right, down, ahead = np.column_stack([self.axes, -self.axes @ self.target_m]) / self.distance_m
+        perspective = min((90 - abs(self.elevation_deg)) / (90 - _FLATTENS_FROM_DEG), 1)
+        scale, weight = _FOCAL * min(width, height), perspective * ahead + [0, 0, 0, 1]
+        return np.array([right * scale / width, down * scale / height, ahead / DEPTH_SPAN, weight], np.float32)
 
     def project(self, points_m: Floats, width: float, height: float) -> tuple[Floats, Floats, Floats]:
         """x and y in the picture, and depth, of (n, 3) points. All are NaN for a point behind the camera."""
-        matrix = self.matrix(width, height)[[0, 1, 3]]
-        x, y, depth = np.einsum("ij,nj->in", matrix[:, :3], points_m) + matrix[:, 3:]
-        depth[depth < _NEAREST * self.distance_m] = np.nan
-        return (x / depth + 1) * (width / 2), (y / depth + 1) * (height / 2), depth
+        matrix = self.matrix(width, height)
+        x, y, depth, weight = np.einsum("ij,nj->in", matrix[:, :3], points_m) + matrix[:, 3:]
+        weight[abs(depth) >= weight] = np.nan
+        return (x / weight + 1) * (width / 2), (y / weight + 1) * (height / 2), DEPTH_SPAN * depth / weight
 
     def turned(self, azimuth_deg: float, elevation_deg: float = 0.0) -> "Camera":
         elevation_deg = min(max(self.elevation_deg + elevation_deg, -90), 90)
@@ -79,5 +85,5 @@ def camera_showing(points_m: Floats, view: str = "oblique") -> Camera:
     seen = points_m[:: len(points_m) // 4000 + 1] @ camera.axes.T
     centre = np.percentile(seen, (1, 99), axis=0).mean(0)
     seen -= centre
-    needed_m = np.percentile(abs(seen[:, :2]).max(1) * _FOCAL - seen[:, 2], 98)
+    needed_m = np.percentile(abs(seen[:, :2]).max(1) * _FOCAL - seen[:, 2] * (not camera.is_overhead), 98)
     return replace(camera, distance_m=max(1.05 * float(needed_m), 0.05)).aimed_at(centre @ camera.axes)

@@ -111,7 +111,7 @@ def pick_file(monkeypatch):
 def opengl(qapp):
     """Clouds are drawn through OpenGL. Without any the test skips, unless GHOSTVIEWER_REQUIRE_GL=1."""
     renderer.make_surface()
-    starter = threading.Thread(target=renderer.start_opengl)
+    starter = threading.Thread(target=renderer.start_opengl, kwargs={"even_in_software": True})
     starter.start()
     starter.join()
     if not renderer.uses_opengl:

@@ -7,13 +7,18 @@ import pytest
 from PySide6.QtCore import QPointF, Qt
 
 from ghostviewer.app.widgets.cloud.point_renderer import renderer
+from ghostviewer.app.widgets.cloud.section import SectionHandles
 from ghostviewer.app.widgets.cloud.view import ruler_text
-from ghostviewer.core.analysis.counts import ghost_points
+from ghostviewer.core.analysis.counts import counts_of, ghost_points
+from ghostviewer.core.analysis.regions import polygon
 from ghostviewer.core.model.result import Status, Verdict
 from ghostviewer.display.camera import camera_showing
+from ghostviewer.display.cloud import cloud_of
 from ghostviewer.display.colours import rgb
+from ghostviewer.display.drawing import Look, draw_cloud
 from ghostviewer.display.layers import STATUS_CATEGORIES, VERDICT_CATEGORIES
-from ghostviewer.display.splat import splat
+from ghostviewer.simulation import simulate
+from ghostviewer.workflows.session.documents import Document
 from ghostviewer.workflows.session.view_state import Pixel
 from tests.app.driving import choose, click, colour_at, drag, pick, press, scroll, settle
 
@@ -21,14 +26,16 @@ GHOST_COLOUR = rgb(VERDICT_CATEGORIES[Verdict.GHOST].colour)
 
 
 def painted(view, colour):
-    """How many of the widget's pixels have this colour, the legend at its foot left out."""
+    """How many of the widget's pixels have this colour in any shade, the legend at its foot left out."""
     image = view.grab().toImage()
     pixels = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), -1, 4)
-    return int((pixels[:-30, :, 2::-1] == colour).all(-1).sum())
+    pixels = pixels[:-30, :, 2::-1].astype(float)
+    shade = pixels.max(-1, keepdims=True) / max(colour)
+    return int(((abs(pixels - shade * colour) < 3).all(-1) & (shade[..., 0] > 0.3)).sum())
 
 
 def ranges(view):
-    return np.sort(np.linalg.norm(view.cloud.points_m, axis=1))
+    return np.sort(np.linalg.norm(view.cloud.points_m[view.cloud.colours[:, 3] == 255], axis=1))
 
 
 def test_before_and_after_with_ghosts_shown_highlighted_or_hidden(window):
@@ -36,10 +43,15 @@ def test_before_and_after_with_ghosts_shown_highlighted_or_hidden(window):
     view, kept = panel.view, np.sort(result.range_m[np.isfinite(result.range_m)])
     pick(panel.menu, "Blinded zones")
     settle(window)
-    assert len(view.cloud.points_m) == len(kept) + ghost_points(result).sum()
-    assert painted(view, GHOST_COLOUR) > 200
+    doubtful = (result.echo_verdict == Verdict.DOUBTFUL).any(-1).sum()
+    assert len(view.cloud.points_m) == len(kept) + ghost_points(result).sum() + doubtful
+    assert painted(view, GHOST_COLOUR) == 0
+    press(window, "B")
+    assert painted(view, GHOST_COLOUR) > 2000
+    press(window, "B")
     press(window, "G")
     assert panel.ghosts.currentText() == "Ghosts hidden"
+    assert len(view.cloud.points_m) == len(kept) + doubtful
     np.testing.assert_allclose(ranges(view), kept, rtol=1e-5)
     choose(panel.ghosts, "Ghosts shown")
     press(window, "B")
@@ -52,11 +64,13 @@ def test_colour_echoes_verdicts_size_and_guides(window):
     panel, result = window.panel("cloud"), window.state.result
     view, real = panel.view, rgb(VERDICT_CATEGORIES[Verdict.REAL].colour)
     pick(panel.menu, "Blinded zones")
+    pick(panel.menu, "Solid surfaces")
     pick(panel.menu, "Colour by", "Verdict")
     pick(panel.menu, "Echoes", "All echoes")
     settle(window)
     assert view.cloud.scale.layer.title == "Verdict"
-    assert len(view.cloud.points_m) == (result.echo_kept | (result.echo_verdict == Verdict.GHOST)).sum()
+    hidden = Verdict.NONE, *window.state.cloud_style.value.hidden_verdicts
+    assert len(view.cloud.points_m) == np.isin(result.echo_verdict, hidden, invert=True).sum()
     pick(panel.menu, "Echoes", "Echo 2")
     settle(window)
     assert set(view.cloud.slots) == {1}
@@ -83,7 +97,8 @@ def test_blinded_pixels_never_look_like_free_space(window):
     blinded, view = STATUS_CATEGORIES[Status.BLINDED], window.panel("maps").cells[1].view
     assert colour_at(view, view.position_of(Pixel(4, 4))) == rgb(blinded.colour)
     assert painted(window.panel("cloud").view, rgb(blinded.colour)) > 100
-    assert (window.panel("cloud").view.cloud.slots < 0).sum() < 30  # An outline, and no surface of 36 points.
+    cloud = window.panel("cloud").view.cloud
+    assert (cloud.colours[cloud.slots < 0, 3] == 255).sum() < 30  # An outline, and no surface of 36 points.
     assert blinded in view.picture.scale.extras
     assert blinded in window.panel("cloud").view.cloud.scale.extras
 
@@ -132,28 +147,70 @@ def test_the_ruler_measures_between_two_points(window):
     assert not view.marks.ruler
 
 
-@pytest.mark.parametrize("size_px", [1, 3])
-def test_opengl_draws_what_numpy_draws(opengl, size_px):
-    random = np.random.default_rng(0)
-    points_m = random.normal((0, 0, 5), (1, 0.3, 1), (3000, 3)).astype(np.float32)
-    colours = np.c_[random.integers(0, 256, (3000, 3)), np.full(3000, 255)].astype(np.uint8)
-    camera = camera_showing(points_m)
-    drawn = opengl.draw(points_m, colours, camera, 301, 200, size_px)
-    expected = splat(points_m, colours, camera, 301, 200, size_px=size_px)
-    assert opengl.uses_opengl
-    assert (drawn == expected).all(-1)[expected[..., 3] > 0].mean() > 0.95
+def test_a_handle_of_the_section_box_cuts_the_cloud(window):
+    panel = window.panel("cloud")
+    view, whole = panel.view, len(panel.view.cloud.points_m)
+    press(window, "2")
+    click(panel.section_button)
+    settle(window)
+    box, camera = window.state.cloud_style.value.section, view.camera
+    far_face, target_m = SectionHandles(box, camera, view.width(), view.height()).places[5], np.array([0, 0, 5.0])
+    drag(view, QPointF(*far_face), QPointF(far_face[0], view.position_of(target_m).y()))
+    settle(window)
+    cut = window.state.cloud_style.value.section
+    assert cut.high_m == pytest.approx((*box.high_m[:2], 5), abs=0.01)
+    assert (cut.low_m, view.camera) == (box.low_m, camera)
+    assert 4.8 < view.cloud.points_m[:, 2].max() <= cut.high_m[2]
+    click(panel.section_button)
+    settle(window)
+    assert len(view.cloud.points_m) == whole
+
+
+def test_a_region_is_outlined_with_its_ghost_points(window):
+    view, result = window.panel("cloud").view, window.state.result
+    region = polygon([(10, 5), (40, 5), (40, 50)], 48, 64)
+    window.state.add_region(region)
+    settle(window)
+    count = counts_of(result, region.mask(48, 64)).ghost_points
+    assert [words for _, words, _ in view.marks.tags] == [f"R1: {count} ghost points"]
+    outlined = view.cloud.pixels[(view.cloud.colours[:, :3] == 255).all(1)]
+    assert count > 0
+    assert len(outlined) > 80
+    assert region.mask(48, 64).take(outlined).all()
+
+
+def test_the_camera_and_the_section_are_fitted_to_a_new_capture(window, rig):
+    view = window.panel("cloud").view
+    click(window.panel("cloud").section_button)
+    indoors_m = view.camera.distance_m
+    window.state.open(Document(replace(simulate("street", rig), gsf=rig.gsf)))
+    settle(window)
+    assert view.section is None
+    assert view.camera == camera_showing(view.cloud.points_m)
+    assert view.camera.distance_m > 1.2 * indoors_m
+
+
+@pytest.mark.parametrize("look", [Look(), Look(3, solid=False, shaded=False)])
+def test_opengl_draws_what_our_own_loops_draw(opengl, window, look):
+    cloud = cloud_of(window.state.result)
+    for view in ("oblique", "top"):
+        camera = camera_showing(cloud.points_m, view)
+        drawn, expected = opengl.draw(cloud, camera, 301, 200, look), draw_cloud(cloud, camera, 301, 200, look)
+        assert opengl.uses_opengl
+        assert (abs(drawn.astype(int) - expected) < 12).all(-1)[expected[..., 3] > 0].mean() > 0.95
 
 
 def test_the_window_draws_its_cloud_through_opengl(opengl, window, monkeypatch):
-    monkeypatch.setattr("ghostviewer.app.widgets.cloud.point_renderer.splat", None)
-    press(window, "1")
+    monkeypatch.setattr("ghostviewer.app.widgets.cloud.point_renderer.fill_in_software", None)
+    press(window, "B")
     assert painted(window.panel("cloud").view, GHOST_COLOUR) > 200
 
 
 def test_without_opengl_the_cloud_is_still_drawn(window, monkeypatch):
     monkeypatch.setattr("PySide6.QtGui.QOpenGLContext.create", lambda _: False)
     renderer.make_surface()
-    renderer.start_opengl()
+    renderer.start_opengl(even_in_software=True)
     assert not renderer.uses_opengl
     renderer.stop_opengl()
+    press(window, "B")
     assert painted(window.panel("cloud").view, GHOST_COLOUR) > 200

@@ -33,7 +33,7 @@ def test_an_orbit_turns_and_shows_ghosts_on_the_left_only(tmp_path, name):
     frames, rate_hz = decoded(tmp_path / name)
     assert (len(frames), frames[0].shape, rate_hz) == (4, (400, 800, 3), 30)
     assert abs(frames[1] - frames[0]).mean() > 3
-    red = (frames[0][:330, :, 0] > 200) & (frames[0][:330, :, 2] < 70) & (frames[0][:330, :, 1] < 110)
+    red = (frames[0][:330, :, 0] > 150) & (frames[0][:330, :, 2] < 70) & (frames[0][:330, :, 1] < 110)
     assert red[:, :400].sum() > 1000 > 20 > red[:, 400:].sum()
 
 

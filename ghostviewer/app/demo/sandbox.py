@@ -21,11 +21,12 @@ from ghostviewer.app.widgets.choosing import ask_save_file
 from ghostviewer.app.widgets.errors import describe
 from ghostviewer.core.pipeline.method_table import METHODS
 from ghostviewer.display.camera import Camera
+from ghostviewer.display.cloud import GHOST
 from ghostviewer.io.atomic import require_extension
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.simulation import SCENES
 from ghostviewer.workflows.presenting.sandbox import FULL_SIZE, PREVIEW_SIZE, Knobs, play, sandbox_capture
-from ghostviewer.workflows.presenting.story import BACKDROP, GHOST, RECOVERED, Story, StoryView
+from ghostviewer.workflows.presenting.story import BACKDROP, RECOVERED, Story, StoryView
 from ghostviewer.workflows.session.documents import Document
 
 

@@ -13,7 +13,8 @@ from ghostviewer.app.demo.zones import Zones, draw_zones
 from ghostviewer.core.analysis.regions import Region
 from ghostviewer.core.model.lens import points_from_ranges
 from ghostviewer.display.camera import Camera
-from ghostviewer.workflows.presenting.story import BACKDROP, GHOST, RECOVERED, Headline, StoryView
+from ghostviewer.display.cloud import GHOST
+from ghostviewer.workflows.presenting.story import BACKDROP, RECOVERED, Headline, StoryView, fitted_camera
 from ghostviewer.workflows.presenting.tour import STEPS, Slide
 
 PAGE = QRectF(0, 0, 1920, 1080)
@@ -140,7 +141,7 @@ def _paint_clouds(painter: QPainter, slide: Slide, moment: Moment) -> None:
         row, col = slide.pixel
         at = np.s_[row : row + 1, col : col + 1]
         point_m = points_from_ranges(slide.view.range_m[at], slide.view.rays[at])[0]
-        x, y, _ = moment.camera.project(point_m, STAGE.width(), STAGE.height())
+        x, y, _ = fitted_camera(moment.camera, *(size := (STAGE.width(), STAGE.height()))).project(point_m, *size)
         if STAGE.contains(place := STAGE.topLeft() + QPointF(x[0], y[0])) and np.isfinite(x[0]):
             _paint_ring(painter, place, 16)
 

@@ -1,10 +1,11 @@
-"""Drawing a story's views with QPainter, so that they need no OpenGL and nothing to compile."""
+"""Drawing a story's views with QPainter, so that they need no OpenGL."""
 
 from collections.abc import Iterable
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFont, QPainter
 
+from ghostviewer.app.widgets.cloud.view import image_of_drawing
 from ghostviewer.app.widgets.painting import image_of
 from ghostviewer.display.camera import Camera
 from ghostviewer.display.layers import Category
@@ -39,7 +40,8 @@ def draw_view(painter: QPainter, view: StoryView, camera: Camera, area: QRectF) 
     size = painter.deviceTransform().mapRect(area).size()
     size *= min(1, (_MOST_PIXELS / max(size.width() * size.height(), 1)) ** 0.5)
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
-    painter.drawImage(area, image_of(view.picture(camera, max(round(size.width()), 1), max(round(size.height()), 1))))
+    width, height = max(round(size.width()), 1), max(round(size.height()), 1)
+    painter.drawImage(area, image_of_drawing(view.drawing(camera, width, height)))
 
 
 def set_type(painter: QPainter, size_px: float, colour: str, *, bold: bool = False) -> None:

@@ -9,12 +9,13 @@ from PySide6.QtGui import QColor, QImage, QPainter
 from ghostviewer.app.demo import stage
 from ghostviewer.core.analysis.regions import Region
 from ghostviewer.core.model.result import Result, Status, Verdict
+from ghostviewer.display.cloud import DOUBTFUL, GHOST, INFERRED
 from ghostviewer.display.layers import STATUS_CATEGORIES, Category
-from ghostviewer.workflows.presenting.story import BACKDROP, GHOST, RECOVERED, SURFACE
+from ghostviewer.workflows.presenting.story import BACKDROP, RECOVERED, SURFACE
 
 MOST_ZONES_A_SIDE = 8
-_BEFORE = dict.fromkeys((Verdict.REAL, Verdict.RECOVERED, Verdict.INFERRED), SURFACE) | {Verdict.GHOST: GHOST}
-_AFTER = {Verdict.REAL: SURFACE, Verdict.RECOVERED: RECOVERED, Verdict.INFERRED: STATUS_CATEGORIES[Status.INFERRED]}
+_AFTER = {Verdict.REAL: SURFACE, Verdict.RECOVERED: RECOVERED, Verdict.INFERRED: INFERRED, Verdict.DOUBTFUL: DOUBTFUL}
+_BEFORE = dict.fromkeys(_AFTER, SURFACE) | {Verdict.GHOST: GHOST, Verdict.DOUBTFUL: DOUBTFUL}
 _TALLEST_LINE = 64.0
 
 

@@ -134,6 +134,7 @@ class AppState(QObject):
                 self.regions.set(())
                 self.viewport.set(Viewport())
             self.histogram_style.set(replace(self.histogram_style.value, region=None))
+            self.cloud_style.set(replace(self.cloud_style.value, section=None))
             self.gsf.set(gsf or document.own_gsf or self._kept_gsf(before, document))
             self.frame_index.set(frame.index)
             self.shown.set(Shown(document, frame))

@@ -10,6 +10,7 @@ from ghostviewer.core.model.capture import EchoList
 from ghostviewer.core.model.pulse import gaussian_pulse
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.pipeline.corrector import Corrector
+from ghostviewer.display.drawing import compile_drawing
 
 
 def compile_late_stages() -> None:
@@ -20,3 +21,4 @@ def compile_late_stages() -> None:
 
 if __name__ == "__main__":
     compile_late_stages()
+    compile_drawing()

@@ -1,12 +1,10 @@
 """The point cloud, with a second one beside it during a comparison."""
 
-import math
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from PySide6.QtGui import QResizeEvent
 
 from ghostviewer.app.panels.panel import Panel
 from ghostviewer.app.session.inspector import Inspector
@@ -14,6 +12,7 @@ from ghostviewer.app.session.shown import Shown
 from ghostviewer.app.session.state import AppState
 from ghostviewer.app.widgets.basic import STRETCH, Choice, menu_button, row, tool_button
 from ghostviewer.app.widgets.cloud.guides import frustum, range_grid
+from ghostviewer.app.widgets.cloud.point_renderer import renderer
 from ghostviewer.app.widgets.cloud.view import CloudMarks, CloudView, ruler_text
 from ghostviewer.app.widgets.menus import add_choices, add_submenu, add_toggle, echo_titles, layer_choices
 from ghostviewer.app.widgets.painting import SOURCE_COLOUR
@@ -22,13 +21,25 @@ from ghostviewer.core.analysis.regions import ignored_pixels
 from ghostviewer.core.model.arrays import Floats, Mask
 from ghostviewer.core.model.result import Result, Verdict
 from ghostviewer.display.camera import VIEW_ANGLES_DEG, camera_showing
-from ghostviewer.display.cloud import Cloud, cloud_of, cloud_of_ranges
-from ghostviewer.display.colours import rgb
-from ghostviewer.display.layers import VERDICT_CATEGORIES, Category
+from ghostviewer.display.cloud import cloud_of, cloud_of_ranges
+from ghostviewer.display.drawing import Look
+from ghostviewer.display.highlights import with_regions, with_sources_lit
+from ghostviewer.display.layers import VERDICT_CATEGORIES
+from ghostviewer.display.overlays import with_clear_fan
+from ghostviewer.display.points import Box, Cloud
 from ghostviewer.workflows.session.view_state import Pixel
 
 _AFTER_THE_MAPS_MS = 6
-_USUAL_SIDE_PX = 420
+_FEW_PIXELS, _ZONE_DOT_PX = 256, 8  # So few are drawn as large dots: their patches would hide each other.
+_SECTION_SHARES = (0.5, 99.5)  # A new section box holds these percentiles of the points, so that it starts in view.
+_TOGGLES = {
+    "solid": "Solid surfaces",
+    "shaded": "Depth shading",
+    "blinded": "Blinded zones",
+    "clear": "Known-clear fan",
+    "grid": "Range grid",
+    "frustum": "Sensor frustum",
+}
 
 
 class CloudPanel(Panel):
@@ -42,14 +53,19 @@ class CloudPanel(Panel):
         self.ruler: tuple[Floats, ...] = ()
         self._result: Result | None = None
         """The one that the clouds were built from, which may lag behind the state's."""
+        self._whole: Cloud | None = None
+        self._whole_other: Cloud | None = None
+        self._built_for: object = None
         self._plain: Cloud | None = None
+        """Cut to the section box, with nothing lit."""
         self._other: Cloud | None = None
+        self._region_tags: tuple[tuple[Floats, str, str], ...] = ()
         self._lit: tuple[object, ...] = ()
         self._guides_for: object = None
 
         self.stage = Choice({"before": "Before", "after": "After"}, "The cloud before or after the correction (B).")
         ghosts = {mode: f"Ghosts {mode}" for mode in ("shown", "highlighted", "hidden")}
-        self.ghosts = Choice(ghosts, "How the echoes judged to be ghosts are drawn (G).")
+        self.ghosts = Choice(ghosts, "How ghosts are drawn; after the correction, as a faint trace at most (G).")
         self.stage.chosen.connect(lambda stage: self._restyle(stage=stage))
         self.ghosts.chosen.connect(lambda mode: self._restyle(ghosts=mode))
         views, self.view_menu = menu_button("View", "Look from the front, the top or the side.")
@@ -60,10 +76,13 @@ class CloudPanel(Panel):
         self.ruler_button = tool_button(
             "Ruler", "Click two points to measure between them (M).", self._toggle_ruler, icon="ruler", checkable=True
         )
-        self.controls = [self.stage, self.ghosts, STRETCH, views, self.ruler_button, options]
+        section_tip = "Show only what lies inside a box. Drag its handles."
+        self.section_button = tool_button("Section box", section_tip, self._toggle_section, icon="box", checkable=True)
+        self.controls = [self.stage, self.ghosts, STRETCH, views, self.section_button, self.ruler_button, options]
 
         for view in (self.view, self.other_view):
             view.camera_changed.connect(state.camera.set)
+            view.section_changed.connect(lambda box: self._restyle(section=box))
             view.clicked.connect(lambda index, view=view: self._click(view, index))
             view.pin_requested.connect(lambda index, view=view: state.toggle_pin(self._pixel_of(view, index)))
         self._redraw_timer.setInterval(_AFTER_THE_MAPS_MS)
@@ -74,41 +93,54 @@ class CloudPanel(Panel):
 
     def look_from(self, view: str) -> None:
         if self._plain:
-            self.state.camera.set(camera_showing(self._plain.points_m, view))
+            self.state.camera.set(camera_showing(self._plain.points_m[self._plain.pixels >= 0], view))
 
     def _build(self) -> None:
         shown, style = self.state.shown.value, self.state.cloud_style.value
         self.stage.show_value(style.stage)
         self.ghosts.show_value(style.ghosts)
-        self._result, self._plain, self._other = self.state.result, None, None
-        if shown and shown.result and shown.result.sensor.lens:
-            ignored = ignored_pixels(self.state.regions.value, *shown.result.status.shape)
-            self._plain = cloud_of(shown.result, style, truth=shown.frame.truth, ignored=ignored)
-            self._other = self._compared_cloud(shown, self._plain, ignored)
-            self._show_guides(shown, self._plain, shown.result.sensor.rays)
-        self._size_points()
+        self.section_button.setChecked(style.section is not None)
+        if self.state.result and not renderer.prepared:
+            again = partial(self.redraw_soon, self._build)
+            self.state.analysis.submit("Drawing", lambda _: renderer.prepare(), lambda _: again(), on_cancel=again)
+            return
+        # Dragging the section box only cuts the same cloud anew.
+        wanted = shown, replace(style, section=None), self.state.regions.value
+        if wanted != self._built_for:
+            self._built_for = wanted
+            self._build_whole(shown)
+        self._plain, self._other = (
+            cloud.part(style.section.holds(cloud.points_m)) if cloud and style.section else cloud
+            for cloud in (self._whole, self._whole_other)
+        )
+        few = self._result is not None and self._result.status.size < _FEW_PIXELS
+        for view in (self.view, self.other_view):
+            view.look = Look(style.point_size_px + _ZONE_DOT_PX * few, style.solid and not few, style.shaded)
+            view.section = style.section
         self._lit = ()
         self._show_camera()
         self._show_marks()
         self._show_message()
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self._size_points()
-
-    def _size_points(self) -> None:
-        """The chosen size, enlarged where a big view or a sensor of few pixels would leave the points far apart."""
-        pixels = self._result.status.size if self._result else math.inf
-        size = self.state.cloud_style.value.point_size_px + (6 if pixels < 300 else pixels < 10_000)
-        growth = max(min(self.width(), self.height()) / _USUAL_SIDE_PX, 1)
-        self.view.point_size_px = self.other_view.point_size_px = round(size * growth)
+    def _build_whole(self, shown: Shown | None) -> None:
+        style, regions = self.state.cloud_style.value, self.state.regions.value
+        self._result, self._whole, self._whole_other = self.state.result, None, None
+        if shown and (result := shown.result) and result.sensor.lens:
+            ignored = ignored_pixels(regions, *result.status.shape)
+            cloud = cloud_of(result, style, truth=shown.frame.truth, ignored=ignored)
+            self._show_guides(shown, cloud, result.sensor.rays)
+            self._whole_other = self._compared_cloud(shown, cloud, ignored)
+            cloud, self._region_tags = with_regions(cloud, result, regions)
+            self._whole = with_clear_fan(cloud, result) if style.clear else cloud
 
     def _compared_cloud(self, shown: Shown, ours: Cloud, ignored: Mask) -> Cloud | None:
         compared, sensor = shown.compared, shown.document.capture.sensor
         if compared is None or compared.range_m is None:
             return None
         if compared.result and compared.result.sensor.lens:
-            return cloud_of(compared.result, self.state.cloud_style.value, truth=shown.frame.truth, ignored=ignored)
+            style, truth = self.state.cloud_style.value, shown.frame.truth
+            cloud = cloud_of(compared.result, style, truth=truth, ignored=ignored, levels=ours.scale.levels)
+            return with_clear_fan(cloud, compared.result) if style.clear else cloud
         return cloud_of_ranges(np.where(ignored, np.nan, compared.range_m), sensor.rays, ours.scale)
 
     def _show_guides(self, shown: Shown, cloud: Cloud, rays: Floats) -> None:
@@ -120,7 +152,9 @@ class CloudPanel(Panel):
             self.view.guides = self.other_view.guides = tuple(make(cloud.points_m, rays) for make in makers)
 
     def _show_camera(self) -> None:
-        if self.state.camera.value is None and self._plain and len(self._plain.points_m):
+        # Until it is rebuilt, the cloud may still be that of the last capture.
+        is_current = self._result is self.state.result
+        if self.state.camera.value is None and is_current and self._plain and len(self._plain.points_m):
             self.look_from("oblique")
         if camera := self.state.camera.value:
             self.view.show_camera(camera)
@@ -129,9 +163,9 @@ class CloudPanel(Panel):
     def _show_message(self) -> None:
         if self._plain is None:
             lacks_lens = "The sensor's description lacks a lens (fx, fy, cx, cy), so ranges cannot become points."
-            progress = self.state.preview.queue.progress.value
+            progress, result = self.state.preview.queue.progress.value, self.state.result
             waiting = f"{progress.text}…" if progress else self.waiting_message()
-            self.view.show_cloud(None, lacks_lens if self.state.result else waiting)
+            self.view.show_cloud(None, lacks_lens if result and not result.sensor.lens else waiting)
             self.other_view.hide()
 
     def _show_marks(self) -> None:
@@ -155,9 +189,10 @@ class CloudPanel(Panel):
             tuple((point, colour) for point, colour in pins if point is not None),
             tuple((result.sensor.rays[source.row, source.col] * source.range_m, text) for source, text in sources),
             self.ruler,
+            self._region_tags,
         )
         self.view.show_marks(marks)
-        self.other_view.show_marks(replace(marks, sources=()))
+        self.other_view.show_marks(replace(marks, sources=(), tags=()))
 
     def _show_clouds(self, cloud: Cloud) -> None:
         shown, wiping = self.state.shown.value, self.state.compare_mode.value == "wipe"
@@ -171,18 +206,12 @@ class CloudPanel(Panel):
         self.other_view.title, self.view.title = titles if self._other else ("", "")
 
     def _lit_up(self, cloud: Cloud, result: Result) -> Cloud:
-        """The cloud with the selected echo's sources lit; for a source, all but its ghosts is dimmed."""
         finding, effect = self.inspector.current_finding, self.inspector.selected_effect
         if finding is None or not finding.lit_sources:
             return cloud
-        colours, echoes = cloud.colours.copy(), cloud.pixels * result.echo_verdict.shape[-1] + cloud.slots
-        if effect and effect.ghost_count:
-            others = ~effect.ghosts.take(echoes) | (cloud.slots < 0)
-            colours[others, :3] = (colours[others, :3] >> 2) + 80
         members = np.concatenate([source.members for source, _ in finding.lit_sources])
-        colours[np.isin(echoes, members) & (cloud.slots >= 0), :3] = rgb(SOURCE_COLOUR)
-        extras = (*cloud.scale.extras, Category(-1, "Glare source", SOURCE_COLOUR))
-        return replace(cloud, colours=colours, scale=cloud.scale.with_extras(extras))
+        ghosts = effect.ghosts if effect and effect.ghost_count else None
+        return with_sources_lit(cloud, result, members, ghosts, SOURCE_COLOUR)
 
     def _point_of(self, pixel: Pixel) -> Floats | None:
         cloud, result = self._plain, self._result
@@ -212,6 +241,13 @@ class CloudPanel(Panel):
     def _toggle_ruler(self) -> None:
         self.state.command_requested.emit("tool.ruler")
 
+    def _toggle_section(self) -> None:
+        box = None
+        if self.state.cloud_style.value.section is None and self._whole and len(self._whole.points_m):
+            box = Box.around(np.percentile(self._whole.points_m, _SECTION_SHARES, axis=0), margin_m=0.02)
+        self.section_button.setChecked(box is not None)
+        self._restyle(section=box)
+
     def _restyle(self, **values: Any) -> None:
         self.state.cloud_style.set(replace(self.state.cloud_style.value, **values))
 
@@ -231,9 +267,11 @@ class CloudPanel(Panel):
         sizes = {size: str(size) for size in (1, 2, 3, 4, 6, 8)}
         add_choices(menu, sizes, style.point_size_px, lambda px: self._restyle(point_size_px=px), submenu="Point size")
         menu.addSeparator()
-        add_toggle(menu, "Blinded zones", style.blinded, lambda on: self._restyle(blinded=on))
-        add_toggle(menu, "Range grid", style.grid, lambda on: self._restyle(grid=on))
-        add_toggle(menu, "Sensor frustum", style.frustum, lambda on: self._restyle(frustum=on))
+        for name, title in _TOGGLES.items():
+            add_toggle(menu, title, getattr(style, name), partial(self._switch, name))
+
+    def _switch(self, name: str, on: bool) -> None:
+        self._restyle(**{name: on})
 
     def _hide_verdicts(self, hidden: tuple[int, ...], _: bool) -> None:
         self._restyle(hidden_verdicts=hidden)

@@ -8,8 +8,9 @@ from ghostviewer.core.explain.pixel import EchoExplanation, PixelExplanation
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.capture import EchoList, Frame
 from ghostviewer.core.model.result import Result, Verdict
+from ghostviewer.display.cloud import DOUBTFUL, GHOST
 from ghostviewer.display.layers import VERDICT_CATEGORIES
-from ghostviewer.workflows.presenting.story import GHOST, RECOVERED, SURFACE
+from ghostviewer.workflows.presenting.story import RECOVERED, SURFACE
 
 HISTOGRAM_LEGEND = SURFACE._replace(title="Light from the scene"), GHOST._replace(title="Glare")
 WIDTH, HEIGHT = 1200, 760
@@ -18,6 +19,7 @@ _INK, _RULE = "#a9b6c8", "#263246"
 _LABELLED = {
     Verdict.REAL: "#a5d2f5",
     Verdict.GHOST: GHOST.colour,
+    Verdict.DOUBTFUL: DOUBTFUL.colour,
     Verdict.RECOVERED: RECOVERED.colour,
     Verdict.INFERRED: VERDICT_CATEGORIES[Verdict.INFERRED].colour,
 }

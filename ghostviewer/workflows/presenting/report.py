@@ -17,17 +17,17 @@ from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.result import Verdict
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.model.settings import SETTING_INFO
-from ghostviewer.display.layers import STATUS_CATEGORIES
 from ghostviewer.display.picture import MapChoice, picture_of
 from ghostviewer.io.atomic import atomic_write, require_extension
 from ghostviewer.io.errors import PathLike
 from ghostviewer.workflows.evaluate import FIGURES
 from ghostviewer.workflows.presenting.histogram_svg import HISTOGRAM_LEGEND, histogram_svg
 from ghostviewer.workflows.presenting.markup import Html, colour_bar, data_url, image, legend, table, tag
+from ghostviewer.workflows.presenting.report_hiding import counts_table, hiding_section
 from ghostviewer.workflows.presenting.story import Story, StoryView
 from ghostviewer.workflows.samples import DATA_FOLDER, ICON
 
-_MAPS = ("measured_range", "range", "status", "intensity", "glare", "confidence")
+_MAPS = ("measured_range", "range", "status", "clear", "dimmest_seen", "intensity", "glare", "confidence")
 _CLOUD_SIZE = (1100, 760)
 REPORT_EXTENSIONS = (".html", ".htm")
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -99,8 +99,10 @@ def _summary(report: Report, icon: str) -> Html:
 
 
 def _view(story: Story, view: StoryView, title: str) -> Html:
-    flat = view.rays is None
-    picture = image(view.colours, title, "img.map") if flat else image(view.picture(story.camera, *_CLOUD_SIZE), title)
+    if view.rays is None:
+        picture = image(view.colours, title, "img.map")
+    else:
+        picture = image(np.asarray(view.picture(story.camera, *_CLOUD_SIZE)), title)
     return tag("figure", tag("h3", title), picture, legend(view.legend))
 
 
@@ -113,6 +115,7 @@ def _sections(report: Report) -> Iterator[str]:
         yield tag("p.warning", f"Note: {doubt}.")
     if report.notes.strip():
         yield from (tag("h2", "Notes"), *(tag("p", line) for line in report.notes.splitlines()))
+    yield from hiding_section(story.result)
     yield from (tag("h2", "Maps"), tag("div.grid.maps", *_maps(story)))
     yield tag("h2", "Pinned pixels" if report.pins else "One pixel")
     yield from (_pixel(report, *pin) for pin in report.pins or [story.telling_pixel])
@@ -167,10 +170,7 @@ def _metrics(report: Report) -> Iterator[Html]:
                 "Glare that lies at a weak object's range counts as that object, even uncorrected.",
             ),
         )
-    counts = np.bincount(result.status.ravel(), minlength=len(STATUS_CATEGORIES))
-    yield tag(
-        "p", table([["Pixels", *(f"{count:,}" for count in counts)]], ["", *(c.title for c in STATUS_CATEGORIES)])
-    )
+    yield tag("p", counts_table(result))
     fit = explain_fit(result)
     yield tag("p", fit.sentence if fit.grade == "unknown" else f"The GSF's fit is {fit.grade}. {fit.sentence}")
     yield from (tag("p.warning", warning) for warning in fit.warnings)

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import SupportsInt
+from typing import TYPE_CHECKING, SupportsInt
 
 import numpy as np
 
+from ghostviewer.core.analysis.counts import counts_of
 from ghostviewer.core.analysis.metrics import WRONG_M, score
 from ghostviewer.core.analysis.regions import Region
 from ghostviewer.core.explain.pixel import telling_pixel
@@ -16,71 +17,84 @@ from ghostviewer.core.model.capture import Label, Truth
 from ghostviewer.core.model.lens import points_from_ranges
 from ghostviewer.core.model.result import Result, Status, Verdict, take_echo
 from ghostviewer.display.camera import Camera, camera_showing
-from ghostviewer.display.cloud import as_a_net
+from ghostviewer.display.cloud import CloudStyle, sheets_of
 from ghostviewer.display.colours import rgb
-from ghostviewer.display.layers import LAYERS, STATUS_CATEGORIES, VERDICT_CATEGORIES, Category
-from ghostviewer.display.picture import paint
-from ghostviewer.display.splat import splat
+from ghostviewer.display.drawing import compile_drawing, draw_cloud, on_backdrop
+from ghostviewer.display.layers import LAYERS, STATUS_CATEGORIES, Category
+from ghostviewer.display.picture import Scale, paint, range_levels
+from ghostviewer.display.points import OPAQUE, Cloud, Sheet, cloud_of_sheets
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 BACKDROP = "#0b1018"
-SURFACE = Category(0, "Surface", "#5b8fc7")
+SURFACE = Category(0, "Surface", "#4f8fc0")
 REFLECTOR = Category(0, "Reflector", "#ffffff")
-GHOST = VERDICT_CATEGORIES[Verdict.GHOST]
-DARK_OBJECT = Category(0, "Dark object", "#2fe0a0")
+DARK_OBJECT = Category(0, "Dark object", "#3cf0a0")
 RECOVERED = STATUS_CATEGORIES[Status.RECOVERED]._replace(colour=DARK_OBJECT.colour)
 
-_BLINDED = STATUS_CATEGORIES[Status.BLINDED]
-_NEAR_TO_FAR = np.array([rgb("#a5d2f5"), rgb(SURFACE.colour), rgb("#27406b")])
 _FEWEST_PIXELS_FOR_A_CLOUD = 256
 _WIDEST_SCENE = 1.4  # Width over height; in a narrower picture the camera backs off.
 _VIEWPOINT_DEG = (8.0, 11.0)
+_FLAT_VEIL = 0.45  # In a map nothing lies behind a veil, so it is drawn at least this strongly.
 
 
 @dataclass(frozen=True, eq=False)
 class StoryView:
-    """One point a pixel."""
+    """The same sheets as a map and as a cloud."""
 
-    range_m: Floats
-    colours: Array
-    """(rows, cols, 4) uint8; transparent where there is no point."""
-    legend: tuple[Category, ...]
+    sheets: tuple[Sheet, ...]
+    scale: Scale
     rays: Floats | None
     """None where a cloud cannot be drawn, or would be too sparse to read."""
-    blinded: Mask | None = None
-    """Drawn in a cloud as a net, which cannot be taken for a surface."""
+
+    @property
+    def range_m(self) -> Floats:
+        return self.sheets[0].range_m
+
+    @property
+    def legend(self) -> tuple[Category, ...]:
+        return self.scale.extras
 
     @cached_property
-    def _in_cloud(self) -> Mask:
-        present = np.isfinite(self.range_m)
-        return np.asarray(present if self.blinded is None else present & (~self.blinded | as_a_net(self.blinded)))
+    def colours(self) -> Array:
+        """(rows, cols, 4) uint8 map; transparent where there is no point."""
+        colours = self.sheets[0].colours.copy()
+        for sheet in self.sheets[1:]:
+            at = np.isfinite(sheet.range_m)
+            share = np.maximum(sheet.colours[at, 3:] / OPAQUE, _FLAT_VEIL)
+            colours[at] = share * sheet.colours[at] + (1 - share) * colours[at] * (colours[at, 3:] > 0)
+            colours[at, 3] = OPAQUE
+        return colours
 
     @cached_property
-    def points_m(self) -> Floats:
+    def cloud(self) -> Cloud:
         assert self.rays is not None
-        return points_from_ranges(self.range_m, self.rays)[self._in_cloud].astype(np.float32)
+        return cloud_of_sheets(self.sheets, self.rays, self.scale)
 
-    @cached_property
-    def _point_colours(self) -> Array:
-        return self.colours[self._in_cloud]
+    def drawing(self, camera: Camera, width: int, height: int) -> Array:
+        """As `draw_cloud`, with the whole scene in view whatever the picture's shape."""
+        return draw_cloud(self.cloud, fitted_camera(camera, width, height), width, height)
 
-    def picture(self, camera: Camera, width: int, height: int) -> Array:
-        """(height, width, 4) cloud, with points as large as a pixel is at the camera's target."""
-        assert self.rays is not None
-        camera = camera.zoomed(min(max(width / height, 1) / _WIDEST_SCENE, 1))
-        row, col = (side // 2 for side in self.range_m.shape)
-        pitch = np.linalg.norm(self.rays[row, col] - self.rays[max(row - 1, 0), col - (not row)])
-        step = np.array([[0, 0, 0], camera.axes[0] * pitch * np.linalg.norm(camera.target_m)]) + camera.target_m
-        size_px = int(np.clip(np.nan_to_num(np.ptp(camera.project(step, width, height)[0])) + 0.9, 1, 12))
-        return splat(self.points_m, self._point_colours, camera, width, height, size_px=size_px)
+    def picture(self, camera: Camera, width: int, height: int) -> "Image":
+        """For a still: on the backdrop, and with smooth edges."""
+        from PIL import Image
+
+        return Image.fromarray(on_backdrop(self.drawing(camera, 2 * width, 2 * height), BACKDROP)).reduce(2)
 
     def spotlit(self, region: Region | None) -> "StoryView":
         """The same view, dimmed outside the region."""
         if region is None:
             return self
-        colours = self.colours.copy()
-        colours[..., :3] = 0.3 * colours[..., :3] + 0.7 * np.array(rgb(BACKDROP))
-        colours[region.window] = self.colours[region.window]
-        return replace(self, colours=colours)
+        outside = ~region.mask(*self.range_m.shape)
+        sheets = tuple(replace(sheet, colours=sheet.colours.copy()) for sheet in self.sheets)
+        for sheet in sheets:
+            sheet.colours[outside, :3] = 0.3 * sheet.colours[outside, :3] + 0.7 * np.array(rgb(BACKDROP))
+        return replace(self, sheets=sheets)
+
+
+def fitted_camera(camera: Camera, width: float, height: float) -> Camera:
+    return camera.zoomed(min(max(width / height, 1) / _WIDEST_SCENE, 1))
 
 
 @dataclass(frozen=True)
@@ -97,11 +111,11 @@ class Story:
     result: Result
     truth: Truth | None = None
     levels_m: tuple[float, float] | None = None
-    """The ranges that get the lightest and the darkest blue; by default the frame's own."""
+    """The nearest and the farthest range of the colour scale; by default the frame's own."""
 
     @cached_property
     def phantom(self) -> Mask:
-        """Pixels whose brightest echo is mostly glare."""
+        """Pixels whose brightest echo is a ghost, or mostly glare. It is for drawing; `counts_of` does the counting."""
         verdict = take_echo(self.result.echo_verdict, self.result.brightest_echo)
         return np.isin(verdict, (Verdict.GHOST, Verdict.RECOVERED, Verdict.INFERRED))
 
@@ -116,31 +130,30 @@ class Story:
     def scene(self) -> StoryView:
         """What is really there; without truth, the correction is the best that is known of it."""
         if self.truth is None:
-            blinded = self.result.status == Status.BLINDED
-            return self._view(self.after.range_m, {REFLECTOR: self.reflectors, _BLINDED: blinded})
-        label = self.truth.label
+            return self.view_of(self.result, CloudStyle(ghosts="hidden"), {REFLECTOR: self.reflectors})
+        label, range_m = self.truth.label, self.truth.range_m
         marks = {REFLECTOR: label == Label.RETROREFLECTOR, DARK_OBJECT: label == Label.WEAK_OBJECT}
-        return self._view(self.truth.range_m, marks)
+        return self._marked([Sheet(range_m, self._scale.colours(range_m))], self._scale, marks)
 
     @cached_property
     def before(self) -> StoryView:
-        return self._view(self.result.measured_range_m, {REFLECTOR: self.reflectors, GHOST: self.phantom})
+        return self.view_of(self.result, CloudStyle("before"), {REFLECTOR: self.reflectors & ~self.phantom})
 
     @cached_property
     def after(self) -> StoryView:
-        """Blinded pixels stand at the range of the light that blinded them, so that they never look empty."""
-        status = self.result.status
-        marks = {REFLECTOR: self.reflectors, RECOVERED: status == Status.RECOVERED}
-        marks |= {STATUS_CATEGORIES[each]: status == each for each in (Status.INFERRED, Status.BLINDED)}
-        blinded_m = np.nan_to_num(self.result.measured_range_m, nan=self.scale_m[0])
-        return self._view(np.where(status == Status.BLINDED, blinded_m, self.result.range_m), marks)
+        marks = {REFLECTOR: self.reflectors, RECOVERED: self.result.status == Status.RECOVERED}
+        return self.view_of(self.result, CloudStyle(ghosts="hidden"), marks)
+
+    def view_of(self, result: Result, style: CloudStyle, marks: Mapping[Category, Mask]) -> StoryView:
+        """The window's own cloud of a result, on this story's scale, with some of its points marked."""
+        return self._marked(*sheets_of(result, style, levels=self._scale.levels), marks)
 
     @cached_property
     def camera(self) -> Camera:
         """From a little above and beside the sensor, aimed at the ghosts if there are any."""
-        if self.before.rays is None or not len(self.before.points_m):
+        if self.before.rays is None or not len(self.before.cloud.points_m):
             return Camera()
-        camera = camera_showing(self.before.points_m, "front").turned(*_VIEWPOINT_DEG)
+        camera = camera_showing(self.before.cloud.points_m, "front").turned(*_VIEWPOINT_DEG)
         if self.phantom.sum() < 0.02 * self.phantom.size:
             return camera
         ghosts_m = points_from_ranges(self.result.measured_range_m, self.before.rays)[self.phantom]
@@ -168,50 +181,57 @@ class Story:
 
     def prepared(self) -> "Story":
         """Itself, with its views worked out, so that the thread that draws them need not."""
-        _ = self.scene, self.before, self.after, self.camera
+        compile_drawing()
+        for view in (self.before, self.after):
+            _ = view.colours, view.rays is None or view.cloud.lit_colours
+        _ = self.camera
         return self
 
     def headlines(self, region: Region | None = None) -> tuple[Headline, ...]:
         """Against the truth where there is one; otherwise what the correction did."""
-        window = region.window if region else np.s_[:, :]
-        status = self.result.status[window]
-        blinded = _counted((status == Status.BLINDED).sum(), "pixel", "blinded", "flagged, and never shown as empty")
-        removed = _counted(self.phantom[window].sum(), "ghost", "removed", "points that were mostly glare")
-        if not self.phantom[window].any():
-            echoes = (self.result.echo_verdict[window] == Verdict.GHOST).sum()
-            removed = _counted(echoes, "ghost", "removed", "weaker echoes that were only glare")
+        result, within = self.result, region.mask(*self.phantom.shape) if region else np.ones(self.phantom.shape, bool)
+        counts = counts_of(result, within)
+        blinded = _counted(counts.blinded, "pixel", "blinded", f"and {counts.doubtful:,} doubtful; none shown as empty")
+        removed = _counted(counts.ghost_points, "ghost point", "removed", "pixels whose brightest echo was glare")
+        if not counts.ghost_points:
+            removed = _counted(counts.ghost_echoes, "ghost echo", "removed", "weaker echoes that were only glare")
         if self.truth is None:
-            found = (self.phantom[window] & (status <= Status.RECOVERED)).sum()
-            return removed, _counted(found, "point", "recovered", "surfaces found behind or inside glare"), blinded
-        truth = Truth(self.truth.range_m[window], self.truth.label[window])
-        before, after = (score(ranges[window], truth) for ranges in (self.result.measured_range_m, self.result.range_m))
+            return removed, _counted(counts.recovered, "point", "recovered", "surfaces found inside glare"), blinded
+        truth = Truth(self.truth.range_m, np.where(within, self.truth.label, Label.NOT_SCORED))
+        before, after = (score(ranges, truth) for ranges in (result.measured_range_m, result.range_m))
         wrong = f"wrong by more than {WRONG_M * 100:.0f} cm"
         headlines = [Headline(f"{after.false_points:,}", "false points", wrong, f"{before.false_points:,}")]
         if after.rmse_m is not None and before.rmse_m is not None:
             headlines.append(Headline(_length(after.rmse_m), "range error", "root mean square", _length(before.rmse_m)))
-        if after.weak_kept is not None:
-            kept = f"{after.weak_kept * 100:.1f} %"
-            headlines.append(Headline(kept, "of the dark object kept", "its pixels with the right range"))
+        if after.weak_kept is not None and before.weak_kept is not None:
+            in_glare = self.phantom[truth.label == Label.WEAK_OBJECT].mean() > 0.5 and before.weak_kept > 0.5
+            detail = "the phantom wall at its range scores too" if in_glare else "its pixels with the right range"
+            kept, raw = (f"{share * 100:.1f} %".replace(".0", "") for share in (after.weak_kept, before.weak_kept))
+            headlines.append(Headline(kept, "of the dark object kept", detail, raw))
         return (*[*headlines, removed][:3], blinded)
 
     @cached_property
     def scale_m(self) -> tuple[float, float]:
-        return self.levels_m or LAYERS["range"].levels(self.result.measured_range_m)
+        return self.levels_m or range_levels(self.result)
 
-    def _view(self, range_m: Floats, marks: Mapping[Category, Mask]) -> StoryView:
-        present, stops_m = np.isfinite(range_m), np.linspace(*self.scale_m, len(_NEAR_TO_FAR))
-        colours = np.zeros((*range_m.shape, 4), np.uint8)
-        colours[..., 3] = 255 * present
-        for channel, ramp in enumerate(_NEAR_TO_FAR.T):
-            colours[present, channel] = np.interp(range_m[present], stops_m, ramp)
-        legend = [shown for category, where in marks.items() for shown in paint(colours, where & present, category)]
-        sensor = self.result.sensor
-        has_cloud = sensor.lens is not None and range_m.size >= _FEWEST_PIXELS_FOR_A_CLOUD
-        return StoryView(range_m, colours, (SURFACE, *legend), sensor.rays if has_cloud else None, marks.get(_BLINDED))
+    @cached_property
+    def _scale(self) -> Scale:
+        """The far half of the scale for range: its near end is so light that white and green would not stand out."""
+        near_m, far_m = self.scale_m
+        return Scale(LAYERS["range"], (near_m - 0.8 * (far_m - near_m), far_m))
+
+    def _marked(self, sheets: list[Sheet], scale: Scale, marks: Mapping[Category, Mask]) -> StoryView:
+        first, sensor = sheets[0], self.result.sensor
+        present = np.isfinite(first.range_m)
+        legend = [shown for mark, where in marks.items() for shown in paint(first.colours, where & present, mark)]
+        has_cloud = sensor.lens is not None and present.size >= _FEWEST_PIXELS_FOR_A_CLOUD
+        scale = scale.with_extras((SURFACE, *legend, *scale.extras))
+        return StoryView(tuple(sheets), scale, sensor.rays if has_cloud else None)
 
 
 def _counted(count: SupportsInt, noun: str, fate: str, detail: str) -> Headline:
-    return Headline(f"{int(count):,}", f"{noun}{'s' * (int(count) != 1)} {fate}", detail)
+    ending = "" if int(count) == 1 else "es" if noun.endswith("o") else "s"
+    return Headline(f"{int(count):,}", f"{noun}{ending} {fate}", detail)
 
 
 def _length(metres: float) -> str:

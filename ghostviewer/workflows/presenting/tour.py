@@ -5,11 +5,13 @@ from typing import Literal
 
 import numpy as np
 
+from ghostviewer.core.analysis.counts import counts_of
 from ghostviewer.core.explain.pixel import PixelExplanation, explain_pixel
 from ghostviewer.core.model.capture import Frame, Label
 from ghostviewer.core.model.result import Status, Verdict
 from ghostviewer.display.layers import LAYERS, Category
 from ghostviewer.display.picture import picture_of_values
+from ghostviewer.display.points import Sheet
 from ghostviewer.workflows.presenting.bookmarks import Bookmark
 from ghostviewer.workflows.presenting.histogram_svg import HISTOGRAM_LEGEND, histogram_svg
 from ghostviewer.workflows.presenting.story import REFLECTOR, Headline, Story, StoryView
@@ -79,11 +81,11 @@ class Tour:
         return Slide("The scene", text, "cloud", self.story.scene)
 
     def _reported(self) -> Slide:
-        phantom = self.story.phantom
-        if not phantom.any():
+        counts = counts_of(self.story.result)
+        if not counts.ghost_points:
             text = "No ghosts were found in this frame."
-            if count := (self.story.result.echo_verdict == Verdict.GHOST).sum():
-                text = f"Glare outshines no surface in this frame, but it adds false echoes: {count:,} in all."
+            if count := counts.ghost_echoes:
+                text = f"No pixel's brightest echo is a ghost, but glare adds {count:,} weaker ghost echoes."
             elif self.story.result.echo_glare is None:
                 text = (
                     "Ghosts were not looked for: that needs the lens's calibration (a GSF), and a method that uses it."
@@ -91,10 +93,10 @@ class Tour:
             return Slide("What the sensor reports", text, "cloud", self.story.before)
         text = (
             "Bright light scatters inside the lens, as the sun does on a windscreen. "
-            f"The sensor takes that glare for a surface: {phantom.sum():,} of its {phantom.size:,} points are ghosts."
+            f"The sensor takes that glare for a surface, and reports {counts.ghost_points:,} ghost points."
         )
         if self._hidden_share > _PARTLY_HIDDEN:
-            text += f" They hide {'the' if self._hidden_share > _HIDDEN else 'part of the'} dark object."
+            text += f" The glare hides {'the' if self._hidden_share > _HIDDEN else 'part of the'} dark object."
         return Slide("The sensor sees a wall that is not there", text, "cloud", self.story.before)
 
     def _pixel(self, pixel: tuple[int, int]) -> Slide:
@@ -128,7 +130,8 @@ class Tour:
             "A lens always scatters light in the same way, so it can be measured once. "
             "From the bright objects in view, we then work out how much glare each pixel must get."
         )
-        return Slide("Glare can be predicted", text, "map", StoryView(picture.values, colours, legend, None))
+        view = StoryView((Sheet(picture.values, colours),), picture.scale.with_extras(legend), None)
+        return Slide("Glare can be predicted", text, "map", view)
 
     def _reveal(self) -> Slide:
         text = "Whatever the prediction explains is taken out. The light that is left came from real surfaces"

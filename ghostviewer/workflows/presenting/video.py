@@ -14,6 +14,7 @@ from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.settings import Settings
 from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.display.camera import Camera
+from ghostviewer.display.drawing import on_backdrop
 from ghostviewer.io.atomic import atomic_write, require_extension
 from ghostviewer.io.errors import PathLike, importing
 from ghostviewer.workflows.presenting.story import BACKDROP, Story, StoryView
@@ -104,4 +105,4 @@ def save_video(
 def _drawn(view: StoryView, camera: Camera, width: int, height: int) -> Image.Image:
     if view.rays is None:
         return ImageOps.contain(Image.fromarray(view.colours), (width, height), Image.Resampling.NEAREST)
-    return Image.fromarray(view.picture(camera, width, height))
+    return Image.fromarray(on_backdrop(view.drawing(camera, width, height), BACKDROP)).convert("RGBA")

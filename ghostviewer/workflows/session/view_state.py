@@ -1,6 +1,7 @@
 """How a capture is being looked at, as plain values that a workspace can store."""
 
 from dataclasses import dataclass, field
+from operator import lt
 from typing import Literal
 
 from ghostviewer.core.analysis.regions import Region
@@ -84,6 +85,7 @@ class View:
             "camera": self.camera is None or self.camera.distance_m > 0,
             "cloud_style": _can_be_drawn(MapChoice(cloud.layer, cloud.echoes if isinstance(cloud.echoes, int) else 0))
             and 1 <= cloud.point_size_px <= 16
+            and (cloud.section is None or all(map(lt, cloud.section.low_m, cloud.section.high_m)))
             and set(cloud.hidden_verdicts) <= set(Verdict),
             "histogram_style": self.histogram_style.neighbourhood in NEIGHBOURHOODS,
             "regions": all(len(each.corners) not in (1, 2) for each in self.regions),

@@ -20,6 +20,8 @@ def presented(window):
 
 
 def pixels_of_colour(tour, colour, area):
-    """How many of the screen's pixels have this colour, in an area of the page."""
+    """How many of the screen's pixels have this colour, in any shade, in an area of the page."""
     picture = Image.fromqpixmap(tour.grab(tour.page_transform.mapRect(area).toRect()))
-    return int((np.asarray(picture.convert("RGB")) == rgb(colour)).all(-1).sum())
+    pixels = np.asarray(picture.convert("RGB"), float)
+    shade = pixels.max(-1, keepdims=True) / max(rgb(colour))
+    return int(((abs(pixels - shade * rgb(colour)) < 2).all(-1) & (abs(shade[..., 0] - 0.7) < 0.31)).sum())

@@ -15,7 +15,8 @@ from ghostviewer.app.shell import launch
 from ghostviewer.cli.main import main
 from ghostviewer.core.analysis.metrics import score
 from ghostviewer.core.model.capture import Label
-from ghostviewer.workflows.presenting.story import GHOST, RECOVERED
+from ghostviewer.display.cloud import GHOST
+from ghostviewer.workflows.presenting.story import RECOVERED
 from ghostviewer.workflows.presenting.tour import STEPS
 from tests.app.demo.looking import pixels_of_colour, shown_tour
 from tests.app.driving import settle

@@ -11,9 +11,10 @@ from ghostviewer.app.demo.presentation import Presentation
 from ghostviewer.app.demo.slide_painter import INSET, STAGE
 from ghostviewer.core.analysis.regions import Region
 from ghostviewer.core.model.result import Verdict
+from ghostviewer.display.cloud import GHOST
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.simulation import Rig, moving_scene, simulate, simulated_sensor
-from ghostviewer.workflows.presenting.story import GHOST, SURFACE
+from ghostviewer.workflows.presenting.story import SURFACE
 from ghostviewer.workflows.session.documents import Document, OpenGsf
 from tests.app.demo.looking import pixels_of_colour, presented
 from tests.app.driving import click, drag, press, settle, take_error, wait_until

@@ -1,4 +1,4 @@
-"""Lines that give a cloud its scale: the range grid and the sensor's frustum."""
+"""Lines that give a cloud its scale: the range grid, the sensor's frustum and boxes."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QPen
 from ghostviewer.app.widgets.painting import round_step
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.display.camera import Camera
+from ghostviewer.display.points import Box
 
 _PIECES = 24
 
@@ -43,6 +44,11 @@ def frustum(points_m: Floats, rays: Floats) -> Guide:
     corners = corners / corners[:, 2:] * float(np.percentile(points_m[:: len(points_m) // 2000 + 1, 2], 99))
     starts, ends = np.r_[corners * 0, corners], np.r_[corners, np.roll(corners, 1, axis=0)]
     return Guide(np.linspace(starts, ends, _PIECES, axis=1), (("Sensor", np.zeros(3)),))
+
+
+def edges_of(box: Box) -> Guide:
+    ends = np.concatenate([np.moveaxis(box.corners_m, axis, 0).reshape(2, 4, 3) for axis in range(3)], axis=1)
+    return Guide(np.linspace(ends[0], ends[1], _PIECES, axis=1))
 
 
 def draw_lines(painter: QPainter, guide: Guide, camera: Camera, width: int, height: int, colour: QColor) -> None:

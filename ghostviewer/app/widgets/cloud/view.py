@@ -1,6 +1,6 @@
 """A point cloud that can be orbited and pointed at. It knows nothing of the app's state."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
@@ -8,14 +8,16 @@ from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPai
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from ghostviewer.app.widgets import painting, theme
-from ghostviewer.app.widgets.cloud.guides import Guide, draw_labels, draw_lines
+from ghostviewer.app.widgets.cloud.guides import Guide, draw_labels, draw_lines, edges_of
 from ghostviewer.app.widgets.cloud.point_renderer import renderer
+from ghostviewer.app.widgets.cloud.section import SectionHandles
 from ghostviewer.app.widgets.pointer import Drag
-from ghostviewer.core.model.arrays import Floats
+from ghostviewer.core.model.arrays import Array, Floats
 from ghostviewer.display.camera import Camera
-from ghostviewer.display.cloud import Cloud
+from ghostviewer.display.drawing import Look, point_at
+from ghostviewer.display.points import Box, Cloud
 
-_PICK_REACH_PX = 8
+_PLAN_DOT_PX = 3  # From above, whatever stands upright is seen edge on.
 _DEGREES_PER_PX = 0.35
 _TURNS_DEG = {Qt.Key.Key_Left: (5, 0), Qt.Key.Key_Right: (-5, 0), Qt.Key.Key_Up: (0, -5), Qt.Key.Key_Down: (0, 5)}
 
@@ -30,6 +32,10 @@ class CloudMarks:
     sources: tuple[tuple[Floats, str], ...] = ()
     """With their labels."""
     ruler: tuple[Floats, ...] = ()
+    tags: tuple[tuple[Floats, str, str], ...] = ()
+    """With their words and colours."""
+    boxes: tuple[tuple[Box, str], ...] = ()
+    """With their colours."""
 
 
 class CloudView(QWidget):
@@ -37,6 +43,7 @@ class CloudView(QWidget):
     """The index of a point of `cloud`."""
     pin_requested = Signal(int)
     camera_changed = Signal(object)
+    section_changed = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
@@ -46,12 +53,15 @@ class CloudView(QWidget):
         self.camera = Camera()
         self.marks = CloudMarks()
         self.guides: tuple[Guide, ...] = ()
-        self.point_size_px = 2
+        self.look = Look()
+        self.section: Box | None = None
+        """Drawn with handles. Cutting the cloud to it is up to the owner."""
         self.shows_legend = True
         self.wipe_share = 0.5
         self._wipe: tuple[Cloud, tuple[str, str]] | None = None
         self._drawn: dict[Cloud, tuple[object, QImage]] = {}
         self._drag: Drag | None = None
+        self._held_face = 0
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -84,15 +94,10 @@ class CloudView(QWidget):
         return QPointF(float(x[0]), float(y[0])) if np.isfinite(x[0]) else None
 
     def point_at(self, position: QPointF) -> int | None:
-        """The point that is drawn here, or else the closest one nearby."""
-        if self.cloud is None or not len(self.cloud.points_m):
+        """The index in `cloud` of the point that is drawn here, or else of the closest one nearby."""
+        if self.cloud is None:
             return None
-        x, y, depth = self.camera.project(self.cloud.points_m, self.width(), self.height())
-        apart = np.nan_to_num(np.hypot(x - position.x(), y - position.y()), nan=np.inf)
-        covering = np.flatnonzero(apart <= self.point_size_px / 2 + 1)
-        if covering.size:
-            return int(covering[depth[covering].argmin()])
-        return int(apart.argmin()) if apart.min() <= _PICK_REACH_PX else None
+        return point_at(self.cloud, self.camera, self.width(), self.height(), self.look, position.x(), position.y())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         colours, bounds = theme.colours.value, QRectF(self.rect())
@@ -114,6 +119,10 @@ class CloudView(QWidget):
             for guide in self.guides:
                 draw_labels(painter, guide, *view, QColor(colours.muted), legend_px)
             self._draw_marks(painter, bounds)
+            if handles := self._handles:
+                handles.draw(painter)
+            if self.camera.is_overhead and self.cloud.ceiling_m is not None:
+                painting.draw_tag(painter, bounds.topRight(), "Ceiling left out", bounds.adjusted(4, 4, -4, -4))
             if self._wipe:
                 painting.draw_divider(painter, split, bounds, self._wipe[1])
             elif self.title:
@@ -122,7 +131,9 @@ class CloudView(QWidget):
                 self._draw_legend(painter, bounds, self.cloud)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if self._wipe and abs(event.position().x() - self.wipe_share * self.width()) < 8:
+        if (handles := self._handles) and (face := handles.face_at(event.position())) is not None:
+            kind, self._held_face = "section", face
+        elif self._wipe and abs(event.position().x() - self.wipe_share * self.width()) < 8:
             kind = "wipe"
         elif event.button() != Qt.MouseButton.LeftButton or event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             kind = "pan"
@@ -138,6 +149,10 @@ class CloudView(QWidget):
         elif self._drag.kind == "pan":
             side = min(self.width(), self.height())
             self._move(self.camera.panned(step.x() / side, step.y() / side))
+        elif self._drag.kind == "section":
+            if handles := self._handles:
+                self.section = handles.dragged(self._held_face, step)
+                self.section_changed.emit(self.section)
         else:
             self.wipe_share = min(max(event.position().x() / self.width(), 0), 1)
             self.update()
@@ -165,11 +180,16 @@ class CloudView(QWidget):
         self.show_camera(camera)
         self.camera_changed.emit(camera)
 
+    @property
+    def _handles(self) -> SectionHandles | None:
+        return SectionHandles(self.section, self.camera, self.width(), self.height()) if self.section else None
+
     def _image_of(self, cloud: Cloud) -> QImage:
-        ratio = self.devicePixelRatioF()
-        view = self.camera, round(self.width() * ratio), round(self.height() * ratio), round(self.point_size_px * ratio)
+        ratio, overhead = self.devicePixelRatioF(), self.camera.is_overhead
+        look = replace(self.look, dot_px=round(max(self.look.dot_px, _PLAN_DOT_PX * overhead) * ratio))
+        view = self.camera, round(self.width() * ratio), round(self.height() * ratio), look
         if cloud not in self._drawn or self._drawn[cloud][0] != view:
-            self._drawn[cloud] = view, painting.image_of(renderer.draw(cloud.points_m, cloud.colours, *view))
+            self._drawn[cloud] = view, image_of_drawing(renderer.draw(cloud.plan if overhead else cloud, *view))
         return self._drawn[cloud][1]
 
     def _draw_marks(self, painter: QPainter, bounds: QRectF) -> None:
@@ -181,6 +201,11 @@ class CloudView(QWidget):
         for point_m, text in self.marks.sources:
             if (at := self.position_of(point_m)) is not None and bounds.contains(at) and text:
                 tags.append(painting.draw_tag(painter, at - QPointF(0, 16), text, bounds, painting.SOURCE_COLOUR, tags))
+        for box, colour in self.marks.boxes:
+            draw_lines(painter, edges_of(box), self.camera, self.width(), self.height(), QColor(colour))
+        for point_m, text, colour in self.marks.tags:
+            if (at := self.position_of(point_m)) is not None and bounds.contains(at):
+                tags.append(painting.draw_tag(painter, at, text, bounds, colour, tags))
         for point_m, colour in self.marks.pins:
             if (at := self.position_of(point_m)) is not None:
                 painting.draw_dot(painter, at, colour)
@@ -209,6 +234,13 @@ class CloudView(QWidget):
             bar = QRectF(bounds.right() - 3.5 * line, plate.top() - height - 4, 3.5 * line - 4, height)
             painter.fillRect(bar.adjusted(-4, -4, 0, 4), wash)
             painting.draw_colour_bar(painter, bar, scale)
+
+
+def image_of_drawing(picture: Array) -> QImage:
+    """A copy of a picture from `draw_cloud`, in the form that draws fastest."""
+    rows, cols = picture.shape[:2]
+    image = QImage(picture.data, cols, rows, 4 * cols, QImage.Format.Format_RGBA8888_Premultiplied)
+    return image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
 
 
 def ruler_text(ends_m: tuple[Floats, ...]) -> str:

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from ghostviewer.display.camera import VIEW_ANGLES_DEG, Camera, camera_showing
-from ghostviewer.display.splat import splat
 
 
 @pytest.mark.parametrize("view", VIEW_ANGLES_DEG)
@@ -15,9 +14,8 @@ def test_every_view_frames_the_points(view):
     np.testing.assert_allclose(np.cross(camera.axes[0], camera.axes[1]), camera.axes[2], atol=1e-12)
 
 
-def test_the_nearer_point_covers_the_farther_and_none_shows_from_behind():
-    camera, (red, green, blue) = Camera((0, 0, 3), 3, 0, 0), np.c_[255 * np.eye(3), [255] * 3].astype(np.uint8)
-    points_m = np.array([[0, 0, 2.0], [0, 0, 5], [0, 0, -1]])
-    picture = splat(points_m, np.array([red, green, blue]), camera, 21, 11, size_px=3)
-    assert (picture[4:7, 9:12] == red).all()
-    assert np.count_nonzero(picture[..., 3]) == 9
+def test_the_top_view_is_a_plan_true_to_scale():
+    x, y, depth = Camera((0, 0, 5), 10, 0, 90).project(np.array([[1, 1, 6.0], [1, -2, 6], [2, 0, 7]]), 300, 300)
+    assert (x[0], y[0]) == pytest.approx((x[1], y[1]), abs=1e-3)
+    assert (x[2] - 150, y[2] - 150) == pytest.approx((2 * (x[0] - 150), 2 * (y[0] - 150)))
+    assert depth[1] < depth[2] < depth[0]

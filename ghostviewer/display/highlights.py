@@ -1,0 +1,48 @@
+"""Recolouring a cloud to show what the user has picked."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from ghostviewer.core.analysis.counts import counts_of
+from ghostviewer.core.analysis.regions import Region
+from ghostviewer.core.model.arrays import Floats, Integers, Mask
+from ghostviewer.core.model.result import Result
+from ghostviewer.display.cloud import rim_of
+from ghostviewer.display.colours import rgb
+from ghostviewer.display.layers import Category
+from ghostviewer.display.points import OPAQUE, Cloud
+
+REGION_COLOUR = "#ffffff"
+_LIT_OPACITY = 200
+
+
+def with_regions(
+    cloud: Cloud, result: Result, regions: Iterable[Region]
+) -> tuple[Cloud, tuple[tuple[Floats, str, str], ...]]:
+    """The cloud with each region's outline on whatever it falls on, and a place, words and a colour for its tag."""
+    colours, tags = cloud.colours.copy(), []
+    for region in regions:
+        mask = region.mask(*result.status.shape)
+        outline = np.flatnonzero(rim_of(mask).take(cloud.pixels))
+        if outline.size:
+            colours[outline, :3] = rgb(REGION_COLOUR)
+            colours[outline, 3] = np.maximum(colours[outline, 3], _LIT_OPACITY)
+            ghosts = counts_of(result, mask).ghost_points
+            words = f"{region.name}: {ghosts:,} ghost point{'s' * (ghosts != 1)}"
+            tags.append((cloud.points_m[outline[cloud.points_m[outline, 1].argmin()]], words, REGION_COLOUR))
+    return replace(cloud, colours=colours), tuple(tags)
+
+
+def with_sources_lit(cloud: Cloud, result: Result, members: Integers, ghosts: Mask | None, colour: str) -> Cloud:
+    """`members` are flat indices of the sources' echoes. Given their `ghosts`, those stand out and all else dims."""
+    colours, echoes = cloud.colours.copy(), cloud.pixels * result.echo_verdict.shape[-1] + cloud.slots
+    is_echo = cloud.slots >= 0
+    if ghosts is not None:
+        cast = ghosts.take(echoes, mode="clip") & is_echo
+        colours[~cast, :3] = (colours[~cast, :3] >> 2) + 80
+        colours[cast, 3] = np.maximum(colours[cast, 3], _LIT_OPACITY)
+    colours[np.isin(echoes, members) & is_echo] = (*rgb(colour), OPAQUE)
+    extras = (*cloud.scale.extras, Category(-1, "Glare source", colour))
+    return replace(cloud, colours=colours, scale=cloud.scale.with_extras(extras))
