@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from ghostviewer.core.analysis.counts import ghost_echoes, ghost_points
-from ghostviewer.core.analysis.objects.finding import blind_pixels
+from ghostviewer.core.analysis.objects.finding import blind_pixels, reflective_echoes
 from ghostviewer.core.analysis.objects.grouping import FEW_ZONES
 from ghostviewer.core.model.arrays import Floats, Mask
 from ghostviewer.core.model.beam import scan_weights
@@ -20,6 +20,7 @@ SIGMAS = 4.0
 """A change must pass this many times its noise. The noise itself rests on few samples, and there are three measures."""
 _LEAST_AREA = 0.005  # Of the frame: a change of less is none, however small the area was.
 _PROBES = 160
+_GOLDEN = (5**0.5 - 1) / 2  # Its multiples spread most evenly over 0 to 1.
 _PROBE_GLARE_SHARE = 0.4
 """An echo measures glare if this much of it is predicted to be glare. It leaves room for a prediction that is low."""
 _PROBE_COUNTS = 30  # Of predicted glare. Fainter echoes are found only when noise adds to them, and so read high.
@@ -86,28 +87,50 @@ def levels_of(result: Result, yardstick: Gsf, within: Mask | None = None) -> Flo
 
 
 def glare_level(result: Result, yardstick: Gsf, within: Mask) -> float:
-    """The median of an echo's light over the glare that `yardstick` predicts for it, among those that are mostly glare.
+    """The light in echoes of glare over what `yardstick` predicts for them: the mean of the middle half of the ratios.
 
-    It does not depend on how bright the sources are, nor on the verdicts. NaN if nothing glares.
+    It does not depend on how bright the sources are. NaN if nothing glares.
     """
     model, flux = result.glare_model, result.echo_flux
     if model is None or flux is None:
         return nan
-    glare = model.cast_by(model.source_flux > 0)
-    mostly_glare = (glare >= _PROBE_GLARE_SHARE * flux) & (glare >= _IN_FRAME_SHARE * model.echo_glare)
-    counted = (result.echo_verdict != Verdict.NONE) & (result.echo_verdict != Verdict.GATED) & within[..., None]
-    probes = np.flatnonzero(mostly_glare & counted & (result.echo_counts * glare > _PROBE_COUNTS * flux))
-    lit = np.flatnonzero(model.source_flux > 0)
+    probes, lit = np.flatnonzero(_probes(result) & within[..., None]), np.flatnonzero(model.source_flux > 0)
+    # The same pixels come first in every frame, so that two recordings of one scene are asked at the same places.
+    probes = probes[np.argsort(probes // flux.shape[-1] * _GOLDEN % 1)[:_PROBES]]
     lit = lit[np.argsort(result.echo_range_m.take(lit))]
     lit_m, lit_flux, lit_pixels = result.echo_range_m.take(lit), model.source_flux.take(lit), lit // flux.shape[-1]
-    reach_m = result.window_bins / 2 * result.timing.metres_per_bin
     scan, ratios = scan_weights(result.sensor, beam_spill=yardstick.beam_spill), []
-    for probe in probes[:: len(probes) // _PROBES + 1]:
+    for probe in probes:
         row, col, _ = map(int, np.unravel_index(probe, flux.shape))
-        near = slice(*np.searchsorted(lit_m, result.echo_range_m.flat[probe] + np.array([-reach_m, reach_m])))
+        near = slice(*np.searchsorted(lit_m, result.echo_range_m.flat[probe] + _reach_m(result) * np.array([-1, 1])))
         predicted = (yardstick.spread_onto(row, col) * scan[row, :, None]).take(lit_pixels[near]) @ lit_flux[near]
-        ratios += [flux.flat[probe] / predicted] if predicted > 0 else []
-    return float(np.median(ratios)) if ratios else nan
+        ratios += [flux.flat[probe] / predicted] if predicted > 0 and flux.flat[probe] > 0 else []
+    quarter = len(ratios) // 4
+    return float(np.exp(np.log(sorted(ratios)[quarter : len(ratios) - quarter]).mean())) if ratios else nan
+
+
+def _reach_m(result: Result) -> float:
+    return result.window_bins / 2 * result.timing.metres_per_bin
+
+
+def _probes(result: Result) -> Mask:
+    """Echoes that are mostly glare from within the frame, whatever their verdicts."""
+    model, flux, range_m = result.glare_model, result.echo_flux, result.echo_range_m
+    assert model is not None
+    assert flux is not None
+    glare, reflective = model.cast_by(model.source_flux > 0), reflective_echoes(result)
+    predicted = (glare >= _PROBE_GLARE_SHARE * flux) & (result.echo_counts * glare > _PROBE_COUNTS * flux)
+    # Glare far above the prediction is taken for surfaces. It still lies at a reflector's range, and is seen through.
+    scan, reach_m = scan_weights(result.sensor) > 0, _reach_m(result)
+    steps = (np.nan_to_num(range_m) / reach_m).astype(int).clip(0)
+    in_row = np.zeros((len(scan), steps.max() + 1), np.float32)
+    in_row[np.nonzero(reflective)[0], steps[reflective]] = 1
+    beside_reflector = (scan @ in_row > 0)[np.arange(len(scan))[:, None, None], steps]
+    farthest_m = np.where(result.echo_kept, range_m, 0).max(-1, keepdims=True)
+    seen_through = result.echo_kept & ~reflective & (farthest_m > range_m + 2 * reach_m)
+    unforeseen = beside_reflector & seen_through & (result.echo_counts > _PROBE_COUNTS)
+    counted = (result.echo_verdict != Verdict.NONE) & (result.echo_verdict != Verdict.GATED)
+    return np.asarray((predicted | unforeseen) & counted & (glare >= _IN_FRAME_SHARE * model.echo_glare))
 
 
 def mean_and_noise(levels: Floats, pixels: int, redrawn: Floats | None = None) -> Floats:

@@ -59,9 +59,10 @@ def diff_recordings(
     if (rows, cols) != theirs:
         raise InputError(f"{after} has {theirs[0]} x {theirs[1]} pixels, but {before} has {rows} x {cols}")
     yardstick = before.own_gsf or after.own_gsf
+    guessed = yardstick is None
     if yardstick is None:
         yardstick = parametric_gsf(rows, cols, **_GUESS)
-        cautions.append("there is no GSF, so both are held against a guessed one, and only the change means much")
+        cautions.append("with no GSF, glare is held against a guess and nothing else is measured; give --gsf")
     chosen, figures, done = [], [], 0
     for side in (before, after):
         with about(str(side)):
@@ -85,11 +86,14 @@ def diff_recordings(
                 if on_progress:
                     on_progress(done, total, str(side))
         figures.append(mean_and_noise(np.array(levels), rows * cols, np.array(redrawn) if redrawn else None))
-    measures = measures_of(figures[0], figures[1], tolerance)
+        if guessed:
+            figures[-1][:, 1:] = np.nan
     unlit = [str(side) for side, each in zip((before, after), figures, strict=True) if np.isnan(each[0, 0])]
+    if unlit and guessed:
+        raise InputError(f"{unlit[0]}: no glare can be found in it without a GSF; give --gsf")
     if unlit:
         cautions.append(f"no glare was found in {' or '.join(unlit)}, so it is not compared; record a reflector")
-    return Change(measures, tuple(cautions))
+    return Change(measures_of(figures[0], figures[1], tolerance), tuple(cautions))
 
 
 def _redrawn(frame: Frame, count_limit: int | None, random: np.random.Generator) -> Frame:

@@ -69,7 +69,7 @@ def follow_objects(
 def object_rows(tracks: Iterable[Track]) -> Iterator[Sequence[object]]:
     """The headings, and a row for each object and frame."""
     yield OBJECT_COLUMNS
-    for frame, _, track in sorted((frame, track.number, track) for track in tracks for frame in track.sightings):
+    for frame, _, track in sorted((at, each.number, each) for each in tracks for at in each.sightings):
         seen = track.sightings[frame]
         x, y, z, *sizes = (round(each, 4) for each in (*seen.centre_m, seen.width_m, seen.height_m, seen.range_m))
         what = frame, track.number, track.kind.value, seen.pixels

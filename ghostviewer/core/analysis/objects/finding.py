@@ -74,7 +74,7 @@ class FrameObjects:
 def find_objects(result: Result) -> FrameObjects:
     """Sources, phantoms, obstacles and blind zones, in that order. Raises InputError if the sensor has no lens."""
     ground, fewest, range_m = find_ground(result), fewest_pixels(result.sensor), result.echo_range_m
-    reflective = _reflective(result)
+    reflective = reflective_echoes(result)
     ordinary = result.echo_kept & ~reflective
     standing = ordinary & ground.lies_under(result.sensor.rays, range_m) if ground else ordinary
     reflectors, obstacles = groups_of(result, reflective, range_m), groups_of(result, standing, range_m)
@@ -96,7 +96,8 @@ def find_objects(result: Result) -> FrameObjects:
 _Found = list[tuple[Sighting, Integers]]
 
 
-def _reflective(result: Result) -> Mask:
+def reflective_echoes(result: Result) -> Mask:
+    """(rows, cols, echoes) kept echoes that are far brighter for their range than the frame's other surfaces."""
     light = result.echo_counts if result.echo_flux is None else result.echo_flux
     if result.glare_model is not None:
         light = result.glare_model.source_flux
