@@ -1,6 +1,7 @@
 """ghostviewer diff"""
 
 import argparse
+from dataclasses import astuple
 from pathlib import Path
 
 from ghostviewer.cli import arguments
@@ -52,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
         change = diff_recordings(*sides, settings, frames=args.frames, tolerance=args.tolerance, on_progress=show)
     if args.output:
         with atomic_write(args.output, overwrite=args.overwrite, inputs=inputs) as temporary:
-            write_csv(temporary, [_COLUMNS, *(list(vars(measure).values()) for measure in change.measures)])
+            write_csv(temporary, [_COLUMNS, *(astuple(measure)[: len(_COLUMNS)] for measure in change.measures)])
     say_table([list(HEADINGS), *(measure.cells for measure in change.measures)])
     say(change.sentence + " (Simulated.)" * (before.simulated or after.simulated))
     note(

@@ -2,6 +2,7 @@
 
 from ghostviewer.simulation.captures import moving_scene, simulate
 from ghostviewer.simulation.detector import FLAWLESS, Detector, expected_detections
+from ghostviewer.simulation.drives import Drive, drive_rig, named_drive, random_drive, simulate_drive
 from ghostviewer.simulation.flashlight import simulate_spots
 from ghostviewer.simulation.flawed_cases import LAYOUTS, flawed_case
 from ghostviewer.simulation.flaws import FLAW_KINDS, Flaws
@@ -21,6 +22,7 @@ __all__ = [
     "SCENES",
     "Case",
     "Detector",
+    "Drive",
     "Flaws",
     "Illumination",
     "Optics",
@@ -28,13 +30,17 @@ __all__ = [
     "Scene",
     "counts_of",
     "detections_of",
+    "drive_rig",
     "expected_detections",
     "flawed_case",
     "light_of",
     "moving_scene",
+    "named_drive",
     "named_scene",
     "random_case",
+    "random_drive",
     "simulate",
+    "simulate_drive",
     "simulate_spots",
     "simulated_sensor",
     "trace",

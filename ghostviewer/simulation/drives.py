@@ -14,15 +14,15 @@ from ghostviewer.core.model.errors import InputError
 from ghostviewer.simulation import props
 from ghostviewer.simulation.captures import FRAME_INTERVAL_S, simulate
 from ghostviewer.simulation.detector import Detector
+from ghostviewer.simulation.flaws import Flaws
 from ghostviewer.simulation.optics import Optics
 from ghostviewer.simulation.rig import Rig, simulated_sensor
 from ghostviewer.simulation.scenes import Scene
-from ghostviewer.simulation.shapes import Ball, Material, Point, Rod, Shape, Sheet
+from ghostviewer.simulation.shapes import Point, Rod, Shape, Sheet
 
 DRIVE_S = 6.0
 DRIVE_FRAMES = round(DRIVE_S / FRAME_INTERVAL_S)
 _LORRY_SIZE_M = (2.4, 2.6, 7.0)
-_LORRY_FLOOR_M = 0.6
 _TAPE_M = 0.1
 _LORRY_FIRST_GAP_M = 19.0
 _WEAVE_LENGTH_M = 25.0
@@ -78,7 +78,7 @@ class Drive:
             "road": props.ground(40, self.speed_m_s * DRIVE_S + 100, 0.25),
             "sign": props.sign(self.sign_x_m, self.sign_z_m, **sign),
             "child": props.child(child_x, self.sign_z_m, **looks),
-            "lorry": _lorry(travelled_m + gap_m, self.tape_gain),
+            "lorry": props.lorry(0, travelled_m + gap_m, _LORRY_SIZE_M, 0.15, tape_m=_TAPE_M, gain=self.tape_gain),
             **self.roadside,
         }
         pose = self.pose(time_s)
@@ -110,7 +110,7 @@ def simulate_drive(
         return simulate(drive.scene(times_s[index]), rig, seed=int(seeds[index]))
 
     return Capture(
-        rig.sensor,
+        rig.header,
         frames,
         lambda index: still(index).frame(0),
         lambda index: still(index).read_truth(0),  # type: ignore[misc]
@@ -123,7 +123,8 @@ def simulate_drive(
 
 
 def drive_rig(rows: int = 96, cols: int = 128, bins: int = 200) -> Rig:
-    return Rig(simulated_sensor(rows, cols, bins))
+    """Its laser lights beyond the frame, so a sign goes on glaring after it has left the view."""
+    return Rig(simulated_sensor(rows, cols, bins), flaws=Flaws(outside=0.2))
 
 
 def named_drive() -> Drive:
@@ -170,17 +171,6 @@ def _houses(random: Generator, length_m: float) -> props.Shapes:
             size = 6.0, random.uniform(3, 6), random.uniform(6, 12)
             shapes += props.box(side * random.uniform(8.5, 11), float(z), size, random.uniform(0.3, 0.7))
     return tuple(shapes)
-
-
-def _lorry(z: float, gain: float) -> props.Shapes:
-    """A dark box on wheels, with its back framed in retroreflective tape."""
-    width, height, _ = _LORRY_SIZE_M
-    tape, face_z, floor = Material(0.7, gain), z - 0.01, _LORRY_FLOOR_M
-    bars = (props.panel(0, face_z, bottom, width, _TAPE_M, tape) for bottom in (floor, floor + height - _TAPE_M))
-    posts = (props.panel(side * (width - _TAPE_M) / 2, face_z, floor, _TAPE_M, height, tape) for side in (-1, 1))
-    wheels = (Ball((side * 0.85, 0.4, z + 0.9), 0.4, Material(0.1)) for side in (-1, 1))
-    strips = (strip for group in (*bars, *posts) for strip in group)
-    return (*props.box(0, z, _LORRY_SIZE_M, 0.15, bottom=floor), *wheels, *strips)
 
 
 def _seen_from(pose: Floats, shape: Shape) -> Shape:

@@ -26,6 +26,12 @@ class Cell(QObject, Generic[Value]):
             self._value = value
             self.changed.emit()
 
+    def replace(self, value: Value) -> None:
+        """Like `set`, for a value that `!=` cannot compare, such as an array."""
+        if value is not self._value:
+            self._value = value
+            self.changed.emit()
+
     def watch(self, slot: Callable[[], object]) -> None:
         """Call `slot` now and after every change."""
         self.changed.connect(slot)

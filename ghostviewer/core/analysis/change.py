@@ -1,7 +1,7 @@
 """Whether one recording glares more than another: three measures, their noise, and a verdict."""
 
 from dataclasses import dataclass
-from math import hypot, isfinite, nan
+from math import hypot, isfinite, isnan, nan
 from typing import Literal
 
 import numpy as np
@@ -18,12 +18,17 @@ Trend = Literal["worse", "same", "better", "not measured"]
 USUAL_TOLERANCE = 0.1
 SIGMAS = 4.0
 """A change must pass this many times its noise. The noise itself rests on few samples, and there are three measures."""
+_NAMES = "glare", "phantoms", "blind area"
+_MOST_NOISE_RATIO = 8.0
+"""Like recordings have like noise. Far more in one means that its glare is beyond the fit, and excuses nothing."""
+_LARGE_CHANGE = 0.25
 _LEAST_AREA = 0.005  # Of the frame: a change of less is none, however small the area was.
 _PROBES = 160
 _GOLDEN = (5**0.5 - 1) / 2  # Its multiples spread most evenly over 0 to 1.
 _PROBE_GLARE_SHARE = 0.4
 """An echo measures glare if this much of it is predicted to be glare. It leaves room for a prediction that is low."""
 _PROBE_COUNTS = 30  # Of predicted glare. Fainter echoes are found only when noise adds to them, and so read high.
+_GLARE_TO_SOURCE = 0.1  # A brighter echo beside a reflector is taken for a part of it.
 _IN_FRAME_SHARE = 0.8  # Of a probe's glare: a source outside the frame has no known brightness.
 
 
@@ -31,12 +36,14 @@ _IN_FRAME_SHARE = 0.8  # Of a probe's glare: a source outside the frame has no k
 class Measure:
     """Means over each recording's frames, with their standard errors. NaN where it could not be measured."""
 
-    name: Literal["glare", "phantoms", "blind area"]
+    name: str
     before: float
     before_noise: float
     after: float
     after_noise: float
     trend: Trend
+    is_unsure: bool
+    """Whether it moved much, and is the same only because its noise is larger still."""
 
     @property
     def cells(self) -> list[str]:
@@ -94,7 +101,11 @@ def glare_level(result: Result, yardstick: Gsf, within: Mask) -> float:
     model, flux = result.glare_model, result.echo_flux
     if model is None or flux is None:
         return nan
-    probes, lit = np.flatnonzero(_probes(result) & within[..., None]), np.flatnonzero(model.source_flux > 0)
+    glare, mistaken = model.cast_by(model.source_flux > 0), _taken_for_surfaces(result, flux)
+    predicted = (glare >= _PROBE_GLARE_SHARE * flux) & (result.echo_counts * glare > _PROBE_COUNTS * flux)
+    counted = (result.echo_verdict != Verdict.NONE) & (result.echo_verdict != Verdict.GATED) & within[..., None]
+    probes = np.flatnonzero((predicted | mistaken) & counted & (glare >= _IN_FRAME_SHARE * model.echo_glare))
+    lit = np.flatnonzero((model.source_flux > 0) & ~mistaken)
     # The same pixels come first in every frame, so that two recordings of one scene are asked at the same places.
     probes = probes[np.argsort(probes // flux.shape[-1] * _GOLDEN % 1)[:_PROBES]]
     lit = lit[np.argsort(result.echo_range_m.take(lit))]
@@ -113,24 +124,16 @@ def _reach_m(result: Result) -> float:
     return result.window_bins / 2 * result.timing.metres_per_bin
 
 
-def _probes(result: Result) -> Mask:
-    """Echoes that are mostly glare from within the frame, whatever their verdicts."""
-    model, flux, range_m = result.glare_model, result.echo_flux, result.echo_range_m
-    assert model is not None
-    assert flux is not None
-    glare, reflective = model.cast_by(model.source_flux > 0), reflective_echoes(result)
-    predicted = (glare >= _PROBE_GLARE_SHARE * flux) & (result.echo_counts * glare > _PROBE_COUNTS * flux)
-    # Glare far above the prediction is taken for surfaces. It still lies at a reflector's range, and is seen through.
-    scan, reach_m = scan_weights(result.sensor) > 0, _reach_m(result)
-    steps = (np.nan_to_num(range_m) / reach_m).astype(int).clip(0)
-    in_row = np.zeros((len(scan), steps.max() + 1), np.float32)
-    in_row[np.nonzero(reflective)[0], steps[reflective]] = 1
-    beside_reflector = (scan @ in_row > 0)[np.arange(len(scan))[:, None, None], steps]
-    farthest_m = np.where(result.echo_kept, range_m, 0).max(-1, keepdims=True)
-    seen_through = result.echo_kept & ~reflective & (farthest_m > range_m + 2 * reach_m)
-    unforeseen = beside_reflector & seen_through & (result.echo_counts > _PROBE_COUNTS)
-    counted = (result.echo_verdict != Verdict.NONE) & (result.echo_verdict != Verdict.GATED)
-    return np.asarray((predicted | unforeseen) & counted & (glare >= _IN_FRAME_SHARE * model.echo_glare))
+def _taken_for_surfaces(result: Result, flux: Floats) -> Mask:
+    """Glare far above the prediction is kept. It gives itself away: it is seen through, at a reflector's range."""
+    range_m, reflective = np.nan_to_num(result.echo_range_m).clip(0), reflective_echoes(result)
+    steps, rows = (range_m / _reach_m(result)).astype(int), np.arange(result.sensor.rows)
+    in_row = np.zeros((len(rows), steps.max() + 1), np.float32)
+    np.maximum.at(in_row, (np.nonzero(reflective)[0], steps[reflective]), flux[reflective])
+    while_read = np.array([in_row[lit].max(0) for lit in scan_weights(result.sensor) > 0])
+    seen_through = (range_m * result.echo_kept).max(-1, keepdims=True) > range_m + 2 * _reach_m(result)
+    fainter = flux < _GLARE_TO_SOURCE * while_read[rows[:, None, None], steps]
+    return np.asarray(result.echo_kept & seen_through & fainter & (result.echo_counts > _PROBE_COUNTS))
 
 
 def mean_and_noise(levels: Floats, pixels: int, redrawn: Floats | None = None) -> Floats:
@@ -156,10 +159,14 @@ def mean_and_noise(levels: Floats, pixels: int, redrawn: Floats | None = None) -
 def measures_of(before: Floats, after: Floats, tolerance: float = USUAL_TOLERANCE) -> tuple[Measure, ...]:
     """From two recordings' `mean_and_noise`. `tolerance` is the share by which a measure may grow and be the same."""
     measures = []
-    for name, (old, old_noise), (new, new_noise) in zip(
-        ("glare", "phantoms", "blind area"), before.T.tolist(), after.T.tolist(), strict=True
-    ):
-        least = max(SIGMAS * hypot(old_noise, new_noise), tolerance * min(old, new), _LEAST_AREA * (name != "glare"))
-        trend: Trend = "worse" if new - old > least else "better" if old - new > least else "same"
-        measures.append(Measure(name, old, old_noise, new, new_noise, trend if isfinite(old + new) else "not measured"))  # type: ignore[arg-type]
+    for name, (old, old_noise), (new, new_noise) in zip(_NAMES, before.T.tolist(), after.T.tolist(), strict=True):
+        noise, matters = hypot(old_noise, new_noise), max(tolerance * min(old, new), _LEAST_AREA)
+        if name == "glare":
+            noise, matters = min(noise, _MOST_NOISE_RATIO * min(old_noise, new_noise)), tolerance * min(old, new)
+        moved = abs(new - old) > max(SIGMAS * noise, matters)
+        trend: Trend = (
+            "not measured" if isnan(new - old) else "same" if not moved else "worse" if new > old else "better"
+        )
+        is_unsure = trend == "same" and abs(new - old) > max(matters, _LARGE_CHANGE * min(old, new))
+        measures.append(Measure(name, old, old_noise, new, new_noise, trend, is_unsure))
     return tuple(measures)

@@ -93,7 +93,10 @@ def diff_recordings(
         raise InputError(f"{unlit[0]}: no glare can be found in it without a GSF; give --gsf")
     if unlit:
         cautions.append(f"no glare was found in {' or '.join(unlit)}, so it is not compared; record a reflector")
-    return Change(measures_of(figures[0], figures[1], tolerance), tuple(cautions))
+    measures = measures_of(figures[0], figures[1], tolerance)
+    if unsure := [measure.name for measure in measures if measure.is_unsure]:
+        cautions.append(f"the noise is too large to confirm the change in {' and '.join(unsure)}; record more frames")
+    return Change(measures, tuple(cautions))
 
 
 def _redrawn(frame: Frame, count_limit: int | None, random: np.random.Generator) -> Frame:

@@ -18,8 +18,10 @@ from ghostviewer.core.analysis.objects.grouping import (
 from ghostviewer.core.model.arrays import Floats, Integers, Mask
 from ghostviewer.core.model.result import Result, Status, Verdict, take_echo
 
+_OVER_WHITE = 3.0
+"""A reflector returns this many times what white paper would, even where it fills little of a pixel."""
 _REFLECTIVE = 25.0
-"""Times the reflectivity of the frame's median surface. White paint reaches some 10 times that of a road."""
+"""Where the sensor's white is not known: times the reflectivity of the frame's median surface."""
 _FAINTEST_PHANTOM = 0.05  # Of the ghosts at its range. A smaller share is the fringe of another source's phantom.
 
 
@@ -102,6 +104,8 @@ def reflective_echoes(result: Result) -> Mask:
     if result.glare_model is not None:
         light = result.glare_model.source_flux
     reflectivity = light * result.echo_range_m**2
+    if result.sensor.white_flux and result.echo_flux is not None:
+        return np.asarray(result.echo_kept & (reflectivity > _OVER_WHITE * result.sensor.white_flux))
     kept = reflectivity[result.echo_kept]
     if not kept.size:
         return result.echo_kept
