@@ -10,7 +10,8 @@ from ghostviewer.core.model.arrays import Array
 _STRETCHES = {
     # For range. Yellow, orange, red and magenta are left free for marks, and its far end stands out from the canvas.
     "depth": ("seaborn:mako", 0.95, 0.25),
-    **{name: (name, 0.0, 1.0) for name in ("viridis", "magma", "inferno", "cividis", "turbo", "coolwarm")},
+    **{name: (name, 0.0, 1.0) for name in ("viridis", "magma", "inferno", "cividis", "turbo")},
+    "coolwarm": ("matplotlib:coolwarm", 0.0, 1.0),
     "grey": ("gray", 0.0, 1.0),
 }
 COLOUR_MAPS = tuple(_STRETCHES)

@@ -32,6 +32,12 @@ class Scale:
     colour_map: str = ""
     extras: tuple[Category, ...] = ()
     """Colours that stand for something other than a value."""
+    categories: tuple[Category, ...] = ()
+    """Those of the layer's own that occur."""
+
+    @property
+    def is_log(self) -> bool:
+        return self.layer.scale == "log" and self.levels[0] > 0
 
     def colours(self, values: Floats) -> Array:
         return self.layer.colours(values, self.levels, self.colour_map)
@@ -42,7 +48,7 @@ class Scale:
     def value_at(self, share: Floats) -> Floats:
         """The values that lie these shares of the way along the scale."""
         low, high = self.levels
-        return low * (high / low) ** share if self.layer.scale == "log" and low > 0 else low + share * (high - low)
+        return low * (high / low) ** share if self.is_log else low + share * (high - low)
 
     def describe(self, value: float) -> str:
         """The value for a read-out that stands beside the layer's title and unit."""
@@ -81,7 +87,8 @@ def plain_layer(title: str, unit: str, colour_map: str, scale: Literal["linear",
 def picture_of_values(
     values: Floats, layer: Layer, levels: tuple[float, float] | None = None, colour_map: str = ""
 ) -> Picture:
-    scale = Scale(layer, levels or layer.levels(_sample(values)), colour_map)
+    present = tuple(category for category in layer.categories if (values == category.code).any())
+    scale = Scale(layer, levels or layer.levels(_sample(values)), colour_map, categories=present)
     return Picture(values, scale.colours(values), scale)
 
 

@@ -5,7 +5,7 @@ import time
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QKeySequence, QMouseEvent, QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QGraphicsView
 
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 CTRL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
@@ -28,8 +28,12 @@ def settle(window):
     wait_until(lambda: window.settled)
 
 
+def _surface(widget):
+    return widget.viewport() if isinstance(widget, QGraphicsView) else widget
+
+
 def _mouse(widget, kind, at, button, held, keys):
-    at = QPointF(at)
+    widget, at = _surface(widget), QPointF(at)
     QApplication.sendEvent(widget, QMouseEvent(kind, at, widget.mapToGlobal(at), button, held, keys))
 
 
@@ -55,11 +59,11 @@ def click_row(table, row):
 
 
 def double_click(widget, at=None):
-    QTest.mouseDClick(widget, LEFT, pos=QPointF(widget.rect().center() if at is None else at).toPoint())
+    QTest.mouseDClick(_surface(widget), LEFT, pos=QPointF(widget.rect().center() if at is None else at).toPoint())
 
 
 def scroll(widget, at, notches):
-    at, turn = QPointF(at), QPoint(0, 120 * notches)
+    widget, at, turn = _surface(widget), QPointF(at), QPoint(0, 120 * notches)
     still = Qt.MouseButton.NoButton, NO_KEYS, Qt.ScrollPhase.NoScrollPhase, False
     QApplication.sendEvent(widget, QWheelEvent(at, widget.mapToGlobal(at), QPoint(), turn, *still))
 

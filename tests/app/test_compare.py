@@ -34,7 +34,7 @@ def test_two_methods_side_by_side_with_metrics_and_synced_clouds(window, panel, 
         window.state.result.range_m,
     )
     np.testing.assert_array_equal(panel.other_map.view.picture.values, raw_m)
-    assert panel.other_map.bar.scale.levels == panel.map.bar.scale.levels
+    assert panel.other_map.bar.shown_scale.levels == panel.map.bar.shown_scale.levels
     truth = capture.truth(0)
     removed = (false_points(raw_m, truth) & ~false_points(ours_m, truth)).sum()
     lost = ((abs(raw_m - truth.range_m) <= 0.3) & ~(abs(ours_m - truth.range_m) <= 0.3)).sum()

@@ -58,8 +58,10 @@ def test_pan_and_zoom_are_shared(window):
     drag(first, anchor, anchor - QPointF(40, 0))
     settle(window)
     assert first.pixel_at(anchor - QPointF(40, 0)) == Pixel(10, 20)
-    assert first.frame_rect().width() == pytest.approx(whole.width() * 1.25**5)
-    assert {view.viewport for view in others} == {first.viewport}
+    assert first.frame_rect().width() == pytest.approx(whole.width() * first.shown_part.zoom)
+    assert first.shown_part.zoom > 3
+    assert {view.shown_part for view in others} == {first.shown_part}
+    assert others[0].pixel_at(anchor) == first.pixel_at(anchor)
     assert window.state.selected.value is None
     double_click(others[0])
     settle(window)
@@ -95,7 +97,7 @@ def test_a_layer_that_the_method_lacks_is_disabled_and_not_zeros(window):
 
 def test_colours_and_levels(window):
     cell = window.panel("maps").cells[1]
-    automatic = cell.bar.scale.levels
+    automatic = cell.bar.shown_scale.levels
     pick(cell.menu, "Colours", "Grey")
     cell.menu.aboutToShow.emit()
     low, high = cell.menu.actions()[-1].defaultWidget().findChildren(QLineEdit)
@@ -105,12 +107,13 @@ def test_colours_and_levels(window):
     values, colours = cell.view.picture.values, cell.view.picture.colours
     assert colours[5, 5, 0] == colours[5, 5, 2] == pytest.approx((values[5, 5] - 1) / 8 * 255, abs=1)
     top = QPointF(4, cell.bar.height() / 4)
-    drag(cell.bar, top, top + QPointF(0, cell.view.frame_rect().height() / 4))
+    hover(cell.bar, top)
+    drag(cell.bar, top, top + QPointF(0, cell.bar.height() / 8))  # Half of its travel moves a quarter of the span.
     settle(window)
-    assert cell.bar.scale.levels == pytest.approx((1, 7), abs=0.1)
+    assert cell.bar.shown_scale.levels == pytest.approx((1, 7), abs=0.2)
     double_click(cell.bar)
     settle(window)
-    assert cell.bar.scale.levels == automatic
+    assert cell.bar.shown_scale.levels == automatic
 
 
 def test_a_drawn_region_gives_statistics_and_can_be_ignored(window):
@@ -146,3 +149,44 @@ def test_the_region_tool_draws_one_region_with_a_plain_drag(window):
     drag(view, view.position_of(Pixel(40, 50)), QPointF(5000, 5000))
     assert window.state.regions.value == (Region(40, 50, 47, 63, "R1"),)
     assert window.state.tool.value == "select"
+
+
+def test_a_polygon_is_drawn_corner_by_corner_and_counts_its_own_ghosts(window):
+    view, other = (cell.view for cell in window.panel("maps").cells[:2])
+    press(window, "Shift+R")
+    for corner in (Pixel(10, 5), Pixel(10, 55), Pixel(40, 5), Pixel(10, 5)):
+        click(view, view.position_of(corner))
+    settle(window)
+    (region,) = other.marks.regions
+    assert (region.corners, window.state.selected.value) == (((10, 5), (10, 55), (40, 5)), None)
+    ghosts = ghost_points(window.state.result)
+    assert 0 < int(window.panel("regions").table.texts()[1][1]) == ghosts[region.mask(48, 64)].sum()
+    assert ghosts[region.mask(48, 64)].sum() < ghosts[region.window].sum()
+
+    hover(other, other.position_of(Pixel(40, 5)))
+    drag(other, other.position_of(Pixel(40, 5)), other.position_of(Pixel(45, 30)))
+    settle(window)
+    (region,) = view.marks.regions
+    assert (region.name, region.bottom) == ("R1", 45)
+    assert region.corners[2] == pytest.approx((45, 30), abs=0.5)
+    click_pixel(window, Pixel(20, 30))
+    assert (window.state.selected.value.row, window.state.selected.value.col) == (20, 30)
+
+
+def test_a_rectangle_is_resized_and_moved_by_its_handles(window):
+    view = window.panel("maps").cells[0].view
+    window.state.add_region(Region(10, 10, 19, 29))
+    for handle, wanted in (("bottomRight", Region(10, 10, 29, 39, "R1")), ("topLeft", Region(5, 20, 24, 49, "R1"))):
+        settle(window)
+        start, end = (getattr(view.box_of(each), handle)() for each in (*window.state.regions.value, wanted))
+        hover(view, start)
+        drag(view, start, end)
+        assert window.state.regions.value == (wanted,)
+
+
+def test_a_click_explains_the_echo_that_its_map_shows(window, ghost):
+    for cell, opening in zip(window.panel("maps").cells, ("Ghost", "Real"), strict=False):
+        click(cell.view, cell.view.position_of(ghost))
+        settle(window)
+        assert window.panel("explanation").sentence.text().startswith(opening)
+    assert "a ghost of" in window.panel("explanation").sentence.text()

@@ -66,7 +66,7 @@ def test_default_layout_shows_the_correction(window, capture, rig):
     for cell, name in zip(cells, ("measured_range", "range", "glare", "confidence"), strict=True):
         assert cell.button.text().startswith(f"{LAYERS[name].title} ({LAYERS[name].unit})")
         np.testing.assert_array_equal(cell.view.picture.values, LAYERS[name].values(expected))
-    assert cells[0].bar.scale.levels == cells[1].bar.scale.levels
+    assert cells[0].bar.shown_scale.levels == cells[1].bar.shown_scale.levels
     assert f"{ghost_points(expected).sum():,} ghost points removed" in window.status_bar.summary.text()
     assert window.bars.simulated.isVisible()
     assert "simulated" in window.windowTitle()

@@ -50,7 +50,9 @@ def painted(widget, shows):
 
 def maps_painted(window, previous):
     state, maps = window.state, window.panel("maps")
-    return painted(maps.cells[1].view, lambda: state.result is not previous and not state.stale.value and maps.settled)
+    return painted(
+        maps.cells[1].view.viewport(), lambda: state.result is not previous and not state.stale.value and maps.settled
+    )
 
 
 def timed(times_s, action, *conditions):
@@ -68,7 +70,7 @@ def pause(seconds):
 def launch(window, stalls_s):
     first_map = window.panel("maps").cells[0].view
     corrected = maps_painted(window, None)
-    yield painted(first_map, lambda: first_map.picture is not None)
+    yield painted(first_map.viewport(), lambda: first_map.picture is not None)
     report("launch to first picture", time.time() - float(STARTED), "s")
     yield corrected
     report("launch to corrected result", time.time() - float(STARTED), "s")

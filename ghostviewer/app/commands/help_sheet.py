@@ -15,7 +15,7 @@ _GESTURES = {
         "Wheel, drag": "Zoom, pan",
         "Double-click": "Show the whole frame",
         "Shift+drag": "Draw a region",
-        "Drag the bar": "Adjust the levels",
+        "Drag a handle": "Reshape it, or adjust the levels",
     },
     "In the cloud": {
         "Click": "Select and explain a point",

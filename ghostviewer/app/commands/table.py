@@ -166,6 +166,7 @@ MENUS: dict[str, list[Entry]] = {
         ),
         None,
         _tool("region", "Draw a &region", "R"),
+        _tool("polygon", "Draw a pol&ygon", "Shift+R"),
         _tool("ruler", "&Measure in the cloud", "M"),
         None,
         Command("frame.play", "Pl&ay or pause", "commands.viewing:toggle_playing", "Space", has_frames),

@@ -1,7 +1,7 @@
 """Commands that change what is looked at, and how."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Any
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
@@ -12,6 +12,12 @@ from ghostviewer.app.views.cloud import CloudPanel
 from ghostviewer.app.views.timeline import TimelinePanel
 from ghostviewer.app.widgets.errors import log_path
 from ghostviewer.workflows.session.view_state import Viewport
+
+_TOOL_HINTS = {
+    "region": "Drag out a region in a map.",
+    "polygon": "Click a region's corners in a map, and then the first again.",
+    "ruler": "Click two points in the cloud.",
+}
 
 
 def quit_app(context: Context) -> None:
@@ -62,11 +68,11 @@ def toggle_log(context: Context) -> None:
     style.set(replace(style.value, log=not style.value.log))
 
 
-def toggle_tool(context: Context, name: Literal["region", "ruler"]) -> None:
+def toggle_tool(context: Context, name: Any) -> None:
     state = context.state
     state.tool.set("select" if state.tool.value == name else name)
     if state.tool.value == name:
-        state.said.emit("Drag out a region in a map." if name == "region" else "Click two points in the cloud.")
+        state.said.emit(_TOOL_HINTS[name])
 
 
 def toggle_playing(context: Context) -> None:

@@ -1,6 +1,7 @@
 """A map that shares the app's selection, pan and zoom."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QSize, Qt
@@ -13,7 +14,8 @@ from ghostviewer.app.widgets.basic import ElidedLabel, column, label, row
 from ghostviewer.app.widgets.maps.colour_bar import ColourBar
 from ghostviewer.app.widgets.maps.map_view import MapView, Marks
 from ghostviewer.core.analysis.regions import Region
-from ghostviewer.core.explain.pixel import counted
+from ghostviewer.core.explain.pixel import counted, leading_slot
+from ghostviewer.display.layers import EchoChoice
 from ghostviewer.display.picture import Picture
 from ghostviewer.workflows.session.view_state import Pixel
 
@@ -24,16 +26,18 @@ _HEADING_LINES = 19
 class TitledMap(QWidget):
     """A map with a heading, a read-out of one value, and a colour bar."""
 
-    def __init__(self, *heading: QWidget, square_pixels: bool = True, adjustable: bool = False) -> None:
+    def __init__(self, *heading: QWidget, view: MapView | None = None, adjustable: bool = False) -> None:
         super().__init__()
-        self.view = MapView(square_pixels=square_pixels)
-        self.bar = ColourBar(self.view, adjustable=adjustable)
+        self.view = view or MapView()
+        self.bar = ColourBar(adjustable=adjustable)
         self.title = label()
         self.title.setMinimumWidth(1)
         self.readout = ElidedLabel(align=Qt.AlignmentFlag.AlignRight)
+        self.echo: EchoChoice | None = None
+        """The echo of each pixel that it shows, which a click then means."""
         self._pixel: Pixel | None = None
         top = row(*(heading or [self.title]), self.readout, margins=(0, 0, 4, 0), spacing=0)
-        self._square_pixels, self.aspect, self._block = square_pixels, 4 / 3, QWidget(self)
+        self.aspect, self._block = 4 / 3, QWidget(self)
         self._body = row(self.view, self.bar, spacing=4)
         self._block.setLayout(column(top, self._body, spacing=1))
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
@@ -60,7 +64,7 @@ class TitledMap(QWidget):
     def _fit_block(self) -> None:
         """Keep the heading and the bar against the picture, whatever its shape."""
         block, layout = self.rect(), self._block.layout()
-        if self._square_pixels and layout and (top := layout.itemAt(0)):
+        if self.view.keeps_aspect and layout and (top := layout.itemAt(0)):
             across, down = self.bar.width() + 4, top.sizeHint().height() + 1
             height = min(self.height() - down, round((self.width() - across) / self.aspect))
             needed = round(height * self.aspect) + across
@@ -87,10 +91,12 @@ class MapLink:
         for each in maps:
             each.view.hovered.disconnect(each.read_out)
             each.view.hovered.connect(state.hovered.set)
-            each.view.clicked.connect(state.selected.set)
+            each.view.use_tool(state.tool.value)
+            each.view.clicked.connect(partial(_select, state, each))
             each.view.pin_requested.connect(state.toggle_pin)
             each.view.viewport_changed.connect(state.viewport.set)
             each.view.region_drawn.connect(lambda region: _add_region(state, region))
+            each.view.region_edited.connect(lambda region: _edit_region(state, region))
         panel.follow(self._show_pointer, state.hovered, state.selected)
         panel.follow(self._show_viewport, state.viewport, state.tool)
         marked = state.selected, state.pins, state.regions, inspector.finding, inspector.ranking
@@ -104,7 +110,7 @@ class MapLink:
 
     def _show_viewport(self) -> None:
         for each in self._maps:
-            each.view.draws_regions = self._panel.state.tool.value == "region"
+            each.view.use_tool(self._panel.state.tool.value)
             each.view.show_viewport(self._panel.state.viewport.value)
 
     def _show_marks(self) -> None:
@@ -124,6 +130,20 @@ class MapLink:
         marks = Marks(state.selected.value, state.pins.value, state.regions.value, sources, spotlight)
         for each in self._maps:
             each.view.show_marks(marks)
+
+
+def _select(state: AppState, clicked: TitledMap, pixel: Pixel) -> None:
+    """A slot is another echo in the next frame, so it is named only if the explanation would lead with another."""
+    if (result := state.result) and clicked.echo is not None:
+        slots = {"best": result.best_echo, "brightest": result.brightest_echo}
+        slot = clicked.echo if isinstance(clicked.echo, int) else int(slots[clicked.echo][pixel.row, pixel.col])
+        if slot >= 0 and slot != leading_slot(result, pixel.row, pixel.col):
+            pixel = replace(pixel, echo=slot)
+    state.selected.set(pixel)
+
+
+def _edit_region(state: AppState, edited: Region) -> None:
+    state.regions.set(tuple(edited if each.name == edited.name else each for each in state.regions.value))
 
 
 def _add_region(state: AppState, region: Region) -> None:

@@ -66,7 +66,7 @@ class AppState(QObject):
         self.histogram_style = Cell(HistogramStyle(), self)
         self.compare_mode: Cell[CompareMode] = Cell("side", self)
         self.theme = Cell("system", self)
-        self.tool: Cell[Literal["select", "region", "ruler"]] = Cell("select", self)
+        self.tool: Cell[Literal["select", "region", "polygon", "ruler"]] = Cell("select", self)
 
         self.preview = Preview(self)
         self.shown, self.stale = self.preview.shown, self.preview.stale

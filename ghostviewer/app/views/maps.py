@@ -1,6 +1,7 @@
 """Four maps, each of any layer."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from PySide6.QtWidgets import QGridLayout, QWidgetAction
@@ -35,6 +36,7 @@ class MapCell(TitledMap):
     def draw(self, waiting: str) -> None:
         shown, choice = self._state.shown.value, self.choice
         layer = LAYERS[choice.layer]
+        self.echo = choice.echo if layer.echo and choice.echo is not None else layer.echo
         if shown:
             self.aspect = shown.sensor.cols / shown.sensor.rows
         if shown and shown.result:
@@ -93,15 +95,17 @@ class MapsPanel(Panel):
             grid.addWidget(cell, *divmod(number, 2))
         self.setMinimumSize(300, 180)
         self.place = ElidedLabel()
-        self.region_button = tool_button(
-            "Draw a region",
-            "Drag out a region (R, or Shift and drag).",
-            self._toggle_tool,
-            icon="region",
-            checkable=True,
-        )
+        self.tool_buttons = {
+            tool: tool_button(
+                title, tip, partial(state.command_requested.emit, f"tool.{tool}"), icon=tool, checkable=True
+            )
+            for tool, title, tip in (
+                ("region", "Draw a rectangle", "Drag out a region (R, or Shift and drag)."),
+                ("polygon", "Draw a polygon", "Click a region's corners, and then the first again (Shift+R)."),
+            )
+        }
         fit = tool_button("Fit", "Show the whole frame (double-click a map).", self._fit, icon="fit")
-        self.controls = [self.place, self.region_button, fit]
+        self.controls = [self.place, *self.tool_buttons.values(), fit]
         self.follow(self._draw, state.shown, state.maps, state.preview.queue.progress, state.loading.progress)
         self.follow(self._draw_controls, state.hovered, state.selected, state.tool)
         self._link = MapLink(self, list(self.cells))
@@ -117,10 +121,8 @@ class MapsPanel(Panel):
 
     def _draw_controls(self) -> None:
         self.place.setText(str(self.state.hovered.value or self.state.selected.value or ""))
-        self.region_button.setChecked(self.state.tool.value == "region")
-
-    def _toggle_tool(self) -> None:
-        self.state.command_requested.emit("tool.region")
+        for tool, button in self.tool_buttons.items():
+            button.setChecked(self.state.tool.value == tool)
 
     def _fit(self) -> None:
         self.state.viewport.set(Viewport())

@@ -12,7 +12,7 @@ from ghostviewer.core.model.arrays import Floats
 from ghostviewer.display.layers import LAYERS
 from ghostviewer.display.picture import short_number
 
-_GHOSTS = {"Ghost points": MEANINGS["ghost_points"], "Echoes": MEANINGS["ghost_echoes"]}
+_GHOSTS = {"Ghost\npoints": MEANINGS["ghost_points"], "Ghost\nechoes": MEANINGS["ghost_echoes"]}
 _FIGURES = {
     "Pixels": "The pixels that have a value.",
     "Mean": "In the layer's unit.",
@@ -42,7 +42,7 @@ class RegionsPanel(Panel):
         self.controls = [self.layer, STRETCH, self.ignore, self.remove]
         self.table = Table({})
         self.table.itemSelectionChanged.connect(self._draw_buttons)
-        self.hint = label("Hold Shift and drag in a map to draw a region.", "muted")
+        self.hint = label("In a map, Shift and drag draws a rectangle. Shift+R starts a polygon.", "muted", wrap=True)
         self.setLayout(column(self.table, self.hint, margins=(10, 0, 10, 6), spacing=4))
         self.follow(self._draw, state.shown, state.regions)
 
@@ -63,7 +63,7 @@ class RegionsPanel(Panel):
             if result.echo_glare is not None:
                 counts = [counts_of(result, mask) for mask in masks]
                 ghosts = [[f"{each.ghost_points:,}", f"{each.ghost_echoes:,}"] for each in counts]
-        names = ["Whole frame", *(region.name + (" (ignored)" if region.ignored else "") for region in regions)]
+        names = ["Frame", *(region.name + (" (out)" if region.ignored else "") for region in regions)]
         if layer.categories:
             headings = {each.title.split()[0]: f"Pixels: {each.title.lower()}." for each in layer.categories}
             figures = [
@@ -73,7 +73,11 @@ class RegionsPanel(Panel):
         else:
             headings, figures = _FIGURES, [_figures(part) for part in parts]
         chosen = len(regions) if len(names) > self.table.rowCount() else self.table.currentRow()
-        self.table.set_headings({"Region": "Ignored pixels count in their own region only."} | _GHOSTS | headings)
+        self.table.set_headings(
+            {"Region": "One that is ignored is marked (out), and its pixels count in no other line."}
+            | _GHOSTS
+            | headings
+        )
         self.table.fill([[name, *pair, *line] for name, pair, line in zip(names, ghosts, figures, strict=True)])
         if regions:
             self.table.selectRow(min(chosen, len(regions)))

@@ -11,7 +11,8 @@ from ghostviewer.app.panels.panel import Panel
 from ghostviewer.app.session.inspector import Inspector
 from ghostviewer.app.session.state import AppState
 from ghostviewer.app.widgets.basic import Choice, ElidedLabel, column, label, row
-from ghostviewer.app.widgets.maps.slice_axes import SliceAxes
+from ghostviewer.app.widgets.histogram_plot import AXIS_TITLES
+from ghostviewer.app.widgets.maps.slice_view import SliceView
 from ghostviewer.core.analysis.slices import Slice, line_slice, time_slice
 from ghostviewer.core.analysis.traces import axis_units, occupied_bins, on_axis
 from ghostviewer.core.model.capture import EchoList
@@ -35,9 +36,8 @@ class SlicesPanel(Panel):
         self.slider.setAccessibleName("Position of the slice")
         self.slider.valueChanged.connect(lambda _: self.redraw_soon(self._look_up))
         self.controls = [self.kind, self.place]
-        self.line_maps = [TitledMap(square_pixels=False) for _ in _LAYERS]
+        self.line_maps = [TitledMap(view=SliceView()) for _ in _LAYERS]
         self.time_maps = [TitledMap() for _ in _LAYERS]
-        self.axes = [SliceAxes(each.view) for each in self.line_maps]
         self._note = label(
             "The residual is the measurement, with pile-up undone, less glare and background. Red is real light, or "
             "glare that the GSF misses. Blue is glare that it predicts wrongly.",
@@ -101,8 +101,9 @@ class SlicesPanel(Panel):
         else:
             title = f"{'row' if kind == 'row' else 'column'} {at}"
             work = partial(line_slice, cube, result, **{kind: at})
-            for axes in self.axes:
-                axes.set_axes("Column" if kind == "row" else "Row", unit, on_axis(np.array(span, float), sensor, unit))
+            ends = on_axis(np.array(span, float), sensor, unit)
+            for each in self.line_maps:
+                each.view.set_axes("Column" if kind == "row" else "Row", AXIS_TITLES[unit], ends)
         self._busy = True
         drawn = partial(self._draw, kind, title, span)
         self.state.analysis.submit("Slicing", lambda _: work(), drawn, on_error=self._failed)

@@ -256,10 +256,11 @@ class Table(QTableWidget):
 
     def _share_width(self) -> None:
         header, columns = self.horizontalHeader(), range(self.columnCount())
-        needed = [max(self.sizeHintForColumn(index), header.sectionSizeHint(index)) for index in columns]
+        cells = [self.sizeHintForColumn(index) for index in columns]
+        needed = [max(cell, header.sectionSizeHint(index)) for index, cell in enumerate(cells)]
         spare = (self.viewport().width() - sum(needed)) // max(len(needed), 1)
-        for index, width in enumerate(needed):
-            self.setColumnWidth(index, width + max(spare, -6))
+        for index, width in enumerate(needed):  # A heading may give up its padding, but no figure is ever cut.
+            self.setColumnWidth(index, max(width + max(spare, -6), cells[index]))
 
     @staticmethod
     def _item(text: str, index: int) -> QTableWidgetItem:

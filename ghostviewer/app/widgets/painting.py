@@ -9,12 +9,14 @@ from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPen
 from ghostviewer.app.widgets import theme
 from ghostviewer.core.model.arrays import Array
 from ghostviewer.display.layers import Category
-from ghostviewer.display.picture import Scale, short_number
+from ghostviewer.display.picture import Scale
+from ghostviewer.display.ticks import tick_text, ticks
 
 SOURCE_COLOUR = "#35dcff"
 _HALO = QColor(0, 0, 0, 170)
-_BAR_WIDTH = 8
+BAR_WIDTH = 8
 _CENTRED = Qt.AlignmentFlag.AlignCenter
+_WRAPPED = Qt.AlignmentFlag.AlignLeft | Qt.TextFlag.TextWordWrap
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 
 
@@ -47,9 +49,9 @@ def draw_dot(painter: QPainter, at: QPointF, colour: str, radius: float = 4) -> 
         painter.drawEllipse(at, radius, radius)
 
 
-def draw_box(painter: QPainter, box: QRectF, colour: str, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> None:
+def draw_box(painter: QPainter, box: QRectF, colour: str) -> None:
     painter.setBrush(Qt.BrushStyle.NoBrush)
-    for pen in haloed_pens(colour, 1.2, style):
+    for pen in haloed_pens(colour, 1.2):
         painter.setPen(pen)
         painter.drawRect(box)
 
@@ -89,60 +91,39 @@ def draw_divider(painter: QPainter, x: float, bounds: QRectF, titles: tuple[str,
             draw_tag(painter, QPointF(side, bounds.top()), title, bounds.adjusted(4, 4, -4, -4))
 
 
-def draw_chips(painter: QPainter, bottom_left: QPointF, categories: Iterable[Category], right: float) -> None:
-    """A legend of named colours, on plates so that it can lie over a picture."""
-    metrics, at = QFontMetricsF(painter.font()), QPointF(bottom_left)
-    height = metrics.height() + 2
+def draw_chips(
+    painter: QPainter, corner: QPointF, categories: Iterable[Category], right: float, *, downward: bool = False
+) -> None:
+    """A legend of named colours, on plates so that it can lie over a picture. Lines go up or down from `corner`."""
+    metrics, at, tallest = QFontMetricsF(painter.font()), QPointF(corner), 0.0
+    line = metrics.height() + 2
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     for category in categories:
-        width = metrics.horizontalAdvance(category.title) + height + 5
-        if at.x() + width > right and at.x() > bottom_left.x():
-            at = QPointF(bottom_left.x(), at.y() - height - 2)
-        plate = QRectF(at.x(), at.y() - height, width, height)
+        text = painter.boundingRect(QRectF(0, 0, right - corner.x() - line, 0), _WRAPPED, category.title)
+        plate = QRectF(0, 0, text.width() + line + 5, text.height() + 2)
+        if at.x() + plate.width() > right and at.x() > corner.x():
+            at, tallest = QPointF(corner.x(), at.y() + (tallest + 2) * (1 if downward else -1)), 0.0
+        plate.moveTo(at.x(), at.y() if downward else at.y() - plate.height())
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(theme.translucent(theme.colours.value.panel, 0.9))
         painter.drawRoundedRect(plate, 3, 3)
         painter.setBrush(QColor(category.colour))
-        painter.drawEllipse(QPointF(plate.left() + height / 2 + 1, plate.center().y()), height / 4, height / 4)
+        painter.drawEllipse(plate.topLeft() + QPointF(line / 2 + 1, line / 2), line / 4, line / 4)
         painter.setPen(QColor(theme.colours.value.text))
-        painter.drawText(plate.adjusted(height, 0, 0, 0), _LEFT, category.title)
-        at.setX(plate.right() + 3)
+        painter.drawText(plate.adjusted(line, 1, 0, 0), _WRAPPED, category.title)
+        at, tallest = QPointF(plate.right() + 3, at.y()), max(tallest, plate.height())
 
 
 def draw_colour_bar(painter: QPainter, bounds: QRectF, scale: Scale) -> None:
-    """An upright bar at the left of `bounds`, with its ticks beside it."""
+    """For the cloud, which is no pyqtgraph scene: an upright bar at the left of `bounds`, and its ticks."""
     shares = np.linspace(0, 1, 256)
     values = scale.value_at(shares)
-    bar = QRectF(bounds.left(), bounds.top(), _BAR_WIDTH, bounds.height())
+    bar = QRectF(bounds.left(), bounds.top(), BAR_WIDTH, bounds.height())
     painter.drawImage(bar, image_of(scale.colours(values[::-1, None])))
     line = QFontMetricsF(painter.font()).height()
     painter.setPen(QColor(theme.colours.value.muted))
-    for tick in ticks(scale, max(int(bar.height() / line / 2.2), 2)):
+    for tick in ticks(*scale.levels, bar.height() / line / 2.2, log=scale.is_log):
         y = bar.bottom() - float(np.interp(tick, values, shares)) * bar.height()
         painter.drawLine(QPointF(bar.right(), y), QPointF(bar.right() + 2, y))
         top = min(max(y - line / 2, bar.top() - 2), bar.bottom() - line + 2)
         painter.drawText(QRectF(bar.right() + 4, top, bounds.width(), line), _LEFT, tick_text(tick))
-
-
-def ticks(scale: Scale, most: int) -> list[float]:
-    low, high = scale.levels
-    if scale.layer.scale == "log" and low > 0:
-        powers = np.arange(np.ceil(np.log10(low)), np.floor(np.log10(high)) + 1)
-        if len(powers) > 1:
-            return [float(10**power) for power in powers[:: -(-len(powers) // most)]]
-    step = round_step((high - low) / most)
-    if np.floor(high / step) <= np.ceil(low / step):  # One tick gives no scale.
-        step = round_step(step / 2.5)
-    return [float(number * step) for number in range(int(np.ceil(low / step)), int(np.floor(high / step)) + 1)]
-
-
-def round_step(least: float) -> float:
-    """The smallest of 1, 2 or 5 times a power of ten that is at least this."""
-    power = 10.0 ** np.floor(np.log10(max(least, 1e-30)))
-    return next(float(power * digit) for digit in (1, 2, 5, 10) if power * digit >= least * 0.999)
-
-
-def tick_text(value: float) -> str:
-    for size, suffix in ((1e6, "M"), (1e3, "k")):
-        if abs(value) >= size:
-            return short_number(value / size) + suffix
-    return f"{value:.0e}".replace("e-0", "e-") if 0 < abs(value) < 1e-3 else short_number(value)

@@ -10,7 +10,9 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 
 from ghostviewer.app.widgets import painting, theme
+from ghostviewer.app.widgets.axis import Axis
 from ghostviewer.core.model.arrays import Floats
+from ghostviewer.display.layers import Category
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 Span = tuple[float, float]
@@ -38,33 +40,12 @@ class Band:
     emphasised: bool = False
 
 
-class _Axis(pg.AxisItem):  # type: ignore[misc]
-    def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, int]]:
-        room_px = min(20, size / 3.5) if self.orientation == "left" else 44
-        return [(painting.round_step(abs(high - low) * room_px / max(size, 1)), 0)]
-
-    def logTickValues(self, low: float, high: float, size: float, usual: object) -> list[tuple[float, list[int]]]:
-        step = max(int(np.ceil((high - low) * (20 if self.orientation == "left" else 36) / max(size, 1))), 1)
-        return [(1.0, list(range(int(np.ceil(low / step)) * step, int(np.floor(high)) + 1, step)))]
-
-    def logTickStrings(self, values: Sequence[float], scale: float, spacing: float) -> list[str]:
-        return [painting.tick_text(10.0**value) for value in values]
-
-    def tickStrings(self, values: Sequence[float], scale: float, spacing: float) -> list[str]:
-        if self.logMode:
-            return self.logTickStrings(values, scale, spacing)
-        return [
-            painting.tick_text(round(value, 9) + 0.0) if spacing >= 1000 else f"{round(value, 9) + 0.0:g}"
-            for value in values
-        ]
-
-
 class Plot(pg.PlotWidget):  # type: ignore[misc]
     clicked = Signal(float)
     """The x that was clicked, or dragged over in a plot that does not zoom."""
 
     def __init__(self, *, zoomable: bool = True, legend: bool = True) -> None:
-        super().__init__(axisItems={side: _Axis(side) for side in ("left", "bottom")}, enableMenu=False)
+        super().__init__(axisItems={side: Axis(side) for side in ("left", "bottom")}, enableMenu=False)
         self.curves: Sequence[Curve] = ()
         self.bands: Sequence[Band] = ()
         self.message = ""
@@ -80,11 +61,6 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self.plotItem.setContentsMargins(0, self.fontMetrics().height() + 4 if legend else 4, 8, 0)
         self.plotItem.vb.setMouseEnabled(x=zoomable, y=False)
         self.plotItem.vb.disableAutoRange()
-        for side in ("left", "bottom"):
-            self.getAxis(side).enableAutoSIPrefix(False)
-            self.getAxis(side).setStyle(tickFont=self.font(), tickLength=3, maxTickLevel=0, maxTextLevel=0)
-            self.getAxis(side).label.setFont(self.font())
-        self.getAxis("left").setStyle(autoExpandTextSpace=False)
         self.plotItem.vb.sigRangeChangedManually.connect(self._draw_curves)
         theme.colours.changed.connect(self._apply_theme)
         self._apply_theme()
@@ -130,7 +106,8 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         painter.setFont(self.font())
         painting.draw_message(painter, self.sceneRect(), self.message)
         if self._legend:
-            self._draw_legend(painter, area)
+            named = [Category(0, curve.title, curve.colour) for curve in self.curves if curve.title]
+            painting.draw_chips(painter, QPointF(area.left(), 0), named, self.width(), downward=True)
         painter.setClipRect(area)
         self._draw_bands(painter, area)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -212,28 +189,10 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
                 painter.setPen(QColor(theme.colours.value.text))
                 painter.drawText(QRectF(x + 2, area.top() + 3 + level * line, width, line), _LEFT, band.title)
 
-    def _draw_legend(self, painter: QPainter, area: QRectF) -> None:
-        metrics, titled = self.fontMetrics(), [curve for curve in self.curves if curve.title]
-        widths = [metrics.horizontalAdvance(curve.title) + 24 for curve in titled]
-        x, line = max(min(area.left(), self.width() - sum(widths)), 2), metrics.height()
-        squeeze = min((self.width() - x) / max(sum(widths), 1), 1)
-        for curve, width in zip(titled, widths, strict=True):
-            thickness = 6 if curve.style in ("filled", "dots") else 2
-            painter.fillRect(QRectF(x, (line - thickness) / 2 + 1, 10, thickness), QColor(curve.colour))
-            painter.setPen(QColor(theme.colours.value.muted))
-            title = metrics.elidedText(curve.title, Qt.TextElideMode.ElideRight, int(width * squeeze) - 16)
-            painter.drawText(QRectF(x + 14, 1, width, line), _LEFT, title)
-            x += width * squeeze
-
     def _apply_theme(self) -> None:
-        colours = theme.colours.value
-        self.setBackground(colours.panel)
+        self.setBackground(theme.colours.value.panel)
         for side, title, log in zip(("bottom", "left"), self.titles, self._log, strict=True):
-            axis = self.getAxis(side)
-            axis.setPen(colours.faint)
-            axis.setTextPen(colours.muted)
-            axis.setLabel(title or None, color=colours.muted)
-            axis.logMode, axis.picture = log, None
+            self.getAxis(side).describe(title, log=log)
         line = self.fontMetrics().height()
         self.getAxis("bottom").setHeight((2 if self.titles[0] else 1) * line + 4)
         self.getAxis("left").setWidth(

@@ -33,5 +33,7 @@ def explain_fit(result: Result) -> FitReport:
     if count < _FEWEST_GHOSTS:
         return FitReport("unknown", "This frame has too few ghosts to judge the GSF by.", warnings)
     misfit = max(abs(np.log(max(gain, 1e-6))), scatter)
-    sentence = f"In {count:,} ghosts glare is {gain:.2f} times the GSF's, scatter {scatter * 100:.0f} %."
+    sentence = (
+        f"In a sample of {count:,} ghost echoes, glare is {gain:.2f} times the GSF's, scatter {scatter * 100:.0f} %."
+    )
     return FitReport("good" if misfit < _GOOD else "fair" if misfit < _FAIR else "poor", sentence, warnings)

@@ -10,6 +10,7 @@ from ghostviewer.core.model.capture import EchoList, Frame
 from ghostviewer.core.model.result import Result, Verdict
 from ghostviewer.display.cloud import DOUBTFUL, GHOST
 from ghostviewer.display.layers import VERDICT_CATEGORIES
+from ghostviewer.display.ticks import tick_text, ticks
 from ghostviewer.workflows.presenting.story import RECOVERED, SURFACE
 
 HISTOGRAM_LEGEND = SURFACE._replace(title="Light from the scene"), GHOST._replace(title="Glare")
@@ -49,13 +50,13 @@ def histogram_svg(result: Result, frame: Frame, pixel: PixelExplanation) -> str:
         return float(_BOTTOM - (_BOTTOM - _TOP) * (np.log1p(count) / np.log1p(top) if logarithmic else count / top))
 
     parts = []
-    for count in 10.0 ** np.arange(np.log10(top)) if logarithmic else _ticks(0, max(top, 4)):
+    for count in 10.0 ** np.arange(np.log10(top)) if logarithmic else ticks(0, top, 6, least_step=1):
         if count <= top:
             parts += [
                 _box(_LEFT, y_of(count), _RIGHT - _LEFT, 1.5, _RULE),
-                _text(_LEFT - 12, y_of(count) + 7, _short(count), "end"),
+                _text(_LEFT - 12, y_of(count) + 7, tick_text(count), "end"),
             ]
-    parts += [_text(x_of(tick), _BOTTOM + 34, f"{tick + 0:g}") for tick in _ticks(*span_m)]
+    parts += [_text(x_of(tick), _BOTTOM + 34, tick_text(tick)) for tick in ticks(*span_m, 6)]
     width = (_RIGHT - _LEFT) / len(bins)
     for index, glare_share in zip(bins, _glare_shares(result, frame, pixel)[bins], strict=True):
         if height := _BOTTOM - y_of(counts[index]):
@@ -104,17 +105,6 @@ def _label(echo: EchoExplanation, peak_x: float, x: float, y: float) -> list[str
         _text(x, y - 78, VERDICT_CATEGORIES[echo.verdict].title, colour=colour, size=34, weight="bold"),
         _text(x, y - 44, f"{range_m:.2f} m", colour=colour, size=26),
     ]
-
-
-def _ticks(low: float, high: float) -> Floats:
-    """At most seven round numbers."""
-    decade = 10 ** np.floor(np.log10((high - low) / 6))
-    step = next(decade * factor for factor in (1, 2, 5, 10) if decade * factor * 6 >= high - low)
-    return np.asarray(np.arange(np.ceil(low / step), high / step + 1e-9) * step)
-
-
-def _short(count: float) -> str:
-    return f"{count / 1e6:g}M" if count >= 1e6 else f"{count / 1e3:g}k" if count >= 1e3 else f"{count:g}"
 
 
 def _box(x: float, y: float, width: float, height: float, colour: str) -> str:

@@ -202,7 +202,7 @@ def test_unsaved_work_is_asked_about_and_can_be_resumed(with_spots, answers, pic
     user.presses("Ctrl+O")
     assert page.table.texts() == listed
     assert user.window.close()
-    assert user.main.close_guards == []
+    assert user.main.context.close_guards == []
 
 
 def test_a_watched_folder_fills_the_list(user, few_spots, pick_file, tmp_path):

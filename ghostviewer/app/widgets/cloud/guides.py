@@ -6,10 +6,10 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from ghostviewer.app.widgets.painting import round_step
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.display.camera import Camera
 from ghostviewer.display.points import Box
+from ghostviewer.display.ticks import round_step
 
 _PIECES = 24
 

@@ -1,79 +1,96 @@
-"""The legend beside a map. Dragging it adjusts the levels."""
+"""The legend beside a map. Its handles adjust the levels."""
 
 from contextlib import suppress
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from ghostviewer.app.widgets import theme
+from ghostviewer.app.widgets import painting, theme
+from ghostviewer.app.widgets.axis import Axis
 from ghostviewer.app.widgets.basic import label, row, tool_button
-from ghostviewer.app.widgets.maps.map_view import MapView
-from ghostviewer.app.widgets.painting import draw_colour_bar
-from ghostviewer.app.widgets.pointer import Drag
+from ghostviewer.display.colours import lookup_table
 from ghostviewer.display.picture import Scale
 
-_WRAPPED = Qt.AlignmentFlag.AlignLeft | Qt.TextFlag.TextWordWrap
+_STEPS_OF_A_DRAG = 1000
 
 
-class ColourBar(QWidget):
+class ColourBar(pg.GraphicsView):  # type: ignore[misc]
     levels_changed = Signal(object)
     """(low, high), or None for automatic levels."""
 
-    def __init__(self, beside: MapView | None = None, *, adjustable: bool = False) -> None:
-        """With `beside`, it is as tall as that map's picture."""
+    def __init__(self, *, adjustable: bool = False) -> None:
         super().__init__()
-        self.scale: Scale | None = None
-        self._beside = beside
-        self._drag: Drag | None = None
+        self.shown_scale: Scale | None = None
+        self._dragging = False
         self.setFont(theme.small_font())
-        self.show_scale(None)
+        self.item = item = pg.ColorBarItem(width=painting.BAR_WIDTH, interactive=adjustable, colorMapMenu=False)
+        item.setAxisItems({"right": Axis("right")})
+        item.axis = item.getAxis("right")
+        item.axis.unlinkFromView()
+        item.axis.setStyle(hideOverlappingLabels=False)
+        for side in ("left", "top", "bottom"):
+            item.hideAxis(side)
+        half_line = self.fontMetrics().height() / 2
+        item.layout.setContentsMargins(0, half_line, 0, half_line)  # For the ticks at its ends.
+        self.setCentralItem(item)
         if adjustable:
-            self.setCursor(Qt.CursorShape.SizeVerCursor)
-            self.setToolTip("Drag either half to move that end of the scale. Double-click for automatic levels.")
+            item.region.setOpacity(0)  # Until they are wanted, or they would be taken for ticks.
+            item.sigLevelsChanged.connect(self._report)
+            item.sigLevelsChangeFinished.connect(self._let_go)
+            self.setToolTip("Drag a handle to move that end of the scale. Double-click for automatic levels.")
+        theme.colours.changed.connect(self._draw)
+        self._draw()
 
     def show_scale(self, scale: Scale | None) -> None:
-        self.scale = scale
-        widest = "Ghost removed" if scale and scale.layer.categories else "0.001"
-        self.setFixedWidth(self.fontMetrics().horizontalAdvance(widest) + 14)
-        self.update()
+        if scale != self.shown_scale:
+            self.shown_scale = scale
+            self._draw()
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        if self.scale is None:
-            return
-        with QPainter(self) as painter:
-            if not self.scale.layer.categories:
-                return draw_colour_bar(painter, self._bounds(), self.scale)
-            top, metrics = self._bounds().top(), self.fontMetrics()
-            painter.setPen(QColor(theme.colours.value.muted))
-            for category in self.scale.layer.categories:
-                painter.setBrush(QColor(category.colour))
-                painter.drawRect(QRectF(0, top + metrics.height() / 2 - 4, 8, 8))
-                room = QRectF(QPointF(12, top), QPointF(self.width(), self.height()))
-                painter.drawText(room, _WRAPPED, category.title)
-                top += painter.boundingRect(room, _WRAPPED, category.title).height() + 2
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._drag = Drag("high" if event.position().y() < self._bounds().center().y() else "low", event.position())
+    def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
+        if self.shown_scale:
+            painter.setFont(self.font())
+            painting.draw_chips(painter, QPointF(), self.shown_scale.categories, self.width(), downward=True)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        step = self._drag.move_to(event.position()) if self._drag else None
-        if step and self._drag and self.scale and not self.scale.layer.categories:
-            shift = min(max(-step.y() / self._bounds().height(), -0.9), 0.9)
-            low, high = self.scale.value_at(np.array([0, 1 + shift] if self._drag.kind == "high" else [shift, 1]))
-            if 1e-6 * abs(high) < high - low < 1e12:
-                self.levels_changed.emit((float(low), float(high)))
+        if self.item.region:
+            self.item.region.setOpacity(1)
+        super().mouseMoveEvent(event)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        super().leaveEvent(event)
+        if self.item.region:
+            self.item.region.setOpacity(0)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.levels_changed.emit(None)
 
-    def _bounds(self) -> QRectF:
-        bounds = QRectF(self.rect())
-        if self._beside:
-            frame = self._beside.frame_rect()
-            bounds &= QRectF(0, frame.top(), self.width(), frame.height())
-        return bounds
+    def _draw(self) -> None:
+        scale, item, metrics = self.shown_scale, self.item, self.fontMetrics()
+        named = bool(scale and scale.layer.categories)
+        self.setBackground(theme.colours.value.panel)
+        self.setFixedWidth(metrics.horizontalAdvance("Cover glass" if named else "0.001") + 21)
+        item.setVisible(bool(scale) and not named)
+        if scale and not named and not self._dragging:  # A drag goes by the levels at its start.
+            low, high = np.log10(scale.levels) if scale.is_log else scale.levels
+            item.axis.describe(log=scale.is_log)
+            item.axis.setWidth(self.width() - painting.BAR_WIDTH)
+            item.rounding = (high - low) / _STEPS_OF_A_DRAG
+            item.setLevels((low, high))
+            item.setColorMap(pg.ColorMap(None, lookup_table(scale.colour_map or scale.layer.colour_map)))
+        self.viewport().update()
+
+    def _report(self) -> None:
+        self._dragging, levels = True, np.array(self.item.levels(), float)
+        if self.shown_scale and self.shown_scale.is_log:
+            levels = 10 ** levels.clip(-12, 12)
+        if 1e-6 * abs(levels[1]) < levels[1] - levels[0] < 1e12:
+            self.levels_changed.emit(tuple(levels.tolist()))
+
+    def _let_go(self) -> None:
+        self._dragging = False
 
 
 class LevelsEditor(QWidget):
