@@ -38,6 +38,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--random", type=int, metavar="N", help="score N random simulated scenes and sensors instead")
     parser.add_argument("--seed", type=int, default=0, help="the first random case")
+    flaws = parser.add_mutually_exclusive_group()
+    flaws.add_argument("--flawed", action="store_true", help="give each random case a few flaws of real sensors")
+    flaws.add_argument(
+        "--flaw", action="append", metavar="NAME[=X]", help="give each random case this flaw, as in `simulate`"
+    )
     add_gsf_argument(parser)
     add_import_arguments(parser)
     add_setting_arguments(parser)
@@ -51,6 +56,8 @@ def run(args: argparse.Namespace) -> None:
     for simulated, title in ((True, "Simulated captures"), (False, "Measured captures (not marked as simulated)")):
         if group := [each for each in evaluations if each.simulated == simulated]:
             print(f"{title}\n\n{_table(score_rows(group))}\n")
+    if details := [f"- {each.details}" for each in evaluations if each.details]:
+        print(*details, "", sep="\n")
     note(*(caution for each in evaluations for caution in each.cautions))
     if args.random:
         print(f"{_table(summary_rows(evaluations))}\n\n{gain_sentence(evaluations)}".rstrip())
@@ -61,6 +68,8 @@ def _of_files(args: argparse.Namespace, methods: Sequence[str]) -> list["Evaluat
 
     if not args.captures:
         raise InputError("give captures to score, or --random N")
+    if args.flawed or args.flaw:
+        raise InputError("--flawed and --flaw go with --random N; a capture has the flaws that it has")
     if args.covered and len(args.covered) != len(args.captures):
         raise InputError(f"give --covered once for each of the {len(args.captures)} captures")
     settings, evaluations = settings_from(args), []
@@ -76,17 +85,22 @@ def _of_files(args: argparse.Namespace, methods: Sequence[str]) -> list["Evaluat
 
 
 def _of_random_cases(args: argparse.Namespace, methods: Sequence[str]) -> list["Evaluation"]:
+    from ghostviewer.simulation.flaws import parse_flaws
     from ghostviewer.workflows.evaluate import evaluate_random_case
 
     if args.captures or args.covered or args.gsf or options_from(args).arguments():
         raise InputError("--random makes its own captures, sensors and GSFs, so it takes none")
     if args.random < 1 or args.seed < 0:
         raise InputError(f"--random must be 1 or more and --seed 0 or more, not {args.random} and {args.seed}")
-    evaluations = []
+    evaluations, settings, flaws = [], settings_from(args), parse_flaws(args.flaw) if args.flaw else None
     with progress_bar("case") as show:
         for done in range(args.random):
             show(done, args.random, "")
-            evaluations.append(evaluate_random_case(args.seed + done, settings=settings_from(args), methods=methods))
+            evaluations.append(
+                evaluate_random_case(
+                    args.seed + done, flawed=args.flawed, flaws=flaws, settings=settings, methods=methods
+                )
+            )
     return evaluations
 
 

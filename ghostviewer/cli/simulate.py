@@ -17,16 +17,22 @@ from ghostviewer.io.gsf_file import save_gsf
 from ghostviewer.io.sensor_file import files_of_sensor, load_sensor
 from ghostviewer.io.spots_file import save_spots
 from ghostviewer.simulation import (
+    FLAW_KINDS,
+    LAYOUTS,
     OPTICS,
     SCENES,
+    Flaws,
     Rig,
+    flawed_case,
     moving_scene,
     random_case,
     simulate,
     simulate_spots,
     simulated_sensor,
 )
+from ghostviewer.simulation.flaws import parse_flaws
 
+_FWHM_PER_SIGMA = 2.355
 _MAX_FRAMES = 10_000
 _DEAD_TIMES: dict[str, dict[str, Any]] = {
     "free-running": {"paralysable": False},
@@ -35,6 +41,7 @@ _DEAD_TIMES: dict[str, dict[str, Any]] = {
 }
 _SCENE_OPTIONS = ("frames", "sign_distance", "sunlight", "covered")
 _RIG_OPTIONS = ("size", "sensor", "flash", "dead_time", "count_limit", "optics", "dirt", "laser")
+_RANDOM_OPTIONS = ("flawed", "layout")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,6 +68,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     rig.add_argument("--optics", choices=OPTICS, help="default: typical")
     rig.add_argument("--dirt", type=float, metavar="X", help="dirt on the lens; 1 more than doubles the glare")
     rig.add_argument("--laser", type=float, metavar="X", help="the laser's power; 0.0001 attenuates it by 10^4")
+    flaws = parser.add_argument_group("flaws of real sensors")
+    which = flaws.add_mutually_exclusive_group()
+    which.add_argument(
+        "--flaw",
+        action="append",
+        metavar="NAME[=X]",
+        help=f"add a flaw, at strength X or a typical one; a name's start will do: {', '.join(FLAW_KINDS)}",
+    )
+    which.add_argument("--flawed", action="store_true", default=None, help="with `random`: draw a few flaws")
+    flaws.add_argument("--layout", choices=LAYOUTS, help="the kind of scene in a flawed random case")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -73,7 +90,10 @@ def run(args: argparse.Namespace) -> None:
     if args.what == "gsf":
         save_gsf(_rig(args).gsf, args.output, **where)
     elif args.what == "spots":
-        spots = simulate_spots(_rig(args), count_limit=args.count_limit, seed=args.seed)
+        rig = _rig(args)
+        spots = simulate_spots(
+            rig, width_px=_FWHM_PER_SIGMA * rig.flaws.soft_focus_px, count_limit=args.count_limit, seed=args.seed
+        )
         save_spots(spots, args.output, **where)
     else:
         capture = _capture(args)
@@ -83,22 +103,30 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _refuse_unused_options(args: argparse.Namespace) -> None:
-    unused = () if args.what in SCENES else _SCENE_OPTIONS + (_RIG_OPTIONS if args.what == "random" else ())
+    unused = (() if args.what in SCENES else _SCENE_OPTIONS) + (
+        _RIG_OPTIONS if args.what == "random" else _RANDOM_OPTIONS
+    )
     for name in unused:
         if getattr(args, name) is not None:
             raise InputError(f"--{name.replace('_', '-')} does not apply to `simulate {args.what}`")
+    if args.layout and not (args.flawed or args.flaw):
+        raise InputError("--layout goes with --flawed or --flaw")
 
 
 def _capture(args: argparse.Namespace) -> Capture:
     if args.what == "random":
-        case = random_case(args.seed)
+        flaws = parse_flaws(args.flaw) if args.flaw else None
+        case = (
+            flawed_case(args.seed, flaws=flaws, layout=args.layout) if args.flawed or flaws else random_case(args.seed)
+        )
+        say(f"Drew {case.summary}")
         return replace(case.capture, gsf=None if args.no_gsf else case.gsf)
     frames = 1 if args.frames is None else args.frames
     if not 1 <= frames <= _MAX_FRAMES:
         raise InputError(f"--frames must be from 1 to {_MAX_FRAMES}, not {frames}")
     rig, scenes = _rig(args), moving_scene(args.what, frames, sign_m=args.sign_distance, sunlight=args.sunlight)
     timing, sign_m = rig.sensor.timing, args.sign_distance or SCENES[args.what].sign_m
-    if (reach_m := float(timing.range_m(np.array(timing.bins)))) < sign_m:
+    if (reach_m := float(timing.range_m(np.array(rig.live_bins)))) < sign_m:
         raise InputError(f"this sensor's bins reach {reach_m:.1f} m, but the scene's sign stands at {sign_m:g} m")
     capture = simulate([scene.covered() for scene in scenes] if args.covered else scenes, rig, seed=args.seed)
     return replace(capture, gsf=None if args.no_gsf else rig.gsf)
@@ -116,4 +144,5 @@ def _rig(args: argparse.Namespace) -> Rig:
     optics = OPTICS[args.optics or "typical"]
     if args.dirt is not None:
         optics = replace(optics, dirt=args.dirt)
-    return Rig(replace(sensor, **changes), optics, laser=1.0 if args.laser is None else args.laser)
+    flaws = Flaws(**parse_flaws(args.flaw or ()))
+    return Rig(replace(sensor, **changes), optics, laser=1.0 if args.laser is None else args.laser, flaws=flaws)

@@ -169,8 +169,9 @@ def save_capture(
             write_gsf(file.create_group("gsf"), replace(capture.gsf, notes=notes))
         for index in range(len(capture)):
             arrays = _frame_arrays(capture, index)
-            if index and ("pixel_trials" in arrays) != ("pixel_trials" in file):
-                raise InputError(f"frames 0 and {index} cannot share a file, since only one of them has pixel_trials")
+            for name in ("pixel_trials", "truth/span_m"):
+                if index and (name in arrays) != (name in file):
+                    raise InputError(f"frames 0 and {index} cannot share a file, since only one of them has {name}")
             for name, array in arrays.items():
                 if name not in file:
                     chunks = (1, min(max(_CHUNK_BYTES // array[0].nbytes, 1), len(array)), *array.shape[1:])

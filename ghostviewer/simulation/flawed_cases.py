@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -43,7 +44,7 @@ def flawed_case(
     """A few flaws at random strengths, unless `flaws` gives the strengths. Seeds go through LAYOUTS in turn.
 
     The scene and the instrument do not depend on the flaws, but for a sign beyond the edge that comes with `outside`,
-    so `flaws={}` gives a case's control.
+    so `flaws={}` gives a case's control. A first-photon sensor has no other dead time, and goes without that flaw.
     """
     layout = layout or list(LAYOUTS)[seed % len(LAYOUTS)]
     if layout not in LAYOUTS:
@@ -54,7 +55,10 @@ def flawed_case(
     rig = random_rig(for_rig, depth_m, seed, sizes=(size,) if size else _SIZES)
     scene = replace(LAYOUTS[layout](for_scene, depth_m, rig.sensor), name=f"flawed_{seed}")
     shapes = _shapes_of_flaws(for_flaws, seed)
-    drawn = replace(shapes, **(_strengths(for_flaws, rig.sensor) if flaws is None else flaws))  # type: ignore[arg-type]
+    strengths: Mapping[str, Any] = _strengths(for_flaws, rig.sensor) if flaws is None else flaws
+    drawn = replace(shapes, **strengths)
+    if rig.sensor.timing.first_photon:
+        drawn = replace(drawn, other_dead_time=0)
     if drawn.outside:
         scene = replace(scene, shapes=scene.shapes + _sign_outside(for_scene, scene, depth_m, rig.sensor, drawn))
     rig = calibrated = replace(

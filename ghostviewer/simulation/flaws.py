@@ -99,7 +99,7 @@ class Flaws:
 FLAW_KINDS: dict[str, FlawKind] = {each.name: each.metadata["kind"] for each in fields(Flaws) if each.metadata}
 
 
-def parse_flaws(words: Iterable[str]) -> dict[str, float]:
+def parse_flaws(words: Iterable[str]) -> dict[str, Any]:
     """Strengths from words such as `haze_per_m=0.02`. A name's start will do, and alone it gets a typical strength."""
     strengths = {}
     for word in words:

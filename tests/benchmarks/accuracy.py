@@ -1,4 +1,11 @@
-"""False alarms of `joint` at its default setting, and the glare operator's error, on simulated frames."""
+"""How `joint` does on simulated frames at its default setting, and the glare operator's error.
+
+python -m tests.benchmarks.accuracy [START:STOP] scores the random flawed cases of those seeds alone.
+"""
+
+import argparse
+from functools import reduce
+from operator import add
 
 import numpy as np
 
@@ -6,8 +13,17 @@ import ghostviewer as gv
 from ghostviewer.core.glare.operator import glare_operator
 from ghostviewer.core.kernels.pages import empty_runs, pages_of
 from ghostviewer.simulation import Illumination, Rig, counts_of, light_of, named_scene, random_case, simulated_sensor
+from ghostviewer.workflows.evaluate import evaluate_random_case
 
 SEEDS = range(2000, 2030)
+FLAWED_SEEDS = range(5000, 5030)
+FLAWED_FIGURES = (
+    ("wrong pixels", lambda found: 100 * found.wrong / found.pixels, "%"),
+    ("phantoms", lambda found: 100 * found.phantoms / found.pixels, "%"),
+    ("missed", lambda found: 100 * found.missed / found.pixels, "%"),
+    ("silent misses", lambda found: found.silent, "pixels"),
+    ("surfaces doubted", lambda found: 100 * (found.doubted_share or 0), "%"),
+)
 
 
 def false_alarms(case):
@@ -42,7 +58,31 @@ def operator_errors(**scan):
     return np.linalg.norm(found - exact) / np.linalg.norm(exact), abs(found[visible] / exact[visible] - 1)
 
 
+def flawed_cases(seeds):
+    cases = [evaluate_random_case(seed, flawed=True, methods=("published", "joint")) for seed in seeds]
+    for method in cases[0].obstacles:
+        scores, title = [case.obstacles[method] for case in cases], f"{method}, {len(seeds)} flawed cases"
+        for what, figure, unit in FLAWED_FIGURES:
+            values = [figure(found) for found in scores]
+            yield f"{title}: {what}, median", np.median(values), unit
+            yield f"{title}: {what}, worst (seed {seeds[np.argmax(values)]})", max(values), unit
+        if (total := reduce(add, scores)).inferred:
+            yield (
+                f"{title}: inferred points that are right, of {total.inferred:,}",
+                100 * total.inferred_right_share,
+                "%",
+            )
+
+
+def seed_range(text):
+    start, stop = map(int, text.split(":"))
+    if not 0 <= start < stop:
+        raise ValueError(text)
+    return range(start, stop)
+
+
 def measure():
+    yield from flawed_cases(FLAWED_SEEDS)
     for wrong_header, title in ((False, "right header and GSF"), (True, "wrong header, stale GSF")):
         glare, kept, noise, pixels = np.sum([false_alarms(random_case(s, wrong_header=wrong_header)) for s in SEEDS], 0)
         yield f"Glare-only echoes kept, {title} ({kept} of {glare:,})", 100 * kept / glare, "%"
@@ -56,3 +96,12 @@ def measure():
         yield f"Operator error, {title}: RMS over the frame", 100 * overall, "%"
         yield f"Operator error, {title}: median where glare exceeds 2500 counts", 100 * np.median(each), "%"
         yield f"Operator error, {title}: 99th percentile there", 100 * np.percentile(each, 99), "%"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("seeds", nargs="?", type=seed_range, default=FLAWED_SEEDS, metavar="START:STOP")
+    seeds = parser.parse_args().seeds
+    print(f"| Simulated, seeds {seeds[0]} to {seeds[-1]} | |\n|---|---|")
+    for what, value, unit in flawed_cases(seeds):
+        print(f"| {what} | {round(value, 2):g} {unit} |", flush=True)

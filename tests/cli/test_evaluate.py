@@ -4,10 +4,11 @@ import pytest
 
 from ghostviewer.cli.main import main
 from ghostviewer.core.analysis.metrics import score
+from ghostviewer.core.analysis.obstacles import score_obstacles
 from ghostviewer.core.model.settings import METHOD_NAMES
 from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.io.capture_file import save_capture
-from ghostviewer.simulation import Rig, moving_scene, named_scene, simulate, simulated_sensor
+from ghostviewer.simulation import Rig, flawed_case, moving_scene, named_scene, simulate, simulated_sensor
 
 RIG = Rig()
 
@@ -56,6 +57,9 @@ def test_the_table_has_every_method_summed_over_frames(evaluate):
         for each in correctors
     ]
     assert (status, false_points(text)) == (0, expected)
+    first, second = (score_obstacles(correctors[0].correct_frame(capture, i), capture.truth(i)) for i in (0, 1))
+    assert rows_of(text)[0][8:10] == [f"{first.phantoms + second.phantoms:,}", f"{first.missed + second.missed:,}"]
+    assert "only a range map" not in text
 
 
 def test_a_covered_twin_scores_like_the_truth_and_origins_are_kept_apart(evaluate):
@@ -65,6 +69,7 @@ def test_a_covered_twin_scores_like_the_truth_and_origins_are_kept_apart(evaluat
     assert (rows_of(simulated)[0][0], rows_of(measured)[0][0]) == ("truth", "unmarked")
     by_twin, by_truth = false_points(measured), false_points(evaluate("truth.h5")[1])
     assert by_twin == pytest.approx(by_truth, rel=0.15, abs=15)
+    assert "unmarked: The truth is only a range map" in text
 
 
 def test_random_cases_end_with_the_median_and_the_worst(evaluate):
@@ -72,6 +77,22 @@ def test_random_cases_end_with_the_median_and_the_worst(evaluate):
     *cases, median, worst = false_points(text)
     assert [median, worst] == sorted(cases)[1:]
     assert "has a median of" in evaluate("--random 1 --seed 5")[1]
+
+
+@pytest.mark.parametrize(("option", "flaws"), [("--flawed", None), ("--flaw haze=0.02", {"haze_per_m": 0.02})])
+def test_flawed_cases_are_scored_and_named(evaluate, option, flaws):
+    _, text = evaluate(f"--random 1 --seed 5 --method raw {option}")
+    case = flawed_case(5, flaws=flaws)
+    found = score_obstacles(
+        Corrector(case.capture.sensor, method="raw").correct_frame(case.capture, 0), case.capture.truth(0)
+    )
+    assert rows_of(text)[0][8:12] == [
+        f"{found.phantoms:,}",
+        f"{found.missed:,}",
+        f"{found.silent:,}",
+        f"{found.doubted_share:.1%}",
+    ]
+    assert f"- 5: {case.summary}" in text
 
 
 @pytest.mark.parametrize(
@@ -85,6 +106,8 @@ def test_random_cases_end_with_the_median_and_the_worst(evaluate):
         ("truth.h5 truth.h5 --covered covered.h5", "once for each"),
         ("truth.h5 --random 2", "takes none"),
         ("--random 0", "1 or more"),
+        ("truth.h5 --flawed", "go with --random"),
+        ("--random 1 --flaw fog", "'fog' does not name one flaw"),
     ],
 )
 def test_refusals(evaluate, words, cause):

@@ -7,6 +7,7 @@ import pytest
 
 from ghostviewer.cli.main import main
 from ghostviewer.core.analysis.metrics import score
+from ghostviewer.core.analysis.obstacles import score_obstacles
 from ghostviewer.core.explain.pixel import explain_pixel
 from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.io.capture_file import save_capture
@@ -55,6 +56,9 @@ def test_the_report_holds_everything_and_needs_nothing_else(tmp_path):
         "SHA-256",
     ):
         assert expected in page.text
+    found = score_obstacles(result, CAPTURE.truth(0))
+    cells = f"Corrected {found.phantoms:,} {found.missed:,} {found.silent:,} {found.doubted_share:.1%}"
+    assert cells in " ".join(page.text.split())
     assert str(tmp_path) not in page.text
 
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from ghostviewer.cli.main import main
-from ghostviewer.core.model.capture import Label
+from ghostviewer.core.model.capture import Label, pixel_trials_of
 from ghostviewer.io.gsf_file import load_gsf
 from ghostviewer.io.inputs.readers import load_capture
 from ghostviewer.io.spots_file import load_spots
-from ghostviewer.simulation import Rig, random_case, simulate
+from ghostviewer.simulation import Rig, flawed_case, random_case, simulate
 
 SMALL = ["--size", "48", "64", "200"]
 
@@ -44,6 +44,26 @@ def test_spots_gsf_random_cases_and_a_borrowed_sensor(tmp_path):
     )
 
 
+def test_flaws_reach_the_file_and_stay_out_of_its_header(tmp_path):
+    flaws = "--flaw lens_ghost --flaw clocks --flaw padded=20 --flaw clipping=900 --flaw wrong-trials=2 --flaw early"
+    capture = load_capture(written(tmp_path, "stop_sign", "--size", "12", "16", "120", *flaws.split()))
+    sensor, counts = capture.sensor, capture.frame(0)
+    assert (sensor.trials, sensor.count_limit, sensor.white_flux) == (400_000, None, 2.56)
+    assert (counts.max(), counts[..., 100:].max(), pixel_trials_of(counts).max()) == (900, 0, 200_000)
+    assert sensor.range_offset_m.std() > 0.03
+    drawn = load_capture(written(tmp_path, "random", "--seed", "5", "--flawed", "--layout", "lorry"))
+    assert np.array_equal(drawn.frame(0), flawed_case(5, layout="lorry").capture.frame(0))
+
+
+def test_spots_show_a_soft_focus_and_a_lens_ghost(tmp_path):
+    sharp, flawed = (
+        load_spots(written(tmp_path, "spots", "--size", "24", "32", "120", *flaws)).lit[0]
+        for flaws in ((), ("--flaw", "soft_focus=0.8", "--flaw", "lens_ghost=0.05"))
+    )
+    assert flawed.max() < 0.4 * sharp.max()
+    assert flawed[-2, -3] > 20 * sharp[-2, -3]
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -56,6 +76,10 @@ def test_spots_gsf_random_cases_and_a_borrowed_sensor(tmp_path):
         ("child --sensor tmf8820", "bins reach"),
         ("random --dirt 1", "--dirt does not apply"),
         ("spots --frames 2", "--frames does not apply"),
+        ("child --flawed", "--flawed does not apply"),
+        ("random --layout bars", "--layout goes with"),
+        ("child --flaw crosstalk=2", "crosstalk must be from 0 to 0.1, not 2"),
+        ("child --flaw padded=170", "bins reach"),
     ],
 )
 def test_refusals_leave_no_file(tmp_path, capsys, words, cause):

@@ -103,3 +103,10 @@ def test_a_file_with_half_of_it_is_refused(capture, tmp_path, shape, cause):
             file["truth/span_m"] = np.zeros(shape)
     with pytest.raises(gv.InputError, match=cause):
         gv.load_capture(tmp_path / "a.h5")
+
+
+def test_frames_with_and_without_it_cannot_share_a_file(capture, tmp_path):
+    truths = capture.truth(0), replace(capture.truth(0), span_m=None, nearest_m=None)
+    mixed = replace(capture, frame_count=2, read_frame=lambda _: capture.frame(0), read_truth=truths.__getitem__)
+    with pytest.raises(gv.InputError, match="only one of them has truth/span_m"):
+        gv.save_capture(mixed, tmp_path / "a.h5")

@@ -13,6 +13,7 @@ from ghostviewer.app.widgets.reference_menu import fill_reference_menu
 from ghostviewer.core.analysis.comparison import Comparison, compare, truth_from_twin
 from ghostviewer.core.analysis.metrics import WRONG_M, Score
 from ghostviewer.core.analysis.regions import ignored_pixels
+from ghostviewer.core.analysis.score_figures import OBSTACLE_FIGURES, RANGE_MAP_CAVEAT
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.result import Result
 from ghostviewer.display.layers import Category
@@ -42,10 +43,14 @@ class ComparePanel(Panel):
         self.controls = [choose, STRETCH, self.mode]
         self.other_map, self.map = TitledMap(), TitledMap()
         self.summary, self.table = label(wrap=True), Table(_COLUMNS)
-        self.table.setSelectionMode(Table.SelectionMode.NoSelection)
-        self.table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.obstacles = Table({"": ""} | {figure.title: figure.help for figure in OBSTACLE_FIGURES})
+        for table in (self.table, self.obstacles):
+            table.setSelectionMode(Table.SelectionMode.NoSelection)
+            table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.comparison: Comparison | None = None
-        layout = column(row(self.other_map, self.map), self.summary, self.table, margins=(10, 0, 6, 6), spacing=4)
+        layout = column(
+            row(self.other_map, self.map), self.summary, self.obstacles, self.table, margins=(10, 0, 6, 6), spacing=4
+        )
         layout.setStretch(0, 1)
         self.setLayout(layout)
         self._link = MapLink(self, [self.other_map, self.map])
@@ -78,17 +83,20 @@ class ComparePanel(Panel):
     def _draw_nothing(self, message: str) -> None:
         self.comparison = None
         self.map.show_picture(None, message)
-        for widget in (self.other_map, self.summary, self.table):
+        for widget in (self.other_map, self.summary, self.obstacles, self.table):
             widget.hide()
 
     def _draw_metrics(self, shown: Shown, result: Result, compared: Compared, other_m: Floats) -> None:
         truth, title, basis = shown.frame.truth, compared.reference.title, "the truth"
+        theirs = compared.result or other_m
         if compared.reference.twin and compared.result:
             truth, basis = truth_from_twin(compared.result), "the twin"
-            other_m, title = result.measured_range_m, "Uncorrected"
+            theirs, title = result.measured_range_m, "Uncorrected"
         ignored = ignored_pixels(self.state.regions.value, *other_m.shape)
-        found = self.comparison = compare(result, other_m, truth=truth, ignored=ignored)
+        found = self.comparison = compare(result, theirs, truth=truth, ignored=ignored)
         judge = f"Judged by {basis}." if truth else "With no truth, these go by this result's own verdicts."
+        if found.obstacles and not found.obstacles[1].by_echo:
+            judge += f" {RANGE_MAP_CAVEAT}"
         self.summary.setText(
             f"Against “{title}”: {found.ghosts_removed:,} ghosts removed, {found.real_lost:,} real points lost, "
             f"{found.real_gained:,} gained. {judge}"
@@ -96,6 +104,11 @@ class ComparePanel(Panel):
         sides = zip((title, _OURS), found.points, found.scores or (None, None), strict=True)
         self.table.fill([[name, f"{points:,}", *_score_cells(score)] for name, points, score in sides])
         self.table.fit_height()
+        if found.obstacles:
+            by_side = zip((title, _OURS), found.obstacles, strict=True)
+            self.obstacles.fill([[name, *(each.cell(score) for each in OBSTACLE_FIGURES)] for name, score in by_side])
+            self.obstacles.fit_height()
+        self.obstacles.setVisible(found.obstacles is not None)
         self.summary.show()
         self.table.show()
 

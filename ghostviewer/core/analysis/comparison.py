@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ghostviewer.core.analysis.metrics import WRONG_M, Score, false_points, score
+from ghostviewer.core.analysis.obstacles import ObstacleScore, score_obstacles
 from ghostviewer.core.model.arrays import Floats, Mask
 from ghostviewer.core.model.capture import Label, Truth
 from ghostviewer.core.model.result import Result, Status, Verdict, take_echo
@@ -26,15 +27,19 @@ class Comparison:
     real_gained: int
     scores: tuple[Score, Score] | None
     """With truth, the counts above are by truth. Without, they are by the result's own verdicts."""
+    obstacles: tuple[ObstacleScore, ObstacleScore] | None
 
 
-def compare(result: Result, other_m: Floats, *, truth: Truth | None = None, ignored: Mask | None = None) -> Comparison:
+def compare(
+    result: Result, theirs: Result | Floats, *, truth: Truth | None = None, ignored: Mask | None = None
+) -> Comparison:
+    other_m = theirs.range_m if isinstance(theirs, Result) else theirs
     counted = np.ones(other_m.shape, bool) if ignored is None else ~ignored
     ours_m, other_m = np.where(counted, result.range_m, np.nan), np.where(counted, other_m, np.nan)
     ours, other = np.isfinite(ours_m), np.isfinite(other_m)
     if truth is None:
         # Tools differ by an offset, so each of the other's points stands for the echo that is nearest to it.
-        scores = None
+        scores = obstacles = None
         apart_m = np.fmin(
             *(abs(each - other_m[..., None]) for each in (result.echo_measured_range_m, result.echo_range_m))
         )
@@ -46,6 +51,7 @@ def compare(result: Result, other_m: Floats, *, truth: Truth | None = None, igno
         lost, gained = other & ~removed & ~still_kept, changed & ours
     else:
         changed = (ours | other) & ~(abs(ours_m - other_m) <= WRONG_M)
+        obstacles = score_obstacles(theirs, truth, ignored=ignored), score_obstacles(result, truth, ignored=ignored)
         truth = replace(truth, label=np.where(counted, truth.label, Label.NOT_SCORED))
         scores = score(other_m, truth), score(ours_m, truth)
         was_false, is_false = false_points(other_m, truth), false_points(ours_m, truth)
@@ -53,7 +59,9 @@ def compare(result: Result, other_m: Floats, *, truth: Truth | None = None, igno
         was_right, is_right = other & ~was_false & scored, ours & ~is_false & scored
         removed, lost, gained = was_false & ~is_false, was_right & ~is_right, is_right & ~was_right
     points = int(other.sum()), int(ours.sum())
-    return Comparison(points, int(changed.sum()), int(removed.sum()), int(lost.sum()), int(gained.sum()), scores)
+    return Comparison(
+        points, int(changed.sum()), int(removed.sum()), int(lost.sum()), int(gained.sum()), scores, obstacles
+    )
 
 
 def truth_from_twin(twin: Result) -> Truth:

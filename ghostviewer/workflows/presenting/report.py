@@ -8,7 +8,15 @@ from datetime import UTC, datetime
 import numpy as np
 
 from ghostviewer import __version__
-from ghostviewer.core.analysis.metrics import WRONG_M, score
+from ghostviewer.core.analysis.metrics import score
+from ghostviewer.core.analysis.obstacles import score_obstacles
+from ghostviewer.core.analysis.score_figures import (
+    OBSTACLE_FIGURES,
+    RANGE_FIGURES,
+    RANGE_MAP_CAVEAT,
+    Scored,
+    ScoreFigure,
+)
 from ghostviewer.core.explain.fit import explain_fit
 from ghostviewer.core.explain.pixel import explain_pixel
 from ghostviewer.core.model.capture import Capture, EchoList, Frame
@@ -20,7 +28,6 @@ from ghostviewer.core.model.settings import SETTING_INFO
 from ghostviewer.display.picture import MapChoice, picture_of
 from ghostviewer.io.atomic import atomic_write, require_extension
 from ghostviewer.io.errors import PathLike
-from ghostviewer.workflows.evaluate import FIGURES
 from ghostviewer.workflows.presenting.histogram_svg import HISTOGRAM_LEGEND, histogram_svg
 from ghostviewer.workflows.presenting.markup import Html, colour_bar, data_url, image, legend, table, tag
 from ghostviewer.workflows.presenting.report_hiding import counts_table, hiding_section
@@ -154,26 +161,25 @@ def _metrics(report: Report) -> Iterator[Html]:
     if truth is None:
         yield tag("p", "This capture has no truth, so its ranges cannot be scored.")
     else:
-        ranges = {"Uncorrected": result.measured_range_m, "Corrected": result.range_m}
-        scores = {name: score(range_m, truth) for name, range_m in ranges.items()}
-        rows = [[name, *(figure.text(figure.of(found)) for figure in FIGURES)] for name, found in scores.items()]
-        yield table(
-            rows,
-            ["Against simulated truth" if report.capture.simulated else "Against truth", *(f.title for f in FIGURES)],
-        )
-        yield tag(
-            "p",
-            tag(
-                "small",
-                f"A false point is more than {WRONG_M} m from the truth, or has no surface behind it. "
-                "delta1 is the share of surfaces ranged to within 1 %. Dropped surfaces have no range. "
-                "Glare that lies at a weak object's range counts as that object, even uncorrected.",
-            ),
-        )
+        against = "simulated truth" if report.capture.simulated else "truth"
+        before_m = result.measured_range_m
+        obstacles = score_obstacles(before_m, truth), score_obstacles(result, truth)
+        yield from _score_table(f"Obstacles, against {against}", OBSTACLE_FIGURES, *obstacles)
+        if not obstacles[1].by_echo:
+            yield tag("p.warning", RANGE_MAP_CAVEAT)
+        ranges = score(before_m, truth), score(result.range_m, truth)
+        yield from _score_table(f"Ranges, against {against}", RANGE_FIGURES, *ranges)
     yield tag("p", counts_table(result))
     fit = explain_fit(result)
     yield tag("p", fit.sentence if fit.grade == "unknown" else f"The GSF's fit is {fit.grade}. {fit.sentence}")
     yield from (tag("p.warning", warning) for warning in fit.warnings)
+
+
+def _score_table(title: str, figures: Sequence[ScoreFigure[Scored]], before: Scored, after: Scored) -> Iterator[Html]:
+    sides = {"Uncorrected": before, "Corrected": after}
+    rows = [[name, *(figure.cell(found) for figure in figures)] for name, found in sides.items()]
+    yield table(rows, [title, *(figure.title for figure in figures)])
+    yield tag("p", tag("small", " ".join(f"{figure.title}: {figure.help}" for figure in figures)))
 
 
 def _settings(story: Story) -> Iterator[tuple[str, str]]:
