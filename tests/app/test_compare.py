@@ -7,6 +7,9 @@ import pytest
 from PySide6.QtCore import QPointF
 
 from ghostviewer.core.analysis.metrics import false_points, score
+from ghostviewer.core.analysis.obstacles import score_obstacles
+from ghostviewer.core.analysis.score_figures import RANGE_MAP_CAVEAT
+from ghostviewer.core.model.capture import Truth
 from ghostviewer.core.model.gsf import parametric_gsf
 from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.io.capture_file import save_capture
@@ -110,3 +113,22 @@ def test_another_tools_range_map_without_truth(window, panel, capture, pick_file
     against(window, panel, "A range map…")
     assert "7 ghosts removed, 3 real points lost" in panel.summary.text()
     assert "own verdicts" in panel.summary.text()
+
+
+def test_both_sides_are_scored_by_echo_as_far_as_the_truth_allows(window, panel, capture):
+    against(window, panel, "Another method", "Raw")
+    truth = capture.truth(0)
+    results = Corrector(capture.sensor, method="raw").correct_frame(capture, 0), window.state.result
+    for line, result in zip(panel.obstacles.texts(), results, strict=True):
+        found = score_obstacles(result, truth)
+        assert line[1:4] == [f"{count:,}" for count in (found.phantoms, found.missed, found.silent)]
+    assert RANGE_MAP_CAVEAT not in panel.summary.text()
+
+    window.state.open(Document(replace(capture, read_truth=lambda _: Truth(truth.range_m, truth.label))))
+    against(window, panel, "Another method", "Raw")
+    assert RANGE_MAP_CAVEAT in panel.summary.text()
+    assert panel.obstacles.isVisible()
+
+    window.state.open(Document(replace(capture, read_truth=None)))
+    against(window, panel, "Another method", "Raw")
+    assert not panel.obstacles.isVisible()

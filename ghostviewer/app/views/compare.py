@@ -12,6 +12,7 @@ from ghostviewer.app.widgets.basic import STRETCH, Choice, Table, column, label,
 from ghostviewer.app.widgets.reference_menu import fill_reference_menu
 from ghostviewer.core.analysis.comparison import Comparison, compare, truth_from_twin
 from ghostviewer.core.analysis.metrics import WRONG_M, Score
+from ghostviewer.core.analysis.obstacles import ObstacleScore
 from ghostviewer.core.analysis.regions import ignored_pixels
 from ghostviewer.core.analysis.score_figures import OBSTACLE_FIGURES, RANGE_MAP_CAVEAT
 from ghostviewer.core.model.arrays import Floats
@@ -106,7 +107,7 @@ class ComparePanel(Panel):
         self.table.fit_height()
         if found.obstacles:
             by_side = zip((title, _OURS), found.obstacles, strict=True)
-            self.obstacles.fill([[name, *(each.cell(score) for each in OBSTACLE_FIGURES)] for name, score in by_side])
+            self.obstacles.fill([[name, *_obstacle_cells(score)] for name, score in by_side])
             self.obstacles.fit_height()
         self.obstacles.setVisible(found.obstacles is not None)
         self.summary.show()
@@ -118,6 +119,10 @@ def _difference(ours_m: Floats, other_m: Floats) -> Picture:
     extras = paint(picture.colours, np.isfinite(ours_m) & np.isnan(other_m), _ONLY_OURS)
     extras += paint(picture.colours, np.isnan(ours_m) & np.isfinite(other_m), _ONLY_THEIRS)
     return Picture(picture.values, picture.colours, picture.scale.with_extras(extras))
+
+
+def _obstacle_cells(score: ObstacleScore) -> list[str]:
+    return [figure.cell(score).replace("%", " %") for figure in OBSTACLE_FIGURES]
 
 
 def _score_cells(score: Score | None) -> list[str]:

@@ -63,10 +63,10 @@ def require_same_size(range_m: Floats, truth: Truth) -> None:
 
 
 def around(values: Floats, beyond: float) -> list[Floats]:
-    """Nine views of (rows, cols, ...) values: each pixel's own and its neighbours', with `beyond` past the edges."""
-    rows, cols = values.shape[:2]
-    padded = np.pad(values, [(1, 1)] * 2 + [(0, 0)] * (values.ndim - 2), constant_values=beyond)
-    return [padded[down : down + rows, across : across + cols] for down, across in np.ndindex(3, 3)]
+    """Nine views of (..., rows, cols) values: each pixel's own and its neighbours', with `beyond` past the edges."""
+    rows, cols = values.shape[-2:]
+    padded = np.pad(values, [(0, 0)] * (values.ndim - 2) + [(1, 1)] * 2, constant_values=beyond)
+    return [padded[..., down : down + rows, across : across + cols] for down, across in np.ndindex(3, 3)]
 
 
 def span_around(least_m: Floats, greatest_m: Floats) -> Floats:

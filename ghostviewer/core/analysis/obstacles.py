@@ -53,24 +53,25 @@ def score_obstacles(found: Result | Floats, truth: Truth, *, ignored: Mask | Non
     """
     if isinstance(found, Result):
         best_m, clear_m = found.range_m, found.clear_m
-        kept_m = np.where(found.echo_kept, found.echo_range_m, np.nan)
-        inferred = found.echo_verdict == Verdict.INFERRED
+        # With the echoes first, each step works on whole images, which is several times faster.
+        by_echo = np.where(found.echo_kept, found.echo_range_m, np.nan), found.echo_verdict == Verdict.INFERRED
+        kept_m, inferred = (np.ascontiguousarray(np.moveaxis(values, -1, 0)) for values in by_echo)
     else:
         best_m, clear_m = found, np.where(np.isnan(found), np.inf, found)
-        kept_m, inferred = found[..., None], np.zeros((*found.shape, 1), bool)
+        kept_m, inferred = found[None], np.zeros((1, *found.shape), bool)
     require_same_size(best_m, truth)
     counted = np.ones(best_m.shape, bool) if ignored is None else ~ignored
-    span_m, nearest_m = _by_echo(truth)
+    span_m, nearest_m = _span_and_nearest(truth)
     scored, span_known = truth.label != Label.NOT_SCORED, span_m[..., 0] > -np.inf
 
     on_a_surface = _within(kept_m, span_m)
-    phantom = false_points(best_m, truth) | (np.isfinite(kept_m) & ~on_a_surface).any(-1)
-    seen_here = _within(kept_m, nearest_m).any(-1)
-    seen_beside = np.any([_within(each, nearest_m).any(-1) for each in around(kept_m, np.nan)], 0)
+    phantom = false_points(best_m, truth) | (np.isfinite(kept_m) & ~on_a_surface).any(0)
+    seen_here = _within(kept_m, nearest_m).any(0)
+    seen_beside = _within(np.concatenate(around(kept_m, np.nan)), nearest_m).any(0)
     surface = np.isfinite(nearest_m[..., 0])
     missed = surface & ~np.where(on_outline(span_m) | ~scored, seen_beside, seen_here)
-    judged = inferred & ((scored | span_known) & counted)[..., None]
-    right = np.where(scored[..., None], abs(kept_m - truth.range_m[..., None]) <= WRONG_M, on_a_surface)
+    judged = inferred & (scored | span_known) & counted
+    right = np.where(scored, abs(kept_m - truth.range_m) <= WRONG_M, on_a_surface)
 
     def count(pixels: Mask) -> int:
         return int((pixels & counted).sum())
@@ -89,8 +90,8 @@ def score_obstacles(found: Result | Floats, truth: Truth, *, ignored: Mask | Non
     )
 
 
-def _by_echo(truth: Truth) -> tuple[Floats, Floats]:
-    """The span and the nearest surface. By a range map, anything may lie in or beside a pixel that is not scored."""
+def _span_and_nearest(truth: Truth) -> tuple[Floats, Floats]:
+    """By a range map, anything may lie in or beside a pixel that is not scored."""
     if truth.span_m is not None and truth.nearest_m is not None:
         return truth.span_m, truth.nearest_m
     unknown = truth.label == Label.NOT_SCORED
@@ -100,4 +101,4 @@ def _by_echo(truth: Truth) -> tuple[Floats, Floats]:
 
 
 def _within(echoes_m: Floats, ends_m: Floats) -> Mask:
-    return (echoes_m >= ends_m[..., :1] - WRONG_M) & (echoes_m <= ends_m[..., 1:] + WRONG_M)
+    return (echoes_m >= ends_m[..., 0] - WRONG_M) & (echoes_m <= ends_m[..., 1] + WRONG_M)
