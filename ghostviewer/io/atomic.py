@@ -1,14 +1,23 @@
 """Writing a file whole or not at all."""
 
 import os
+import platform
 import re
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import time
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 from ghostviewer.io.errors import FileError, PathLike, cause_of
+
+_TEMPORARY = re.compile(r"\..*\.((?P<machine>[0-9a-f]{8})-(?P<process>\d{1,9})-)?[0-9a-f]{8}\.part(\.\w+)?")
+_ABANDONED_AFTER_S = 24 * 3600
+"""For a file from another machine, whose processes cannot be seen."""
 
 
 class OutputError(FileError):
@@ -52,26 +61,43 @@ def writing(path: PathLike) -> Iterator[None]:
         raise OutputError(path, f"cannot write it ({cause_of(error)})") from error
 
 
-def _temporary_name(path: Path, token: str) -> str:
-    return f".{path.stem[:40]}.{token}.part{path.suffix}"
+def _this_machine() -> str:
+    return f"{zlib.crc32(platform.node().encode()):08x}"
 
 
-def remove_leftovers(paths: Sequence[Path]) -> None:
-    """Remove the temporary files that a killed process left while it wrote these."""
-    names = {path.with_name(_temporary_name(path, "")) for path in paths}
-    for folder in {path.parent for path in paths}:
-        for file in folder.glob(".*.part.*"):
-            if file.with_name(re.sub(r"[0-9a-f]{8}(?=\.part\.\w+$)", "", file.name)) in names:
-                file.unlink(missing_ok=True)
+def _temporary_name(path: Path) -> str:
+    """It names its writer, so that a later one can tell whether it has been left behind."""
+    return f".{path.stem[:40]}.{_this_machine()}-{os.getpid()}-{secrets.token_hex(4)}.part{path.suffix}"
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Remove the temporary files that killed processes left here. Those that are still being written stay."""
+    for file in folder.glob(".*.part*"):
+        with suppress(OSError):
+            if not (found := _TEMPORARY.fullmatch(file.name)):
+                continue
+            if found["machine"] == _this_machine():
+                abandoned = not psutil.pid_exists(int(found["process"]))
+            else:
+                abandoned = time.time() - file.stat().st_mtime > _ABANDONED_AFTER_S
+            if abandoned:
+                file.unlink()
 
 
 @contextmanager
-def atomic_write(path: PathLike, *, overwrite: bool = False, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
-    """Give a hidden path with the same extension, which becomes `path` if the block ends without an error."""
+def atomic_write(
+    path: PathLike, *, overwrite: bool = False, inputs: Iterable[PathLike] = (), sweep: bool = True
+) -> Iterator[Path]:
+    """Give a hidden path with the same extension, which becomes `path` if the block ends without an error.
+
+    With `sweep`, the folder's leftovers are removed first. Whoever writes many files there does that once instead.
+    """
     with writing(path):
         require_writable(path, overwrite=overwrite, inputs=inputs)
         target = Path(path).resolve()
-        temporary = target.with_name(_temporary_name(Path(path), secrets.token_hex(4)))
+        if sweep:
+            remove_leftovers(target.parent)
+        temporary = target.with_name(_temporary_name(Path(path)))
         try:
             yield temporary
             with temporary.open("rb+") as written:

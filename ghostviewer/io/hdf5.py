@@ -1,7 +1,10 @@
 """HDF5 that stays inside its own file, and the header that this program's formats share."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
 from typing import Any
 
 import h5py
@@ -38,7 +41,7 @@ def open_hdf5(path: PathLike, kind: str = "") -> Iterator[Any]:
         checked.open("rb").close()  # A folder or a lack of permission is then reported as such.
         if not h5py.is_hdf5(checked):
             raise InputError("it is not an HDF5 file")
-        with h5py.File(checked, "r") as file:
+        with _opened(checked) as file:
             if kind and (found := kind_of(file)) != kind:
                 raise InputError(f"it is {f'a {found} file, ' if found else ''}not a {kind} file")
             if kind_of(file) and (version := attributes(file).get("version")) != VERSION:
@@ -46,14 +49,70 @@ def open_hdf5(path: PathLike, kind: str = "") -> Iterator[Any]:
             yield file
 
 
+def _opened(path: Path) -> Any:
+    """A writer that allows readers (HDF5's SWMR) is joined. Any other leaves a lock, or a mark in the file."""
+    try:
+        return h5py.File(path, "r")
+    except OSError as error:
+        if not isinstance(error, BlockingIOError) and "already open for" not in str(error):
+            raise
+    try:
+        return h5py.File(path, "r", swmr=True)
+    except OSError:
+        raise InputError(
+            "another program has it open for writing; wait until it is closed, or if that program crashed, "
+            "run HDF5's h5clear -s on it"
+        ) from None
+
+
+class _SparingFile(io.FileIO):
+    """Keeps a failure to write from HDF5, which can crash the process once a write has failed."""
+
+    failure: OSError | None = None
+
+    @contextmanager
+    def _sparing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.failure = self.failure or error
+
+    def write(self, data: Any) -> int:
+        with self._sparing(), memoryview(data) as left:
+            written = 0
+            while written < len(left):
+                written += super().write(left[written:])
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        with self._sparing():
+            super().truncate(size)
+        return size or 0
+
+
+_being_written: ContextVar[_SparingFile | None] = ContextVar("being_written", default=None)
+
+
+def require_written() -> None:
+    """Raise the failure, such as a full disk, that the file now being created has met. A long job asks as it goes."""
+    if (stream := _being_written.get()) and stream.failure:
+        raise stream.failure
+
+
 @contextmanager
 def create_hdf5(path: PathLike, kind: str, *, simulated: bool = False) -> Iterator[Any]:
-    # Through a Python file, a full disk is a plain OSError, and HDF5 is left in good order.
-    with open(path, "w+b") as stream, h5py.File(stream, "w") as file:  # noqa: PTH123
-        file.attrs.update(format=_PREFIX + kind, version=VERSION)
-        if simulated:
-            file.attrs["origin"] = "simulated"
-        yield file
+    with _SparingFile(path, "w+") as stream:
+        outer = _being_written.set(stream)
+        try:
+            with h5py.File(stream, "w") as file:
+                file.attrs.update(format=_PREFIX + kind, version=VERSION)
+                if simulated:
+                    file.attrs["origin"] = "simulated"
+                yield file
+        finally:
+            _being_written.reset(outer)
+            if stream.failure:
+                raise stream.failure
 
 
 def is_simulated(file: Any) -> bool:
@@ -86,7 +145,19 @@ def dataset(group: Any, name: str) -> Any:
     if not isinstance(node, h5py.Dataset):
         raise InputError(f"it has no dataset {name!r}")
     require_numbers(node.dtype, name)
+    for code, _, _, title in filters_of(node):
+        if not h5py.h5z.filter_avail(code):
+            raise InputError(
+                f"{name} is compressed with a filter that is not installed, number {code} {title.decode()[:20]}".strip()
+                + "; save it with gzip, or point HDF5_PLUGIN_PATH at that filter"
+            )
     return node
+
+
+def filters_of(stored: Any) -> list[tuple[int, int, tuple[int, ...], bytes]]:
+    """Code, flags, options and name of each filter of a dataset."""
+    properties = stored.id.get_create_plist()
+    return [properties.get_filter(number) for number in range(properties.get_nfilters())]
 
 
 def read_array(group: Any, name: str) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ghostviewer.core.kernels.memory import recycled
 from ghostviewer.core.model.arrays import Array
+from ghostviewer.io.hdf5 import filters_of, require_written
 from ghostviewer.io.threads import map_in_threads
 
 _FILTERS = [h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE]
@@ -19,8 +20,7 @@ _SMALLEST_CHUNK = 2**15
 
 def _chunks(stored: Any) -> list[tuple[slice, ...]]:
     """The parts of one frame, or none unless each frame has its own shuffled, deflated chunks."""
-    properties = stored.id.get_create_plist()
-    filters = [properties.get_filter(number)[0] for number in range(properties.get_nfilters())]
+    filters = [code for code, *_ in filters_of(stored)]
     if filters != _FILTERS or stored.dtype not in ("<u2", "<u4", "<f4") or stored.chunks[0] != 1:
         return []
     if prod(stored.chunks) < _SMALLEST_CHUNK:  # Small chunks are quicker left to HDF5.
@@ -38,9 +38,16 @@ def _unshuffle(planes: Array, values: Array) -> None:
     values[:] = planes[0]
     run = gcd(len(values), 8)  # Bytes are searched a machine word at a time.
     for significance, plane in enumerate(planes[1:], 1):
-        used = np.flatnonzero(plane.view(f"u{run}") != 0)
-        where = slice(None) if len(used) * run > _SPARSE_SHARE * len(plane) else used
-        values.reshape(-1, run)[where] |= plane.reshape(-1, run)[where].astype(values.dtype) << 8 * significance
+        if not (words := plane.view(f"u{run}")).max():
+            continue
+        used = np.flatnonzero(words != 0)
+        if len(used) * run > _SPARSE_SHARE * len(plane):
+            values.view(np.uint8)[significance :: values.itemsize] = plane
+        else:
+            runs = values.reshape(-1, run)
+            runs[used] = (
+                runs.take(used, 0) | plane.reshape(-1, run).take(used, 0).astype(values.dtype) << 8 * significance
+            )
 
 
 def read_frame(stored: Any, index: int) -> Array:
@@ -67,6 +74,7 @@ def read_frame(stored: Any, index: int) -> Array:
 
 def write_frame(stored: Any, index: int, frame: Array) -> None:
     """stored[index] = frame"""
+    require_written()
     if not (parts := _chunks(stored)):
         stored[index] = frame
 

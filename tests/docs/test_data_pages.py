@@ -13,7 +13,8 @@ from ghostviewer.cli.main import command_parser, main
 from ghostviewer.core.model.presets import SENSOR_PRESETS
 from ghostviewer.display.layers import STATUS_CATEGORIES, VERDICT_CATEGORIES
 from ghostviewer.io.inputs.format_table import CAPTURE_EXTENSIONS
-from ghostviewer.io.outputs.records import every_array, table_of_points
+from ghostviewer.io.outputs.points import tables_of_points
+from ghostviewer.io.outputs.records import every_array
 from ghostviewer.io.outputs.writers import RESULT_EXTENSIONS
 from ghostviewer.simulation import Rig, simulate, simulated_sensor
 from tests.docs.reference import PAGE, current_page
@@ -78,7 +79,7 @@ def test_the_python_example_runs(capture):
 def test_the_formats_page_names_every_format_field_and_code(capture):
     text, choices = page("formats.md"), gv.ExportChoices()
     result = gv.Corrector(capture.sensor, gv.load_gsf("lens.gsf.h5")).correct(capture.frame(0))
-    fields = [*every_array(result, choices), *table_of_points(result, choices)["points"].dtype.names]
+    fields = [*every_array(result, choices), *tables_of_points(result, choices)["points"].dtype.names]
     assert [name for name in (*CAPTURE_EXTENSIONS, *RESULT_EXTENSIONS, *fields) if f"`{name}`" not in text] == []
     for status, verdict in zip(STATUS_CATEGORIES, VERDICT_CATEGORIES, strict=False):
         assert f"| {status.code} | {status.title} | {verdict.title} |" in text

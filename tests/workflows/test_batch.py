@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 import time
@@ -125,8 +126,8 @@ def test_an_interrupted_batch_resumes_to_the_same_files(output, drive, corrected
     interrupt(batch := batch_of([drive], tmp_path / "resumed" / output), after=8)
     corrected.clear()
     if "{" not in output:
-        name = "a_run10_000002.0123abcd.part.png" if output == "a.png" else f"a.0123abcd.part{output[1:]}"
-        (tmp_path / "resumed" / f".{name}").write_text("left by a kill")
+        (left := tmp_path / "resumed" / f".a.0123abcd.part{output[1:]}").write_text("left by a kill, long ago")
+        os.utime(left, (0, 0))
     assert run_batch(batch).resumed == 8
     assert corrected == [2, 3, 4, 5]
     assert contents(tmp_path / "resumed") == contents(tmp_path / "whole")
@@ -146,7 +147,58 @@ def test_one_frame_is_read_ahead_unless_frames_are_huge(most_bins, ahead, captur
     read = []
     source = Opened(replace(capture, read_frame=lambda index: read.append(index) or capture.frame(index)), None)
     interrupt(Batch([source], tmp_path / "a.npz"), after=2)
-    assert read == list(range(2 + ahead))
+    assert read == list(range(3 + ahead)), "two are written, and the third is being corrected"
+
+
+def test_a_batch_resumed_with_other_settings_replaces_its_own_files_and_no_others(drive, tmp_path):
+    interrupt(batch := batch_of([drive / "run2.h5"], tmp_path / "out/a.png"), after=3)
+    changed = replace(batch, settings=gv.Settings(balance=0.1))
+    interrupt(changed, after=2)
+    (mine := tmp_path / "out/a_000005.png").write_text("mine")
+    with pytest.raises(gv.InputError, match=r"a_000005\.png: it exists already"):
+        run_batch(changed)
+    mine.unlink()
+    assert run_batch(changed).resumed == 2
+    run_batch(replace(changed, output=tmp_path / "whole/a.png"))
+    assert contents(tmp_path / "out") == contents(tmp_path / "whole")
+
+
+def test_two_batches_that_write_into_one_folder_leave_each_other_alone(drive, tmp_path):
+    first, second = (batch_of([drive / name], tmp_path / "out/{name}.npz") for name in ("run2.h5", "run10.h5"))
+    reports = []
+    reports.append(run_batch(first, lambda done, *_: done == 3 and reports.append(run_batch(second))))
+    assert [report.summary.name for report in reports] == ["run10.npz.summary.csv", "run2.npz.summary.csv"]
+    for report in reports:
+        with np.load(report.outputs[0]) as out:
+            assert len(out["range_m"]) == FRAMES
+    assert len(list((tmp_path / "out").iterdir())) == 4
+
+
+@pytest.mark.parametrize("frames", [1, 2])
+@pytest.mark.parametrize("output", ["a_{frame}.ply", "{name}/{frame}.ply", "{name}.ply"])
+def test_a_shorter_rerun_removes_the_old_frames_and_nothing_else(output, frames, drive, tmp_path):
+    out = tmp_path / "out"
+    old = run_batch(batch := batch_of([drive / "run2.h5"], out / output)).outputs
+    mine = old[0].with_name(old[0].name.replace("000000", "202401"))
+    mine.write_text("mine")
+    if "{name}" in output:
+        run_batch(batch_of([drive / "run10.h5"], out / output))
+    others = {file for file in out.rglob("*.ply") if "run10" in str(file.relative_to(out))}
+    report = run_batch(replace(batch, frames=slice(frames), overwrite=True))
+    new = {each for path in report.outputs for each in (path, path.with_suffix(".blind.ply"))}
+    assert set(out.rglob("*.ply")) == {mine, *others, *new}
+    assert len(report.summary.read_text().splitlines()) == 1 + frames
+
+
+def test_one_file_records_the_gsf_of_each_capture(drive, capture, tmp_path):
+    dirty = replace(capture.gsf, kernels=capture.gsf.kernels * 2, notes={"origin": "dirty"})
+    gv.save_capture(replace(capture, gsf=dirty), drive / "run10.h5", overwrite=True)
+    run_batch(batch_of([drive], tmp_path / "a.npz", frames=slice(1)))
+    with np.load(tmp_path / "a.npz") as out:
+        about = json.loads(str(out["about"]))
+    first, second = about["sources"]
+    assert (about["gsf"], first["name"], second["name"], second["gsf"]) == (None, "run2", "run10", dirty.notes)
+    assert first["gsf_digest"] != second["gsf_digest"]
 
 
 def test_files_in_the_way_stop_a_batch_before_any_work(drive, corrected, tmp_path):

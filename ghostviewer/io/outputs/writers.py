@@ -16,7 +16,7 @@ from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.model.settings import Settings
 from ghostviewer.io.atomic import OutputError, atomic_write
 from ghostviewer.io.errors import PathLike, importing
-from ghostviewer.io.outputs import records
+from ghostviewer.io.outputs import points, records
 from ghostviewer.io.outputs.records import About, ExportChoices, Record
 from ghostviewer.io.sensor_file import typed_fields
 
@@ -26,25 +26,26 @@ class Writer:
     title: str
     extensions: tuple[str, ...]
     module: str
-    """In `outputs`, with write(path, records, about), and write_side(path, records, about) if there is a side file."""
+    """In `outputs`, with write(path, records, about), which for a side file is also given its `part`."""
     arrays: Callable[[Result, ExportChoices], Record]
     holds_sequence: bool = False
     needs_lens: bool = False
-    side_suffix: str = ""
-    """Of a second file, for what the format has no room for."""
+    side_suffixes: tuple[str, ...] = ()
+    """Of the files that go with it, each as .PART.EXTENSION."""
     always_z_up: bool = False
     extra: str = ""
 
     @property
     def holds_points(self) -> bool:
-        return self.arrays is records.table_of_points
+        return self.arrays is _POINTS
 
     @property
     def summary(self) -> str:
-        return _SUMMARIES[self.arrays] + f" A file NAME{self.side_suffix} goes with it." * bool(self.side_suffix)
+        beside = " and ".join(f"NAME{suffix}" for suffix in self.side_suffixes)
+        return _SUMMARIES[self.arrays] + f" It comes with {beside}." * bool(beside)
 
     def paths(self, path: Path) -> list[Path]:
-        return [path, path.with_suffix(self.side_suffix)] if self.side_suffix else [path]
+        return [path, *map(path.with_suffix, self.side_suffixes)]
 
     def implementation(self) -> Any:
         with importing(f"a {self.title}", self.extra):
@@ -76,36 +77,43 @@ class Writer:
         *,
         overwrite: bool = False,
         inputs: Iterable[PathLike] = (),
-        before_replacing: Callable[[Path], object] | None = None,
+        sweep: bool = True,
+        before_replacing: Callable[[list[Path]], object] | None = None,
     ) -> None:
-        """`before_replacing` is shown the finished file while it still has its temporary name."""
+        """`before_replacing` is shown the finished `paths` while they still have their temporary names."""
         inputs, module = list(inputs), self.implementation()
+        about = {**about, "version": points.VERSION} if self.holds_points else about
         with ExitStack() as stack:
-            files = [stack.enter_context(atomic_write(p, overwrite=overwrite, inputs=inputs)) for p in self.paths(path)]
+            files = [
+                stack.enter_context(atomic_write(each, overwrite=overwrite, inputs=inputs, sweep=sweep))
+                for each in self.paths(path)
+            ]
             module.write(files[0], frames, about)
-            for side in files[1:]:
-                module.write_side(side, frames, about)
+            for side, suffix in zip(files[1:], self.side_suffixes, strict=True):
+                module.write(side, frames, about, part=suffix.split(".")[1])
             if before_replacing:
-                before_replacing(files[0])
+                before_replacing(files)
 
 
-_POINTS = records.table_of_points
+_POINTS = points.tables_of_points
 _SUMMARIES: dict[object, str] = {
     records.every_array: "Every echo of every pixel, with its range, confidence, glare and verdict.",
-    _POINTS: "Points with confidence, glare and verdict. A blinded pixel gets a marked point where its sight ends.",
+    _POINTS: "Surfaces with confidence, glare and verdict; and apart from them, blinded pixels and doubtful echoes.",
     records.whole_range_map: "The best range of each pixel. 0 is no return, and 1 is blinded.",
-    records.range_maps: "Metres, then status, confidence, glare and verdict. NaN is no return, and -inf is blinded.",
+    records.range_maps: "Metres, then status, confidence, clear range and more. NaN is no return, and -inf is blinded.",
 }
 WRITERS = (
     Writer("NumPy archive", (".npz",), "npz", records.every_array, holds_sequence=True),
     Writer("HDF5 result", (".h5", ".hdf5"), "result_hdf5", records.every_array, holds_sequence=True),
-    Writer("PLY point cloud", (".ply",), "ply", _POINTS, needs_lens=True),
-    Writer("PCD point cloud", (".pcd",), "pcd", _POINTS, needs_lens=True),
-    Writer("LAS point cloud", (".las",), "las", _POINTS, needs_lens=True),
-    Writer("LAZ point cloud", (".laz",), "las", _POINTS, needs_lens=True),
-    Writer("CSV table", (".csv",), "csv_table", _POINTS, holds_sequence=True, side_suffix=".about.json"),
+    Writer("PLY point cloud", (".ply",), "ply", _POINTS, needs_lens=True, side_suffixes=(".blind.ply",)),
+    Writer("PCD point cloud", (".pcd",), "pcd", _POINTS, needs_lens=True, side_suffixes=(".blind.pcd",)),
+    Writer("LAS point cloud", (".las",), "las", _POINTS, needs_lens=True, side_suffixes=(".blind.las",)),
+    Writer("LAZ point cloud", (".laz",), "las", _POINTS, needs_lens=True, side_suffixes=(".blind.laz",)),
+    Writer("CSV table", (".csv",), "csv_table", _POINTS, True, side_suffixes=(".blind.csv", ".about.json")),
     Writer("ROS 2 bag", (".mcap",), "ros2", _POINTS, True, needs_lens=True, always_z_up=True, extra="ros"),
-    Writer("16-bit PNG range map", (".png",), "png", records.whole_range_map, side_suffix=".status.png"),
+    Writer(
+        "16-bit PNG range map", (".png",), "png", records.whole_range_map, side_suffixes=(".status.png", ".clear.png")
+    ),
     Writer("float TIFF range map", (".tiff", ".tif"), "tiff", records.range_maps),
 )
 RESULT_EXTENSIONS = tuple(writer.extensions[0] for writer in WRITERS)

@@ -98,15 +98,25 @@ class FrameWorker:
             return Outcome(None, {"error": f"{task.label}: it is too big for the free memory"})
 
     def outcomes(self, tasks: Sequence[Task]) -> Generator[tuple[Task, Outcome], None, None]:
-        """In order. The next frame is read while this one is corrected and written, unless frames are huge."""
-        with ThreadPoolExecutor(1, "ghostviewer-reader") as reader:
-            ahead = None
+        """In order. While the caller writes a frame, the next is corrected and, unless huge, the one after it read."""
+        with (
+            ThreadPoolExecutor(1, "ghostviewer-reader") as reader,
+            ThreadPoolExecutor(1, "ghostviewer-corrector") as corrector,
+        ):
+            ahead, finished = None, None
             for task, following in zip(tasks, [*tasks[1:], None], strict=False):
                 read, ahead = (ahead or reader.submit(self.read, task)).result, None
                 if following and max(task.frame_bins, following.frame_bins) <= _MOST_BINS_READ_AHEAD:
                     ahead = reader.submit(self.read, following)
-                yield task, self.run(task, read)
+                if finished:
+                    correcting = corrector.submit(self.run, task, read)
+                    yield finished
+                    finished = task, correcting.result()
+                else:  # Here Ctrl+C reaches it, should it have kernels to compile.
+                    finished = task, self.run(task, read)
                 del read
+            if finished:
+                yield finished
 
     def _corrector(self, opened: Opened, settings: Settings) -> "Corrector":
         from ghostviewer.core.pipeline.corrector import Corrector

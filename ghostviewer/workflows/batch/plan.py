@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from math import prod
+from math import nan, prod
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.sensor import Sensor
@@ -13,12 +15,15 @@ from ghostviewer.io.atomic import OutputError
 from ghostviewer.io.description import require_timing
 from ghostviewer.io.errors import NotACapture, about
 from ghostviewer.io.outputs.records import About, ExportChoices
+from ghostviewer.io.outputs.stamps import stamp_cautions
 from ghostviewer.io.outputs.writers import Writer, about_export
 from ghostviewer.workflows.batch.frame import FrameWorker, Task
-from ghostviewer.workflows.batch.sources import FileSource, Opened, Source
+from ghostviewer.workflows.batch.sources import FileSource, Opened, Source, gsf_digest
 from ghostviewer.workflows.cautions import cautions_about
 
 NAME, FRAME = "{name}", "{frame}"
+SUMMARY_SUFFIX = ".summary.csv"
+_READING_KEYS = ("gsf", "gsf_digest", "gsf_file", "read_with")
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,10 @@ class Batch:
     def fixed_name(self) -> str:
         return self.output.name.replace(NAME, "").replace(FRAME, "").lstrip("._- ")
 
+    def default_summary(self, first_name: str) -> Path:
+        """Named after the first capture where the outputs are, since other batches may write beside them."""
+        return self.fixed_folder / (f"{first_name}." * (NAME in str(self.output)) + self.fixed_name + SUMMARY_SUFFIX)
+
 
 @dataclass
 class Target:
@@ -54,11 +63,26 @@ class Target:
     about: About
     pixels: tuple[int, int]
     tasks: list[Task] = field(default_factory=list)
+    times_s: list[float] = field(default_factory=list)
+    readings: list[About] = field(default_factory=list)
+    """For each source, its name, its GSF and how it was read."""
+
+    @property
+    def whole_about(self) -> About:
+        """What the sources do not share is null, and is given for each of them under "sources"."""
+        first = self.readings[0]
+        differing = [key for key in _READING_KEYS if any(each.get(key) != first.get(key) for each in self.readings)]
+        if not differing:
+            return self.about
+        sources = [{key: each.get(key) for key in ("name", *differing)} for each in self.readings]
+        return {**self.about, **dict.fromkeys(differing), "sources": sources}
 
 
 @dataclass
 class Plan:
     targets: dict[Path, Target] = field(default_factory=dict)
+    names: list[str] = field(default_factory=list)
+    """Of the captures that are corrected."""
     inputs: set[Path] = field(default_factory=set)
     failures: list[tuple[str, str]] = field(default_factory=list)
     """The label and the error of each source that cannot be used."""
@@ -81,6 +105,7 @@ def _output_path(batch: Batch, writer: Writer, name: str, frame: int, many_frame
 
 def _about(batch: Batch, source: Source, opened: Opened, sensor: Sensor) -> About:
     more: dict[str, Any] = {"gsf": opened.gsf and {name: text[:200] for name, text in opened.gsf.notes.items()}}
+    more["gsf_digest"] = opened.gsf and gsf_digest(opened.gsf)
     if isinstance(source, FileSource):
         arguments = source.options.with_paths(lambda path: Path(path).name).arguments()
         more |= {"gsf_file": Path(source.gsf).name, "read_with": [word[:200] for word in arguments]}
@@ -113,7 +138,11 @@ def _add_source(plan: Plan, batch: Batch, writer: Writer, source: Source, opened
                     f"its sensor differs from that of the other frames in {path}; put {NAME} in the output's name"
                 )
             target.about = {**target.about, **({"origin": "simulated"} if capture.simulated else {})}
+        if not target.tasks or target.tasks[-1].source is not source:
+            target.readings.append({"name": capture.name} | {key: about_it.get(key) for key in _READING_KEYS})
+        target.times_s.append(nan if capture.frame_times_s is None else capture.frame_times_s[frame])
         target.tasks.append(Task(source, opened.key, frame, prod(sensor.shape), batch.settings, batch.choices, path))
+    plan.names.append(capture.name)
     plan.notes |= dict.fromkeys(cautions_about(capture, opened.gsf, batch.settings))
 
 
@@ -136,4 +165,6 @@ def make_plan(batch: Batch, writer: Writer, worker: FrameWorker, on_source: Call
                 continue
             plan.failures.append((source.label, str(error)))
         plan.inputs.update(own_files)
+    for target in plan.targets.values() if writer.module == "ros2" else ():
+        plan.notes |= dict.fromkeys(stamp_cautions(np.array(target.times_s)))
     return plan

@@ -20,14 +20,14 @@ from ghostviewer.io.outputs.records import Record
 from ghostviewer.io.outputs.spreadsheet import write_csv
 from ghostviewer.io.outputs.writers import Writer, writer_for
 from ghostviewer.workflows.batch.frame import FrameWorker, Outcome, Task
-from ghostviewer.workflows.batch.journal import Journal, StoredRecord
+from ghostviewer.workflows.batch.journal import Journal
 from ghostviewer.workflows.batch.plan import Batch, Plan, Target, make_plan
 from ghostviewer.workflows.batch.sources import digest
+from ghostviewer.workflows.batch.stale import earlier_frames
 
 OnProgress = Callable[[int, int, str], object]
 """Hears of frames done, frames in all (0 until that is known) and what is under way. It may raise Cancelled."""
 
-SUMMARY_SUFFIX = ".summary.csv"
 _HEADLINE_FIGURES = ("points", "ghost_echoes", "inferred", "blinded")
 
 
@@ -61,15 +61,15 @@ class _Run:
         self.batch, self.writer, self.plan = batch, writer, plan
         self.total = len(plan.tasks)
         self.say: Callable[[str], object] = lambda text: on_progress(len(self.figures), self.total, text)
-        self.journal = Journal(batch.fixed_folder / f".{batch.fixed_name}.{digest(batch.output.name)[:6]}.unfinished")
+        self.journal = Journal(batch.fixed_folder, batch.fixed_name, batch.output.name)
         self.figures: dict[Task, dict[str, Any]] = {}
         self.written: set[Path] = set()
         for path, target in plan.targets.items():
-            if whole := self.journal.figures(self._key(target), path):
+            if whole := self.journal.figures(self._key(target)):
                 self.figures |= zip(target.tasks, whole["frames"], strict=True)
                 self.written.add(path)
             else:
-                parts = {task: self.journal.figures(task.key, self.journal.part(task.key)) for task in target.tasks}
+                parts = {task: self.journal.figures(task.key) for task in target.tasks}
                 self.figures |= {task: figures for task, figures in parts.items() if figures}
         self._unfinished = {
             path: sum(t not in self.figures for t in target.tasks) for path, target in plan.targets.items()
@@ -81,8 +81,8 @@ class _Run:
 
     def finish(self, worker: FrameWorker) -> None:
         self.say("")
-        if self.journal.resumes:
-            remove_leftovers([file for path in self.plan.targets for file in self.writer.paths(path)])
+        for folder in {path.parent for path in self.plan.targets}:
+            remove_leftovers(folder)
         for path, unfinished in self._unfinished.items():
             if not unfinished and path not in self.written:
                 self.write(path)
@@ -103,7 +103,7 @@ class _Run:
         self._unfinished[task.output] -= 1
         alone = len(self.plan.targets[task.output].tasks) == 1
         if outcome.record and not alone:
-            self.journal.keep(task.key, outcome.record, outcome.figures)
+            self.journal.keep(task.key, outcome.record, outcome.figures, task.output)
         if not self._unfinished[task.output]:
             self.write(task.output, outcome.record if alone else None)
         self.say(task.source.label)
@@ -115,20 +115,22 @@ class _Run:
             return
         if not only:
             self.say(f"writing {path}")
-        frames = [only] if only else [StoredRecord(self.journal.part(task.key)) for task in good]
-        note = partial(self.journal.note, self._key(target), {"frames": [self.figures[task] for task in target.tasks]})
+        files, figures = self.writer.paths(path), {"frames": [self.figures[task] for task in target.tasks]}
+        note = partial(self.journal.note, self._key(target), figures, path, files)
         with writing(path):
+            frames = [only] if only else [self.journal.kept(task.key) for task in good]
             path.parent.mkdir(parents=True, exist_ok=True)
         self.writer.save(
             path,
             frames,
-            target.about,
-            overwrite=self.batch.overwrite,
+            target.whole_about,
+            overwrite=self.batch.overwrite or any(map(self.journal.wrote, files)),
+            sweep=False,
             before_replacing=note if self.total > 1 else None,
         )
         self.written.add(path)
         for task in good:
-            self.journal.part(task.key).unlink(missing_ok=True)
+            self.journal.forget(task.key)
 
     def lines(self) -> list[dict[str, Any]]:
         lines = [
@@ -168,10 +170,12 @@ def run_batch(batch: Batch, on_progress: OnProgress = lambda done, total, text: 
         raise _refusal([error for _, error in plan.failures] or list(plan.notes) or ["there is nothing to correct"])
     run = _Run(batch, writer, plan, on_progress)
     resumed, summary = len(run.figures), batch.summary
-    if summary is None and run.total + len(plan.failures) > 1:
-        summary = batch.fixed_folder / (batch.fixed_name + SUMMARY_SUFFIX)
-    still_to_write = [file for path in plan.targets if path not in run.written for file in writer.paths(path)]
+    still_to_write = [file for path in plan.targets for file in writer.paths(path) if not run.journal.wrote(file)]
     with writing(batch.output):
+        earlier, beside = earlier_frames(batch, writer, plan, run.journal.outputs), batch.default_summary(plan.names[0])
+        outdates_one = batch.overwrite and beside.exists() and (earlier or writer.holds_sequence)
+        if summary is None and (run.total + len(plan.failures) > 1 or outdates_one):
+            summary = beside
         _require_free(batch, plan, still_to_write + ([summary] if summary else []))
         for folder in {batch.fixed_folder, (summary or batch.fixed_folder / "_").parent}:
             folder.mkdir(parents=True, exist_ok=True)
@@ -184,11 +188,20 @@ def run_batch(batch: Batch, on_progress: OnProgress = lambda done, total, text: 
     lines = run.lines()
     if not run.written:
         raise _refusal([line["error"] for line in lines])
+    stale = sorted(earlier - run.written)
+    for file in (file for path in stale for file in writer.paths(path)):
+        with writing(file):
+            file.unlink(missing_ok=True)
+    if stale:
+        plan.notes[f"removed {len(stale)} of an earlier run's frames that this one lacks, from {stale[0]}"] = None
     if summary:
         columns = list(dict.fromkeys([*(name for line in lines for name in line if name != "error"), "error"]))
         with atomic_write(summary, overwrite=batch.overwrite) as temporary:
             write_csv(temporary, [columns, *([line.get(name, "") for name in columns] for line in lines)])
-    run.journal.discard()
+    run.journal.discard({*plan.targets, *stale})
+    if writer.holds_points and any(line.get("blinded") or line.get("doubtful") for line in lines):
+        place = writer.paths(min(run.written))[1].name if writer.side_suffixes else "the topic /ghostviewer/blind"
+        plan.notes[f"blinded pixels and doubtful echoes are not free space; they are apart, as in {place}"] = None
     warnings = [line["warnings"] for line in lines if line.get("warnings")]
     drift = [
         warning + f" ({len(warnings)} of {run.total} frames have warnings)" * (run.total > 1)

@@ -35,6 +35,12 @@ def digest(*values: Any) -> str:
     return hashlib.sha256(json.dumps(values, default=plain).encode()).hexdigest()[:24]
 
 
+@lru_cache(maxsize=1)
+def gsf_digest(gsf: Gsf) -> str:
+    """Tells two GSFs apart. Most batches have one, and it is megabytes large."""
+    return digest(gsf)
+
+
 def stamp(path: Path) -> tuple[int, int]:
     """Changes whenever the file does."""
     status = path.stat()

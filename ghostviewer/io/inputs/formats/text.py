@@ -83,8 +83,10 @@ def _placed_echoes(table: Table, columns: dict[str, int]) -> tuple[StoredArray, 
 
 
 def read(path: Path, options: ImportOptions) -> Contents:
-    table = read_table(path)
-    if {"range", "verdict", "status", "best"} <= set(table.header):
+    # A table of blind zones may have no line of numbers.
+    if path.name.endswith(".blind.csv") or {"range", "verdict", "status", "best"} <= set(
+        (table := read_table(path)).header
+    ):
         raise NotACapture("point table")
     columns = _position_columns(table)
     if columns and echo_columns(table.header):

@@ -16,7 +16,7 @@ def _add(archive: zipfile.ZipFile, name: str, like: Array, shape: tuple[int, ...
     with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
         np.lib.format.write_array_header_1_0(member, header)
         for part in parts:
-            member.write(part.tobytes())
+            member.write(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
 
 
 def write(path: Path, frames: Sequence[Record], about: About) -> None:

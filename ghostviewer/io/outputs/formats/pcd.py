@@ -3,20 +3,21 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ghostviewer.io.outputs.points import SURFACES, as_floats
 from ghostviewer.io.outputs.records import About, Record, about_lines
 
 
-def write(path: Path, frames: Sequence[Record], about: About) -> None:
-    points = frames[0]["points"]
-    types = {name: points.dtype[name] for name in points.dtype.names or ()}
+def write(path: Path, frames: Sequence[Record], about: About, part: str = SURFACES) -> None:
+    points = as_floats(frames[0][part])
+    names = points.dtype.names or ()
     header = [
         "# .PCD v0.7",
         *(f"# {line}" for line in about_lines(about)),
         "VERSION 0.7",
-        f"FIELDS {' '.join(types)}",
-        f"SIZE {' '.join(str(dtype.itemsize) for dtype in types.values())}",
-        f"TYPE {' '.join(dtype.kind.upper() for dtype in types.values())}",
-        f"COUNT{' 1' * len(types)}",
+        f"FIELDS {' '.join(names)}",
+        f"SIZE{' 4' * len(names)}",
+        f"TYPE{' F' * len(names)}",
+        f"COUNT{' 1' * len(names)}",
         f"WIDTH {len(points)}",
         "HEIGHT 1",
         "VIEWPOINT 0 0 0 1 0 0 0",

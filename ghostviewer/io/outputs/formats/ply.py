@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ghostviewer.io.outputs.point_colours import point_colours
-from ghostviewer.io.outputs.records import About, Record, about_lines, interleaved
+from ghostviewer.io.outputs.points import SURFACES, as_floats, interleaved, point_colours
+from ghostviewer.io.outputs.records import About, Record, about_lines
 
-_TYPES = {"float32": "float", "uint32": "uint", "uint8": "uchar"}
+_TYPES = {"float32": "float", "uint8": "uchar"}
 # CloudCompare loads a property named scalar_* as a scalar field. PCL knows these four by name.
 _PLAIN_NAMES = ("x", "y", "z", "intensity")
 
 
-def write(path: Path, frames: Sequence[Record], about: About) -> None:
-    points = frames[0]["points"]
+def write(path: Path, frames: Sequence[Record], about: About, part: str = SURFACES) -> None:
+    points = as_floats(frames[0][part])
     columns = {name if name in _PLAIN_NAMES else f"scalar_{name}": points[name] for name in points.dtype.names or ()}
-    columns |= point_colours(points)
+    columns |= point_colours(frames[0][part])
     header = [
         "ply",
         "format binary_little_endian 1.0",
