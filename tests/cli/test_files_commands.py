@@ -241,7 +241,7 @@ def test_earlier_results_in_a_folder_are_passed_over(capsys):
     for name in ("r.csv", "r.tiff"):
         assert main(["correct", "a.h5", "-o", name]) == 0
     assert main(["correct", ".", "-o", "out.npz"]) == 0
-    assert capsys.readouterr().err.count("passed over") == 3
+    assert capsys.readouterr().err.count("passed over") == 4
 
 
 def test_a_lacking_package_is_one_line(monkeypatch, capsys):
