@@ -51,6 +51,9 @@ SENSOR_FIELDS = {
     "pulse_step_s": SensorField("Pulse step", float, "The time between the samples of either.", "s"),
     "paralysable": SensorField("Paralysable", bool, "Whether a photon during the dead time restarts it."),
     "count_limit": SensorField("Count limit", int, "The count at which a bin clips."),
+    "rate_per_count": SensorField(
+        "Rate per count", float, "Where histograms hold rates, not counts: the rate that one detection makes."
+    ),
     "white_flux": SensorField(
         "White flux", float, "Photons a trial from a white matte surface that faces a pixel 1 m away."
     ),

@@ -10,8 +10,16 @@ from ghostviewer.io.inputs.readers import LoadedCapture
 
 def cautions_about(capture: Capture, gsf: Gsf | None, settings: Settings) -> list[str]:
     sensor, cautions = capture.sensor, list(capture.cautions if isinstance(capture, LoadedCapture) else ())
+    if sensor.rate_per_count:
+        cautions.append("the histograms are rates, not counts, so pile-up could not be corrected")
     if gsf is None and METHODS[settings.method].needs_gsf:
-        cautions.append("there is no GSF, so pile-up is corrected and ghosts are NOT removed; give --gsf")
+        done = "" if sensor.rate_per_count else "pile-up is corrected and "
+        cautions.append(f"there is no GSF, so {done}ghosts are NOT removed; give --gsf")
+    if sensor.name == "TMF8820" and sensor.provenance_of("bin_width_s") == Provenance.ASSUMED:
+        cautions.append(
+            "the TMF8820's mode is assumed: the preset is its short-range mode, and in its default mode every range "
+            "is two to four times as long; give one of the board's own logs as --sensor"
+        )
     if gsf and (doubt := gsf.serial_doubt(sensor)):
         cautions.append(doubt)
     if gsf and gsf.beam_spill is None and sensor.rows_per_group and not (sensor.beam_spill or settings.band_rows):

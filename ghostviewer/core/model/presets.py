@@ -10,7 +10,8 @@ from ghostviewer.core.model.pulse import Pulse
 from ghostviewer.core.model.sensor import Provenance
 
 # The TMF8820's figures are fitted to every other distance of Carter Sifferman's plane sweep
-# (cpsiff/SPAD-ICCP-Summer-School, MIT licence), by tests/benchmarks/tmf8820.py.
+# (cpsiff/SPAD-ICCP-Summer-School, MIT licence), by tests/benchmarks/tmf8820.py. They hold for the chip's short-range
+# mode at 4,000,000 iterations, which is not its default, so they are assumed until a log shows that mode.
 _TMF8820_BIN_S = 93.84e-12
 _TMF8820_ZERO_BINS = 14.450
 # Share, centre, sigma and decay, in bins, of three Gaussians with exponential tails.
@@ -45,7 +46,8 @@ def _tmf8820() -> dict[str, Any]:
         "fy": float(fy),
         "cx": 1.0,
         "cy": 1.0,
-        "provenance": dict.fromkeys(("dead_time_s", "trials", "range_gate_m", "lens"), Provenance.ESTIMATED),
+        "provenance": dict.fromkeys(("dead_time_s", "pulse", "range_gate_m", "lens"), Provenance.ESTIMATED)
+        | dict.fromkeys(("bin_width_s", "time_zero_s", "trials"), Provenance.ASSUMED),
     }
 
 

@@ -124,6 +124,11 @@ class Result:
     """Answers where the glare came from, on demand."""
     fit: ModelFit | None = None
 
+    @property
+    def pileup_corrected(self) -> bool:
+        """False for a method that leaves pile-up alone, and for rates, in which it cannot be undone."""
+        return self.settings.method not in ("raw", "photographic") and not self.sensor.rate_per_count
+
     @cached_property
     def echo_kept(self) -> Mask:
         return (self.echo_verdict >= Verdict.REAL) & (self.echo_verdict <= Verdict.INFERRED)

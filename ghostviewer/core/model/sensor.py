@@ -14,6 +14,8 @@ from ghostviewer.core.model.pulse import Pulse
 
 LIGHT_SPEED_M_S = 299_792_458.0
 TIMING_FIELDS = ("bin_width_s", "time_zero_s", "dead_time_s", "trials", "pulse")
+_WITHOUT_PILEUP = {"dead_time_s": 1.0, "trials": 10**9}
+"""For rates, whose trials are unknown: so many that no count comes near them."""
 
 
 class Provenance(StrEnum):
@@ -92,12 +94,14 @@ class Sensor:
     """Photons a trial that a white matte surface returns when it faces a pixel 1 m away."""
     bin_widths: Floats | None = None
     """(bins,) each bin's width over `bin_width_s`, where they are uneven."""
+    rate_per_count: float | None = None
+    """Where the sensor gives rates, the rate that a count stands for. Pile-up cannot be undone in those."""
     serial: str = ""
     provenance: Mapping[str, Provenance] = field(default_factory=dict)
     """How each field is known. A field that has a value and no entry here counts as measured."""
 
     def __post_init__(self) -> None:
-        for name in ("rows", "cols", "bins", "bin_width_s", "trials", "count_limit", "white_flux"):
+        for name in ("rows", "cols", "bins", "bin_width_s", "trials", "count_limit", "white_flux", "rate_per_count"):
             value = getattr(self, name)
             if value is not None and not 0 < value < np.inf:
                 raise InputError(f"the sensor's {name} must be positive, not {value}")
@@ -124,14 +128,15 @@ class Sensor:
     @property
     def missing(self) -> tuple[str, ...]:
         """The unknown fields without which no range can be given."""
-        return tuple(name for name in TIMING_FIELDS if getattr(self, name) is None)
+        needless = _WITHOUT_PILEUP if self.rate_per_count else ()
+        return tuple(name for name in TIMING_FIELDS if getattr(self, name) is None and name not in needless)
 
     @cached_property
     def timing(self) -> Timing:
         """Raises InputError, naming what is missing, unless every timing field is known."""
         if self.missing:
             raise InputError(f"the sensor's description lacks {', '.join(self.missing)}")
-        known = {name: getattr(self, name) for name in TIMING_FIELDS}
+        known = {name: getattr(self, name) for name in TIMING_FIELDS} | (_WITHOUT_PILEUP if self.rate_per_count else {})
         return Timing(self.bins, paralysable=self.paralysable, count_limit=self.count_limit, **known)
 
     @cached_property

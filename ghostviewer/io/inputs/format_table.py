@@ -14,8 +14,8 @@ READERS = {
     "matlab": (".mat",),
     "numpy_files": (".npy", ".npz"),
     "tiff": (".tif", ".tiff"),
-    "tmf8820": (".json",),
-    "text": (".txt", ".csv", ".tsv"),
+    "json_logs": (".json", ".gz"),
+    "text_logs": (".txt", ".csv", ".tsv", ".log"),
     "binary": (".bin", ".raw", ".dat"),
     "picture": (".png",),
 }
@@ -50,6 +50,6 @@ def capture_files(folder: Path) -> list[Path]:
         if file.suffix.lower() in CAPTURE_EXTENSIONS
         and file.is_file()
         and not file.name.startswith(".")
-        and not file.name.endswith((".summary.csv", ".about.json"))
+        and not file.name.endswith((".summary.csv", ".about.json", ".log"))
     ]
     return list(filter(has_dump_name, files)) or [file for file in files if file.name.lower() != OFFSET_FILE]

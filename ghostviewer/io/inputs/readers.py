@@ -30,6 +30,7 @@ from ghostviewer.io.inputs.layout import choose_array, choose_layout, named
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.inputs.sequences import sequence_of
 from ghostviewer.io.inputs.stored import Contents
+from ghostviewer.io.inputs.vendors import tmf882x
 from ghostviewer.io.sensor_file import files_of_sensor, load_description, parse_description
 
 _FLASH_AND_NOT_PARALYSABLE = {"rows_per_group": 0, "paralysable": False}
@@ -122,7 +123,7 @@ def assemble(
         stored_sensor=capture.sensor,
         files=tuple(dict.fromkeys(inputs)),
         options=options,
-        cautions=(f"the longest axis is taken as time, but {doubt.args[0]}",) if doubt else (),
+        cautions=(*first.cautions, *([f"the longest axis is taken as time, but {doubt.args[0]}"] if doubt else ())),
     )
     return _transformed(loaded, given, options)
 
@@ -143,6 +144,8 @@ class _Reading(NamedTuple):
 
 def _interpret(contents: Contents, given: list[Description], options: ImportOptions) -> _Reading:
     if capture := contents.capture:
+        if options.sensor.lower() == "tmf8820" and capture.sensor.name.startswith("TMF882"):
+            given = given[1:]  # The preset is one of the chip's modes, and the file shows which it was in.
         return _Reading(replace(capture, sensor=redescribed(capture.sensor, given)))
     description = overlaid(_UNLESS_TOLD, contents.description, *given)
     if not options.variable and (columns := echo_columns([array.name for array in contents.arrays])):
@@ -166,7 +169,9 @@ def _interpret(contents: Contents, given: list[Description], options: ImportOpti
         values = layout.read_frame(index)
         if options.keep_bins:  # The others need not hold counts.
             values = np.pad(values[..., start:stop], ((0, 0), (0, 0), (start, sensor.bins - stop)))
-        return as_counts(values)
+        if sensor.name == "TMF8820" and "rows*cols" in layout.order and values.shape[:2] == (3, 3):
+            values = tmf882x.as_image(values.reshape(9, -1))  # A list of zones is in the chip's own order.
+        return as_counts(np.rint(values.clip(0) / sensor.rate_per_count) if sensor.rate_per_count else values)
 
     return _Reading(Capture(sensor, layout.sizes["frames"], read_frame), f"{array} as {layout.order}", layout.doubt)
 

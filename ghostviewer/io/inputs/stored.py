@@ -73,3 +73,5 @@ class Contents:
     """Where the file is a result of this program's: the version and settings that made it."""
     side_files: tuple[Path, ...] = ()
     """Other files that were read with it."""
+    cautions: tuple[str, ...] = ()
+    """What was guessed or left out in reading it."""

@@ -1,0 +1,1 @@
+"""The logs of small sensors, as their makers' own tools write them."""

@@ -1,0 +1,109 @@
+"""What histograms give away of a mode that their log does not state."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ghostviewer.core.model.arrays import Array, Floats
+from ghostviewer.core.model.pulse import Pulse
+
+CLUE_FRAMES = 32
+"""A mode is worked out from this many frames at most, spread over the log."""
+_PEAK_SIGMA = 5.0
+_PEAK_FOOT = 0.3
+"""A peak's time and width are taken above this share of its height, where its tail has little say."""
+_SAME_SCALE = 0.06
+_LATE_SHARE = 4
+_MOST_TRIALS_ERROR = 0.1
+
+
+def spread_over(count: int) -> Array:
+    return np.unique(np.linspace(0, count - 1, CLUE_FRAMES).round().astype(int))
+
+
+class Peaks(NamedTuple):
+    """(histograms,) each; NaN where no peak stands out."""
+
+    time_bins: Floats
+    width_bins: Floats
+
+
+def strongest_peaks(histograms: Array, first_bin: int = 0) -> Peaks:
+    """The highest local maximum, from `first_bin` on, of each of (histograms, bins) counts."""
+    found = np.full((2, len(histograms)), np.nan)
+    for index, counts in enumerate(histograms.astype(float)):
+        rising = np.diff(counts, prepend=0) > 0
+        rising[:first_bin] = False
+        if not rising.any():
+            continue
+        # The background sinks along a histogram, so it is taken near each bin, and from the side that has no tail.
+        floor = np.median(np.lib.stride_tricks.sliding_window_view(np.pad(counts, 12, "reflect"), 25), -1)
+        floor = floor if len(counts) > 48 else np.full_like(counts, np.quantile(counts, 0.25))
+        light = counts - floor
+        top = int(np.where(rising, light, -np.inf).argmax())
+        if light[top] < _PEAK_SIGMA * np.sqrt(floor[top] + 1):
+            continue
+        low = np.flatnonzero(np.r_[True, light < _PEAK_FOOT * light[top], True]) - 1
+        run = np.arange(low[low < top].max() + 1, low[low > top].min())
+        found[:, index] = (
+            np.average(run + 0.5, weights=light[run] - _PEAK_FOOT * light[top] * 0.999),
+            light[run].sum() / light[top],
+        )
+    return Peaks(*found)
+
+
+def metres_per_bin(delay_bins: Floats, range_m: Floats) -> float | None:
+    """The scale on which most peaks meet one of their zone's firmware ranges; None if they do not agree on one.
+
+    `delay_bins` is (peaks,), counted from range zero, and `range_m` is (peaks, targets) with NaN for none.
+    """
+    usable = (delay_bins > 0) & (range_m > 0).any(1)
+    if not usable.any():
+        return None
+    # An error in time zero weighs least on the farthest peaks.
+    usable &= delay_bins >= 0.7 * np.median(delay_bins[usable])
+    scales = (range_m[usable] / delay_bins[usable, None])[:: usable.sum() // 500 + 1]
+    candidates = scales[scales > 0]
+    agree = abs(scales / candidates[:, None, None] - 1) < _SAME_SCALE
+    best = agree[agree.any(2).sum(1).argmax()]
+    return float(np.median(scales[best])) if best.any(1).mean() >= 0.5 else None
+
+
+def trials_from_background(histograms: Array, early_bins: int) -> float | None:
+    """The trials of a first-photon sensor, from how its ambient light sinks; None where that is too little to tell.
+
+    A bin counts in proportion to the trials that have not fired yet: early / late = (N - fired by then) / (N - fired
+    by the end). `early_bins` lie before any return.
+    """
+    counts = histograms.astype(float)
+    late_bins = counts.shape[1] // _LATE_SHARE
+    early, late = counts[:, :early_bins].mean(1), np.median(counts[:, -late_bins:], 1)
+    # Elsewhere, the tail of a bright return lifts the late bins.
+    ambient = late * counts.shape[1] > 0.6 * counts.sum(1)
+    early, late, fired = early[ambient], late[ambient], counts[ambient].cumsum(1)
+    fall, sigma = (early - late).sum(), np.sqrt(early.sum() / early_bins + late.sum() * np.pi / 2 / late_bins)
+    if not sigma < _MOST_TRIALS_ERROR * fall:
+        return None
+    return float((early * fired[:, -late_bins // 2 - 1] - late * fired[:, early_bins // 2]).sum() / fall)
+
+
+def pulse_like(pulse: Pulse, reference: Floats, bin_width_s: float) -> Pulse:
+    """`pulse`, stretched in time to the width of a reference channel's peak. The reference's tail is not a return's."""
+    top = int(reference.argmax())
+    core = slice(max(top - 2, 0), top + 2)
+    seen = reference[core] / reference[core].sum()
+
+    def misfit(candidate: Pulse) -> float:
+        shares = candidate.binned(top + np.linspace(-0.5, 2.5, 61), len(reference), bin_width_s)[:, core]
+        shares = shares[shares.sum(1) > 0.3]
+        errors = np.square(np.sqrt(shares / shares.sum(1, keepdims=True)) - np.sqrt(seen)).sum(1)
+        return float(errors.min(initial=np.inf))
+
+    stretches = np.geomspace(0.6, 4, 36) * bin_width_s / pulse.width_s
+    return min((Pulse(pulse.samples, pulse.step_s * stretch) for stretch in stretches), key=misfit)
+
+
+def lens_of(rows: int, cols: int, width_deg: float, height_deg: float) -> dict[str, float]:
+    """The pinhole whose zones fill this field of view."""
+    fx, fy = np.array([cols, rows]) / 2 / np.tan(np.radians([width_deg, height_deg]) / 2)
+    return {"fx": float(fx), "fy": float(fy), "cx": (cols - 1) / 2, "cy": (rows - 1) / 2}
