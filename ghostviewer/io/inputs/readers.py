@@ -128,6 +128,23 @@ def assemble(
     return _transformed(loaded, given, options)
 
 
+def assemble_unfiled(name: str, contents: Contents, options: ImportOptions, sensor: Sensor | None) -> LoadedCapture:
+    """The capture of contents that are in no file, such as a live source's."""
+    given = given_descriptions(options, sensor)
+    capture, how, doubt = _interpret(contents, given, options)
+    if doubt:
+        raise doubt
+    loaded = LoadedCapture(
+        **vars(replace(capture, name=name)),
+        reading=how,
+        stored_sensor=capture.sensor,
+        files=(*map(Path, options.paths), *files_of_sensor(options.sensor)),
+        options=options,
+        cautions=contents.cautions,
+    )
+    return _transformed(loaded, given, options)
+
+
 def _naming(path: Path, read_frame: Callable[[int], Frame], frame_count: int) -> Callable[[int], Frame]:
     def read(index: int) -> Frame:
         with reading(path, f", frame {index}" if frame_count > 1 else ""):
