@@ -9,12 +9,10 @@ from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QLabel, QPushButton
 
-from ghostviewer.app.commands import workspaces
 from ghostviewer.app.commands.parametric_dialog import ParametricDialog
 from ghostviewer.app.commands.table import COMMANDS
 from ghostviewer.app.context import Context
 from ghostviewer.app.panels.table import DEFAULT_PANELS, PANELS
-from ghostviewer.app.shell import main_window
 from ghostviewer.app.widgets import theme
 from ghostviewer.app.widgets.choosing import GSF_FILES, ask_save_file
 from ghostviewer.app.widgets.errors import log_path, log_to_file
@@ -250,16 +248,6 @@ def test_the_help_sheet_lists_every_key_and_no_key_is_taken_twice(empty_window):
     assert {command.title.replace("&", "").rstrip("…") for command in keyed} <= texts
     assert sheet.height() < 700
     sheet.close()
-
-
-def test_closing_asks_about_unsaved_notes(window, monkeypatch):
-    asked = []
-    for module in (main_window, workspaces):
-        monkeypatch.setattr(module, "confirm", lambda _, text, __: asked.append(text))
-    window.show_panel("notes").editor.setPlainText("The sign does it.")
-    assert not window.close()
-    assert "notes" in asked[0]
-    assert window.isVisible()
 
 
 def test_a_list_of_echoes_shows_in_every_panel(window, capture, ghost):

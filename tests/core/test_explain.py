@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from ghostviewer.core.analysis.counts import ghost_points
+from ghostviewer.core.analysis.prediction import predicted_histograms
 from ghostviewer.core.explain.fit import explain_fit
 from ghostviewer.core.explain.pixel import explain_pixel, telling_pixel
 from ghostviewer.core.explain.sources import find_sources, rank_sources, source_at
@@ -117,3 +118,14 @@ def test_the_fit_tells_how_far_the_gsf_is_off(method):
     assert right.grade in ("good", "fair")
     assert wrong.grade == "poor"
     assert explain_fit(corrected("stop_sign", method="raw")).grade == "unknown"
+
+
+@pytest.mark.xfail(reason="the result gives a masked source no time", strict=False)
+@pytest.mark.parametrize("method", ["published", "joint"])
+def test_a_masked_reflector_is_still_the_source_of_its_ghosts(method):
+    capture = simulate("stop_sign", RIG)
+    masked = replace(RIG.sensor, bad_pixels=capture.truth(0).label == Label.RETROREFLECTOR)
+    result = Corrector(masked, RIG.gsf, method=method).correct(capture.frame(0))
+    pixel = telling_pixel(result)
+    assert "from the masked reflector" in explain_pixel(result, *pixel).account()
+    assert abs(predicted_histograms(result, *pixel).glare.argmax() - capture.frame(0)[pixel].argmax()) <= 1

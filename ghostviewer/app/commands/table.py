@@ -113,6 +113,7 @@ MENUS: dict[str, list[Entry]] = {
         Command("deselect", "Clear the se&lection", "commands.editing:deselect", "Esc"),
     ],
     "&Sensor": [
+        Command("fit.details", "&Model fit…", "commands.model_fit:show_model_fit", needs=has_result),
         Command("sensor.edit", "&Describe the sensor…", "commands.importing:edit_sensor", "Ctrl+D", has_capture),
         None,
         Command("gsf.open", "&Open a GSF…", "commands.opening:choose_gsf", "Ctrl+G"),

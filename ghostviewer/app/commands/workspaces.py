@@ -1,5 +1,6 @@
 """Commands that save and open a workspace."""
 
+from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from ghostviewer.app.context import Context
 from ghostviewer.app.session.folders import remember_file
 from ghostviewer.app.session.jobs import Job
 from ghostviewer.app.session.shown import LoadedFrame, load_frame
-from ghostviewer.app.widgets.choosing import WORKSPACE_FILES, ask_file, ask_save_file, confirm
+from ghostviewer.app.widgets.choosing import WORKSPACE_FILES, ask_file, ask_save_file
 from ghostviewer.io.atomic import require_extension
 from ghostviewer.workflows.session.view_state import WORKSPACE_EXTENSION, View
 from ghostviewer.workflows.session.workspace import Workspace, load_workspace, save_workspace
@@ -23,8 +24,9 @@ def workspace_of(context: Context) -> Workspace:
     return Workspace(state.document.value, state.gsf.value, state.settings.value, frame, reference, view)
 
 
-def save(context: Context) -> None:
-    state, workspace = context.state, workspace_of(context)
+def save(context: Context, then: Callable[[], object] = lambda: None) -> None:
+    """`then` is called once the file is written."""
+    state, workspace, work = context.state, workspace_of(context), context.state.work
     name = Path(workspace.document.title).stem + WORKSPACE_EXTENSION
     if (path := ask_save_file(context.window, "Save the workspace", name, WORKSPACE_FILES)) is None:
         return
@@ -34,18 +36,12 @@ def save(context: Context) -> None:
         save_workspace(workspace, path, overwrite=True)
 
     def saved(_: None) -> None:
-        state.saved_notes = workspace.view.notes
+        state.saved_work = work
         remember_file(path)
         state.said.emit(f"Saved {path}")
+        then()
 
     state.jobs.submit(f"Saving {path.name}", write, saved)
-
-
-def may_drop_notes(context: Context) -> bool:
-    notes = context.state.notes.value
-    if not notes.strip() or notes == context.state.saved_notes:
-        return True
-    return confirm(context.window, "Your notes have not been saved in a workspace.", "Discard the notes")
 
 
 def choose_workspace(context: Context) -> None:
@@ -69,9 +65,11 @@ def open_workspace(context: Context, path: Path) -> None:
             state.reference.set(workspace.reference)
         for name in _CELLS:
             getattr(state, name).set(getattr(workspace.view, name))
-        state.saved_notes = workspace.view.notes
+        state.saved_work = state.work
         context.dock_area.restore_layout(workspace.view.layout)
         remember_file(path)
 
-    if may_drop_notes(context):
-        state.loading.submit(f"Opening {path.name}", read, show, key="capture")
+    def ask(loaded: tuple[Workspace, LoadedFrame]) -> None:
+        state.when_free_to_leave(None, lambda: show(loaded))
+
+    state.loading.submit(f"Opening {path.name}", read, ask, key="capture")

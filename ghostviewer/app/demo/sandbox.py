@@ -247,9 +247,12 @@ def open_simulated(state: AppState, knobs: Knobs) -> None:
     """Simulate a scene at full size, and show it in the window."""
     title = SCENES[knobs.scene].title
 
-    def work(job: Job) -> Callable[[], None]:
+    def work(job: Job) -> Callable[[], object]:
         with reporting_compilation(job):
             capture = replace(sandbox_capture(knobs, FULL_SIZE), name=title)
-            return partial(state.open, Document(capture), frame=load_frame(capture, 0))
+            document = Document(capture)
+            return partial(
+                state.when_free_to_leave, document, partial(state.open, document, frame=load_frame(capture, 0))
+            )
 
     state.loading.submit(f"Simulating {title}", work, lambda show: show(), key="capture")

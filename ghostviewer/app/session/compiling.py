@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from threading import Thread
-from types import SimpleNamespace
-from typing import Any
 
 from ghostviewer.app.session.jobs import Job
 from ghostviewer.core.model.errors import Cancelled
@@ -22,19 +20,17 @@ _FIRST_PICTURE_S = 0.06
 def reporting_compilation(job: Job) -> Iterator[None]:
     if first_correction := "numba" not in sys.modules:
         time.sleep(_FIRST_PICTURE_S)  # Importing it takes half the GIL from the window, which is drawing the capture.
-    from numba.core import event
+    from ghostviewer.core.kernels.watching import watching_compilation
 
     numbers = count(1)
 
-    def notify(happened: Any) -> None:
-        if happened.is_start and happened.data["dispatcher"].py_func.__module__.startswith("ghostviewer"):
-            if (part := next(numbers)) == 1 and first_correction and (os.cpu_count() or 1) > 1:
-                _start_second_compiler()
-            with suppress(Cancelled):  # An error thrown through the compiler would be taken for its own.
-                job.progress(None, f"compiling for this computer, on the first run only (part {part})")
+    def report() -> None:
+        if (part := next(numbers)) == 1 and first_correction and (os.cpu_count() or 1) > 1:
+            _start_second_compiler()
+        with suppress(Cancelled):
+            job.progress(None, f"compiling for this computer, on the first run only (part {part})")
 
-    event.Listener.register(SimpleNamespace)
-    with event.install_listener("numba:compile", SimpleNamespace(notify=notify)):
+    with watching_compilation(report):
         yield
 
 

@@ -7,12 +7,14 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from ghostviewer.app.session.shown import Compared, LoadedFrame, Shown, load_frame
+from ghostviewer.core.analysis.twin import require_covered_twin
 from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.result import Result
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.model.settings import Settings
+from ghostviewer.io.errors import about
 from ghostviewer.workflows.session.documents import Document, OpenGsf, Reference
 
 if TYPE_CHECKING:
@@ -106,12 +108,14 @@ class Engine:
         if request.reference is None:
             return Shown(document, frame, result, elapsed_s=time.perf_counter() - started)
         try:
-            compared = self._compare(request, request.reference, frame, on_stage)
+            compared = self._compare(request, request.reference, frame, result, on_stage)
         except InputError as error:
             compared = Compared(request.reference, None, problem=str(error))
         return Shown(document, frame, result, compared=compared, elapsed_s=time.perf_counter() - started)
 
-    def _compare(self, request: Request, reference: Reference, frame: LoadedFrame, on_stage: OnStage) -> Compared:
+    def _compare(
+        self, request: Request, reference: Reference, frame: LoadedFrame, ours: Result, on_stage: OnStage
+    ) -> Compared:
         capture = request.document.capture
         if reference.firmware and capture.read_firmware_range_m:
             return Compared(reference, capture.read_firmware_range_m(frame.index))
@@ -123,5 +127,10 @@ class Engine:
         gsf, settings = reference.gsf or request.gsf, reference.settings or request.settings
         if reference.method:
             settings = settings.changed(method=reference.method)
+        if reference.twin:  # The truth must not change with the method that it judges.
+            settings = Settings(min_range_m=settings.min_range_m, max_range_m=settings.max_range_m)
         result = self._other.correct(capture, frame, gsf, settings, on_stage)
+        if reference.twin:
+            with about(f"{reference.title} is no covered twin"):
+                require_covered_twin(result, ours)
         return Compared(reference, result.range_m, result)

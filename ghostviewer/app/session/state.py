@@ -1,7 +1,7 @@
 """What is open, selected and set. Panels draw this, and change it through its methods."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -56,7 +56,10 @@ class AppState(QObject):
         self.pins: Cell[tuple[Pixel, ...]] = Cell((), self)
         self.regions: Cell[tuple[Region, ...]] = Cell((), self)
         self.notes = Cell("", self)
-        self.saved_notes = ""
+        self.saved_work: dict[str, object] = {}
+        """`work` as it was last saved or opened."""
+        self.when_free_to_leave: Callable[[Document | None, Callable[[], object]], object] = lambda _, go_on: go_on()
+        """Given the next capture and a way to open it. A window first asks about the work that would be lost."""
 
         self.maps: Cell[tuple[MapChoice, ...]] = Cell(DEFAULT_MAPS, self)
         self.viewport = Cell(Viewport(), self)
@@ -106,6 +109,18 @@ class AppState(QObject):
         frame_index, settings = self.frame_index.value, self.settings.value
         return Request(self.document.value, frame_index, self.gsf.value, settings, self.reference.value)
 
+    @property
+    def work(self) -> dict[str, object]:
+        """What the user has added to the capture, by the names that a question uses."""
+        notes, pins, regions = self.notes.value.strip(), self.pins.value, self.regions.value
+        return {"notes": notes, "pins": pins, "regions": regions, "comparison": self.reference.value}
+
+    def unsaved_work(self, for_document: Document | None) -> list[str]:
+        """The parts of `work` that would be lost by opening this capture; with None, by leaving altogether."""
+        kept = self._carried_over(for_document) if for_document else ()
+        changed = [name for name, part in self.work.items() if part and part != self.saved_work.get(name)]
+        return [name for name in changed if name not in kept]
+
     def correct(self) -> None:
         if not self._changes_open and (request := self.request):
             self.preview.request(request)
@@ -129,7 +144,12 @@ class AppState(QObject):
             self.stale.set(True)
             for cell in (self.hovered, self.selected, self.reference, self.camera):
                 cell.set(None)
-            if before is None or before.capture.sensor.shape != capture.sensor.shape:
+            self.tool.set("select")
+            kept = self._carried_over(document)
+            self.saved_work = {name: part for name, part in self.saved_work.items() if name in kept}
+            if "notes" not in kept:
+                self.notes.set("")
+            if "pins" not in kept:
                 self.pins.set(())
                 self.regions.set(())
                 self.viewport.set(Viewport())
@@ -205,6 +225,14 @@ class AppState(QObject):
             del trail[:-200]
             self._last_edit = (), 0.0
             self.settings.set(source.pop())
+
+    def _carried_over(self, document: Document) -> tuple[str, ...]:
+        """Notes belong to one file. Pins and regions serve any capture of the same shape, as in a before and after."""
+        if (before := self.document.value) is None:
+            return ()
+        same_file = document.path is not None and document.path == before.path
+        same_shape = document.capture.sensor.shape == before.capture.sensor.shape
+        return ("notes",) * same_file + ("pins", "regions") * same_shape
 
     def _kept_gsf(self, before: Document | None, document: Document) -> OpenGsf | None:
         """The GSF that the user chose, if the new capture can be from the same sensor, read the same way."""

@@ -1,6 +1,7 @@
 """The main window: it holds the state, the panels and the commands together."""
 
 import sys
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -9,8 +10,8 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplicat
 from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget, QWidget
 
 from ghostviewer.app.commands import opening
+from ghostviewer.app.commands.leaving import when_free_to_leave
 from ghostviewer.app.commands.table import COMMANDS
-from ghostviewer.app.commands.workspaces import may_drop_notes
 from ghostviewer.app.context import Context
 from ghostviewer.app.panels.docks import DockArea
 from ghostviewer.app.panels.panel import Panel
@@ -40,6 +41,7 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.state = state = AppState(self)
         self.inspector = Inspector(state, self)
+        self._work_is_settled = False
         self.error_box: QMessageBox | None = None
         state.theme.set(theme_name or str(preferences().value("theme", "system")))
         state.theme.watch(self._apply_theme)
@@ -59,6 +61,7 @@ class MainWindow(QMainWindow):
         self.status_bar = StatusBar(state)
         self.setStatusBar(self.status_bar)
         self.context = Context(state, self, self.dock_area, self.show_page, self.open_path, self.run, self.closed)
+        state.when_free_to_leave = partial(when_free_to_leave, self.context)
         self.bars = CommandBars(self.context)
 
         self.dock_area.setFocus()  # Or the first button would have it, and look pressed.
@@ -120,9 +123,12 @@ class MainWindow(QMainWindow):
             queue.close(30 if queue is self.state.jobs else 2)  # A job may have a half-written file to remove.
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if self.state.unsaved_work(None) and self.context.may_ask and not self._work_is_settled:
+            event.ignore()
+            return when_free_to_leave(self.context, None, self._close_without_asking)
         running = self.state.jobs.progress.value
         may_stop = running is None or confirm(self, f"This is still running: {running.text}", "Stop it and quit")
-        if not (may_stop and may_drop_notes(self.context) and all(guard() for guard in self.context.close_guards)):
+        if not (may_stop and all(guard() for guard in self.context.close_guards)):
             return event.ignore()
         self.hide()
         self.shut_down()
@@ -136,6 +142,11 @@ class MainWindow(QMainWindow):
         opening.open_dropped(
             self.context, [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         )
+
+    def _close_without_asking(self) -> None:
+        self._work_is_settled = True
+        self.close()
+        self._work_is_settled = False
 
     def _forget_error(self) -> None:
         self.error_box = None

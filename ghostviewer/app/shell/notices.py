@@ -52,7 +52,7 @@ def notices_for(state: AppState) -> list[Notice]:
         text = "The beam's spill past a row group is not known, so ghosts may stay in the rows next to a reflector."
         notices.append(Notice(text, ("calibrate.scenes",)))
     if result and result.fit and result.fit.warnings:
-        notices.append(Notice(" ".join(result.fit.warnings), ("calibrate",)))
+        notices.append(Notice(" ".join(result.fit.warnings), ("fit.details", "calibrate")))
     return notices
 
 

@@ -78,7 +78,15 @@ class ParametersPanel(Panel):
             ("Close the GSF", "gsf.close"),
         ):
             self.gsf_menu.addAction(title, partial(state.command_requested.emit, command))
-        optics = row(label("GSF"), self.gsf_name, change), row(label("Model fit"), self.fit, STRETCH)
+        self.details = tool_button(
+            "Model fit",
+            "What this frame shows of the GSF, the sensor and the air.",
+            partial(state.command_requested.emit, "fit.details"),
+            icon="more",
+        )
+        self.findings = label(role="muted", wrap=True)
+        fit = row(label("Model fit"), self.fit, STRETCH, self.details)
+        optics = row(label("GSF"), self.gsf_name, change), fit, self.findings
         top = column(*optics, margins=(4, 0, 0, 6), spacing=2)
         body = column(top, *self.sections.values(), STRETCH, margins=(6, 2, 8, 6), spacing=2)
         self.setLayout(column(scrolling(body)))
@@ -111,6 +119,11 @@ class ParametersPanel(Panel):
         report = explain_fit(result) if result else None
         self.fit.setText(f"● {report.grade.capitalize()}" if report else "")
         self.fit.setToolTip(plain_tip(report.sentence) if report else "")
+        found = [title.lower() for title in result.fit.findings] if result and result.fit else []
+        found += ["another sensor than described"] if report and report.differences else []
+        self.findings.setText(f"This frame shows: {', '.join(found)}.")
+        self.findings.setVisible(bool(found))
+        self.details.setEnabled(report is not None)
         set_role(self.fit, _GRADE_ROLES[report.grade] if report else "muted")
 
     def _fill_presets(self) -> None:

@@ -1,10 +1,11 @@
 """Asking the user for a file, or for a yes."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QPushButton, QWidget
 
 from ghostviewer.app.session.folders import preferences
 from ghostviewer.io.inputs.format_table import CAPTURE_EXTENSIONS
@@ -40,14 +41,33 @@ def ask_save_file(parent: QWidget, title: str, name: str, kinds: str) -> Path | 
     return path if not path.exists() or confirm(parent, f"{path.name} already exists.", "Replace it") else None
 
 
-def confirm(parent: QWidget, text: str, go_ahead: str) -> bool:
-    box = QMessageBox(QMessageBox.Icon.Warning, "ghostviewer", text, QMessageBox.StandardButton.Cancel, parent)
-    box.setTextFormat(Qt.TextFormat.PlainText)
-    yes = box.addButton(go_ahead, QMessageBox.ButtonRole.DestructiveRole)
-    box.setDefaultButton(QMessageBox.StandardButton.Cancel)
+def confirm(parent: QWidget, text: str, go_ahead: str, on_save: Callable[[], object] | None = None) -> bool:
+    """With `on_save`, Save is offered too, and counts as a no."""
+    box, yes = _question(parent, text, go_ahead, on_save)
     box.exec()
     box.deleteLater()
     return box.clickedButton() is yes
+
+
+def offer_to_save(parent: QWidget, text: str, on_save: Callable[[], object], on_discard: Callable[[], object]) -> None:
+    """Save, discard or cancel. It does not wait for the answer."""
+    box, discard = _question(parent, text, "Discard", on_save)
+    box.finished.connect(lambda: on_discard() if box.clickedButton() is discard else None)
+    box.finished.connect(box.deleteLater)
+    box.open()
+
+
+def _question(
+    parent: QWidget, text: str, go_ahead: str, on_save: Callable[[], object] | None
+) -> tuple[QMessageBox, QPushButton]:
+    box = QMessageBox(QMessageBox.Icon.Warning, "ghostviewer", text, QMessageBox.StandardButton.Cancel, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setDefaultButton(QMessageBox.StandardButton.Cancel)
+    if on_save:
+        save = box.addButton("Save…", QMessageBox.ButtonRole.AcceptRole)
+        box.setDefaultButton(save)
+        box.finished.connect(lambda: on_save() if box.clickedButton() is save else None)
+    return box, box.addButton(go_ahead, QMessageBox.ButtonRole.DestructiveRole)
 
 
 def _last_folder() -> str:

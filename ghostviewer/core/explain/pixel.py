@@ -176,7 +176,7 @@ def _summary(status: Status, range_m: float) -> str:
         Status.INFERRED: f"A surface is inferred at {range_m:.2f} m; its own light was not seen.",
         Status.BLINDED: "Blinded: a surface here could not have been seen. This is not free space.",
         Status.NO_RETURN: "No surface returned enough light.",
-        Status.BAD_PIXEL: "A bad pixel: its counts are not used.",
+        Status.BAD_PIXEL: "A bad or masked pixel: it gives no point.",
         Status.DOUBTFUL: f"A surface at {range_m:.2f} m, but an echo in front of it could be glare or an object.",
     }[status]
 

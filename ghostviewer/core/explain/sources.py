@@ -36,14 +36,16 @@ class GlareSource:
     """Flat indices into the result's echo arrays."""
     at_edge: bool
     """Whether it touches the edge of the frame, and so may go on outside."""
+    masked: bool = False
+    """Whether most of its pixels are masked or bad."""
 
     @property
     def name(self) -> str:
-        return f"the {self.kind} at {self.place}"
+        return f"the {'masked ' * self.masked}{self.kind} at {self.place}"
 
     @property
     def title(self) -> str:
-        return f"{self.kind.capitalize()} at {self.place}"
+        return self.name.removeprefix("the ").capitalize()
 
     @property
     def place(self) -> str:
@@ -170,6 +172,10 @@ def _describe(result: Result, members: Integers, flux: Floats, kind: str) -> Gla
     at_edge = rows * cols > _FEW_PIXELS and (
         0 in (box.top, box.left) or box.bottom == rows - 1 or box.right == cols - 1
     )
-    range_m = float(np.median(result.echo_range_m.take(members)))
+    ranges_m = result.echo_range_m.take(members)
+    if masked := np.isnan(ranges_m).mean() > 0.5:  # Masked pixels report no echo, but their light casts glare.
+        assert result.glare_model is not None
+        ranges_m = result.timing.range_m(result.glare_model.source_time_bins.take(members))
+    range_m = float(np.median(ranges_m[np.isfinite(ranges_m)])) if np.isfinite(ranges_m).any() else np.nan
     place = int(row[middle]), int(col[middle]), int(echo[middle])
-    return GlareSource(kind, *place, range_m, float(flux.sum()), box, members, at_edge)
+    return GlareSource(kind, *place, range_m, float(flux.sum()), box, members, at_edge, bool(masked))
