@@ -17,10 +17,10 @@ from ghostviewer.app.shell.launch import Start, open_window
 from ghostviewer.app.shell.system import start_qt
 from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.simulation import SCENES
+from ghostviewer.workflows.presenting.drive import telling_frame
 from ghostviewer.workflows.presenting.sandbox import FULL_SIZE, Knobs, sandbox_capture
-from ghostviewer.workflows.presenting.story import BACKDROP, Story
+from ghostviewer.workflows.presenting.story import Story
 from ghostviewer.workflows.presenting.tour import STEPS
-from ghostviewer.workflows.presenting.video import before_and_after
 from ghostviewer.workflows.samples import SAMPLE_CAPTURE, thumbnail_path
 from ghostviewer.workflows.session.view_state import Pixel
 
@@ -50,10 +50,18 @@ def save_thumbnails():
     for name in SCENES:
         capture, size = sandbox_capture(Knobs(name), FULL_SIZE), (480, 300)
         story = Story(Corrector(capture.sensor, capture.gsf).correct(capture.frame(0)))
-        cloud = Image.fromarray(story.before.picture(story.camera.zoomed(1.05), *size))
-        picture = Image.alpha_composite(Image.new("RGBA", size, BACKDROP), cloud)
-        small = picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3)
+        picture = story.before.picture(story.camera.zoomed(1.05), *size)
+        small = picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3)
         save(small, ELSEWHERE / f"{name}.png" if ELSEWHERE else thumbnail_path(name))
+
+
+def save_drive(tour):
+    """The drive's telling frame, drawn at twice the size for smooth edges, and without the presenter's line."""
+    tour.resize(3200, 1800)
+    wait(lambda: tour.player.complete and tour.width() == 3200)
+    tour.player.go_to(telling_frame(tour.player.frames))
+    picture = Image.fromqpixmap(tour.grab()).convert("RGB").reduce(2)
+    save(picture.crop((0, 0, 1600, 838)), FOLDER / "drive.png")
 
 
 def save_screenshots():
@@ -67,11 +75,11 @@ def save_screenshots():
     photograph(window, "start", lambda: window.settled)
     tour = window.findChild(Presentation)
     tour.showNormal()
+    save_drive(tour)
     tour.resize(1280, 720)
-    tour.go_to(STEPS.index("reported"))
+    tour.go_to(STEPS.index("limits"))
     photograph(tour, "tour", lambda: tour.width() == 1280)
-    story = tour.tour.story
-    save(before_and_after(story, story.camera, simulated=True), FOLDER / "before-after.png")
+    tour.close()
 
     window.run("sandbox")
     sandbox = window.findChild(Sandbox)

@@ -14,6 +14,7 @@ from ghostviewer.io.capture_file import save_capture
 from ghostviewer.simulation import Rig, simulate, simulated_sensor
 from ghostviewer.workflows.presenting import video
 from ghostviewer.workflows.presenting.tour import STEPS
+from ghostviewer.workflows.samples import SAMPLE_CAPTURE
 from tests.app.driving import settle, wait_until
 from tests.benchmarks.timing import command_s, seconds
 
@@ -34,8 +35,8 @@ def _of_size(size, folder):
     settle(window)
     steps = [seconds(lambda step=step: (tour.go_to(step), tour.repaint())) for step in range(len(STEPS))]
     yield f"Slowest change of step at 1920 x 1080, {name}", 1e3 * max(steps), "ms"
-    tour.go_to(STEPS.index("wipe"))
-    yield f"A picture of the wipe at 1920 x 1080, {name}", 1e3 * seconds(tour.repaint, 20), "ms"
+    tour.go_to(STEPS.index("reported"))
+    yield f"A picture of the tour at 1920 x 1080, {name}", 1e3 * seconds(tour.repaint, 20), "ms"
     pictures = video.orbit_pictures(tour.tour.story, simulated=True, count=30)
     tour.close()
     yield f"A second of video, {name}", seconds(lambda: video.save_video(pictures, path.with_suffix(".mp4"), 30)), "s"
@@ -63,6 +64,22 @@ def _sandbox(path):
     window.close()
 
 
+def _drive():
+    for run in ("first run", "later runs"):
+        window = open_window(Start(SAMPLE_CAPTURE))
+        settle(window)
+        yield f"F11 to the drive, {run}", seconds(lambda w=window: (w.run("present"), settle(w))), "s"
+        tour = window.findChild(Presentation)
+        tour.showNormal()
+        tour.resize(1920, 1080)
+        player = tour.player
+        ready_s = seconds(lambda player=player: wait_until(lambda: player.complete))
+        yield f"All {player.count} frames of the drive ready while it plays, {run}", ready_s, "s"
+        frame_s = seconds(lambda p=player, tour=tour: (p.go_to((p.index + 1) % p.count), tour.repaint()), player.count)
+        window.close()
+    yield "A frame of the drive at 1920 x 1080", 1e3 * frame_s, "ms"
+
+
 def measure():
     _app = start_qt(headless=True)
     simulate("child").frame(0)  # Compiles.
@@ -70,4 +87,5 @@ def measure():
         os.environ["GHOSTVIEWER_HOME"] = name
         for size in SIZES:
             yield from _of_size(size, Path(name))
+        yield from _drive()
         yield from _sandbox(Path(name, f"{SIZES[0][0]}.h5"))

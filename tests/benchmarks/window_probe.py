@@ -126,7 +126,7 @@ def interact(window, stalls_s):
         end, drawn = middle + QPointF(6 if step < SAMPLES / 2 else -6, 0), painted(cloud.view, lambda: True)
         yield from timed(times_s, lambda end=end: driving.drag(cloud.view, middle, end), drawn)
     report_95th(
-        f"orbit {len(cloud.view.cloud.points_m):,} points, {'OpenGL' if renderer.uses_opengl else 'NumPy'}", times_s
+        f"orbit {len(cloud.view.cloud.points_m):,} points, {'OpenGL' if renderer.uses_opengl else 'software'}", times_s
     )
 
     def change(times_s, name, value, *, with_cloud):

@@ -67,6 +67,7 @@ def test_without_truth_the_tour_counts_the_ghosts_alike_and_keeps_its_reveal():
     assert f" {count} ghost points" in tour.slide("reported").text
     assert RECOVERED in tour.slide("reveal").legend
     assert RECOVERED not in tour.slide("scene").legend
+    assert "Keep your eye on the dark object" in tour_of().slide("scene").text
 
 
 def test_blinded_pixels_are_never_empty_space():

@@ -8,7 +8,8 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen
 from PySide6.QtSvg import QSvgRenderer
 
 from ghostviewer.app.demo import stage
-from ghostviewer.app.demo.stage import ACCENT, AMBER, CARD, FAINT, MUTED, TEXT, draw_box, set_type
+from ghostviewer.app.demo.limits_painter import paint_blind, paint_measured
+from ghostviewer.app.demo.stage import ACCENT, CARD, FAINT, MUTED, RULE, TEXT, draw_box, draw_text, set_type
 from ghostviewer.app.demo.zones import Zones, draw_zones
 from ghostviewer.core.analysis.regions import Region
 from ghostviewer.core.model.lens import points_from_ranges
@@ -20,9 +21,13 @@ from ghostviewer.workflows.presenting.tour import STEPS, Slide
 PAGE = QRectF(0, 0, 1920, 1080)
 STAGE = QRectF(680, 110, 1180, 810)
 INSET = QRectF(80, 680, 320, 240)
+_MEASURED = QRectF(STAGE.left(), STAGE.top(), STAGE.width(), 340)
+_BLIND_CLOUD = QRectF(STAGE.left(), 480, 540, 440)
+_BLIND_FIGURES = QRectF(1240, 490, 620, 420)
 _BELOW_TAGS = STAGE.adjusted(0, 60, 0, 0)
 _WORDS = QRectF(80, 160, 550, 490)
 _LEGEND = QRectF(STAGE.left(), 930, STAGE.width(), 50)
+_WIDE_LEGEND = QRectF(60, 946, 1800, 44)
 _FOOT = QRectF(80, 1000, 1780, 40)
 _WRAP = Qt.TextFlag.TextWordWrap.value
 _CENTRE = Qt.AlignmentFlag.AlignCenter
@@ -35,7 +40,7 @@ class Moment:
 
     camera: Camera
     progress: float
-    """How far the fade has got, or where the wipe stands, from 0 to 1."""
+    """How far the fade has got, from 0 to 1."""
     region: Region | None
     photo: QImage | None
     zones: tuple[Zones, ...] = ()
@@ -46,23 +51,28 @@ def paint_frame(
     painter: QPainter, step: int, slide: Slide, name: str, simulated: bool, hint: str, moment: Moment
 ) -> None:
     """All but the stage and the small map."""
-    set_type(painter, 24, ACCENT, bold=True)
-    painter.drawText(QPointF(_WORDS.left(), 134), f"{step + 1} / {len(STEPS)}")
-    _paint_words(painter, slide)
-    if moment.photo is None and slide.stage != "numbers":
-        stage.draw_legend(painter, slide.legend, _LEGEND, 25)
+    if slide.stage == "drive":
+        draw_text(painter, QRectF(60, 44, 1480, 76), slide.title, 54, TEXT, bold=True)
+        set_type(painter, 26, MUTED)
+        painter.drawText(QRectF(60, 128, 1800, 84), _WRAP, slide.text)
+        stage.draw_legend(painter, slide.legend, _WIDE_LEGEND, 22)
+    else:
+        set_type(painter, 24, ACCENT, bold=True)
+        painter.drawText(QPointF(_WORDS.left(), 134), f"{step + 1} / {len(STEPS)}")
+        _paint_words(painter, slide)
+        if moment.photo is None and slide.stage != "numbers":
+            stage.draw_legend(painter, slide.legend, _LEGEND, 25)
     for index in range(len(STEPS)):
         dash = QRectF(_FOOT.left() + 46 * index, _FOOT.center().y() - 3, 38, 6)
-        draw_box(painter, dash, ACCENT if index <= step else "#263246", 3)
+        draw_box(painter, dash, ACCENT if index <= step else RULE, 3)
     set_type(painter, 20, FAINT)
     painter.drawText(_FOOT, _RIGHT, hint)
     heading = QRectF(STAGE.left(), 40, STAGE.width(), 46)
-    if simulated:
-        badge = QRectF(heading.right() - 250, heading.top(), 250, heading.height())
-        draw_box(painter, badge, "#3a3018", 23)
-        set_type(painter, 23, AMBER, bold=True)
-        painter.drawText(badge, _CENTRE, "Simulated data")
-        heading.setRight(badge.left() - 24)
+    if slide.stage == "limits":  # Each of its halves has a badge of its own.
+        paint_measured(painter, _MEASURED)
+        paint_blind(painter, _BLIND_FIGURES, slide, simulated=simulated)
+    elif simulated:
+        heading.setRight(stage.draw_badge(painter, heading, simulated=True).left() - 24)
     set_type(painter, 22, FAINT)
     painter.drawText(heading, _RIGHT, painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 800))
 
@@ -79,6 +89,11 @@ def paint_inset(painter: QPainter, slide: Slide, moment: Moment) -> None:
     painter.drawText(QPointF(INSET.left(), INSET.bottom() + 38), "As the sensor faces it")
 
 
+def moving_part(slide: Slide) -> QRectF:
+    """`paint_stage` draws nothing outside it, and `paint_frame` nothing inside."""
+    return _BLIND_CLOUD if slide.stage == "limits" else STAGE
+
+
 def paint_stage(painter: QPainter, slide: Slide, moment: Moment) -> None:
     if moment.photo is not None:
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
@@ -88,6 +103,8 @@ def paint_stage(painter: QPainter, slide: Slide, moment: Moment) -> None:
         drawing.render(painter, stage.fitted(drawing.viewBoxF().width(), drawing.viewBoxF().height(), STAGE))
     elif slide.stage == "numbers":
         _paint_headlines(painter, slide.headlines)
+    elif slide.stage == "limits":
+        stage.draw_view(painter, slide.view, moment.camera, _BLIND_CLOUD)
     elif slide.stage == "map":
         stage.draw_map(painter, slide.view, STAGE)
         _paint_marks(painter, slide, moment, stage.map_rectangle(slide.view, STAGE))
@@ -113,27 +130,15 @@ def _paint_clouds(painter: QPainter, slide: Slide, moment: Moment) -> None:
         else:
             stage.draw_view(painter, view, moment.camera, STAGE)
 
-    wipe_x = STAGE.left() + moment.progress * STAGE.width()
-    if slide.stage != "fade" or moment.progress > 0:
+    if slide.earlier is None or moment.progress > 0:
         draw(slide.view, 0)
-    if slide.earlier and (slide.stage == "wipe" or moment.progress < 1):
-        painter.save()
-        if slide.stage == "wipe":
-            painter.setClipRect(QRectF(STAGE.topLeft(), QPointF(wipe_x, STAGE.bottom())))
-        else:
-            painter.setOpacity(1 - moment.progress)
+    if slide.earlier and moment.progress < 1:
+        painter.setOpacity(1 - moment.progress)
         if not moment.zones:
             painter.fillRect(STAGE, QColor(BACKDROP))
         draw(slide.earlier, 1)
-        painter.restore()
-    if slide.stage == "wipe":
-        draw_box(painter, QRectF(wipe_x - 1.5, STAGE.top(), 3, STAGE.height()), TEXT, 0)
-        for text, offset in (("Before", -150), ("After", 14)):
-            tag = QRectF(wipe_x + offset, STAGE.top() + 8, 136, 48)
-            draw_box(painter, tag, CARD, 24)
-            set_type(painter, 26, TEXT, bold=True)
-            painter.drawText(tag, _CENTRE, text)
-    elif moment.zones:
+        painter.setOpacity(1)
+    if moment.zones:
         set_type(painter, 25, MUTED)
         caption = QRectF(STAGE.topLeft(), _BELOW_TAGS.topRight())
         painter.drawText(caption, _CENTRE, "Each card is one pixel, with the distances of its echoes")
@@ -175,9 +180,8 @@ def _paint_headlines(painter: QPainter, headlines: tuple[Headline, ...]) -> None
         painter.drawText(figure, _RIGHT, headline.value)
         figure.setRight(figure.right() - painter.fontMetrics().horizontalAdvance(headline.value))
         if headline.before:
-            set_type(painter, 42, GHOST.colour)
+            set_type(painter, 42, MUTED if headline.before == headline.value else GHOST.colour)
             painter.drawText(figure, _RIGHT, f"{headline.before} → ")
         set_type(painter, 34, TEXT, bold=True)
         painter.drawText(QPointF(card.left() + 680, card.center().y() - 6), headline.title)
-        set_type(painter, 23, MUTED)
-        painter.drawText(QPointF(card.left() + 680, card.center().y() + 32), headline.detail)
+        draw_text(painter, QRectF(card.left() + 680, card.center().y() + 8, 480, 32), headline.detail, 23, MUTED)

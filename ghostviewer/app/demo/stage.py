@@ -7,11 +7,14 @@ from PySide6.QtGui import QColor, QFont, QPainter
 
 from ghostviewer.app.widgets.cloud.view import image_of_drawing
 from ghostviewer.app.widgets.painting import image_of
+from ghostviewer.display import drawing
 from ghostviewer.display.camera import Camera
 from ghostviewer.display.layers import Category
-from ghostviewer.workflows.presenting.story import StoryView
+from ghostviewer.display.points import Cloud
+from ghostviewer.workflows.presenting.story import StoryView, fitted_camera
 
 TEXT, MUTED, FAINT, CARD, ACCENT, AMBER = "#f2f6fb", "#a9b6c8", "#66758c", "#141c2a", "#5aa2ff", "#f0b84d"
+RULE = "#263246"
 DEGREES_PER_PIXEL = 0.25
 _MOST_PIXELS = 1_500_000  # A larger cloud is drawn at this size and stretched, to hold the frame rate.
 
@@ -36,12 +39,18 @@ def draw_view(painter: QPainter, view: StoryView, camera: Camera, area: QRectF) 
     """As a cloud, or as a map where it cannot be one."""
     if view.rays is None:
         draw_map(painter, view, area.adjusted(20, 20, -20, -20))
-        return
+    else:
+        draw_cloud(painter, view.cloud, camera, area)
+
+
+def draw_cloud(painter: QPainter, cloud: Cloud, camera: Camera, area: QRectF) -> None:
     size = painter.deviceTransform().mapRect(area).size()
     size *= min(1, (_MOST_PIXELS / max(size.width() * size.height(), 1)) ** 0.5)
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
     width, height = max(round(size.width()), 1), max(round(size.height()), 1)
-    painter.drawImage(area, image_of_drawing(view.drawing(camera, width, height)))
+    cloud = cloud.plan if camera.is_overhead else cloud
+    picture = drawing.draw_cloud(cloud, fitted_camera(camera, width, height), width, height)
+    painter.drawImage(area, image_of_drawing(picture))
 
 
 def set_type(painter: QPainter, size_px: float, colour: str, *, bold: bool = False) -> None:
@@ -51,6 +60,32 @@ def set_type(painter: QPainter, size_px: float, colour: str, *, bold: bool = Fal
     font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
     painter.setFont(font)
     painter.setPen(QColor(colour))
+
+
+def draw_text(
+    painter: QPainter,
+    area: QRectF,
+    text: str,
+    size_px: float,
+    colour: str,
+    *,
+    bold: bool = False,
+    align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft,
+) -> None:
+    """One line, in smaller type if it would not fit."""
+    set_type(painter, size_px, colour, bold=bold)
+    if (width := painter.fontMetrics().horizontalAdvance(text)) > area.width():
+        set_type(painter, max(size_px * area.width() // width, 1), colour, bold=bold)
+    painter.drawText(area, align | Qt.AlignmentFlag.AlignVCenter, text)
+
+
+def draw_badge(painter: QPainter, line: QRectF, *, simulated: bool) -> QRectF:
+    """At the right of a line."""
+    badge = QRectF(line.right() - 250, line.top(), 250, line.height())
+    text, ink, plate = ("Simulated data", AMBER, "#3a3018") if simulated else ("Measured data", "#8fc1ff", "#1b3150")
+    draw_box(painter, badge, plate, line.height() / 2)
+    draw_text(painter, badge, text, 23, ink, bold=True, align=Qt.AlignmentFlag.AlignHCenter)
+    return badge
 
 
 def draw_box(painter: QPainter, area: QRectF, colour: str, radius: float) -> None:

@@ -10,7 +10,7 @@ from PySide6.QtCore import QSettings
 _RECENT_COUNT = 10
 
 
-def app_folder(kind: Literal["config", "data", "log"]) -> Path:
+def app_folder(kind: Literal["cache", "config", "data", "log"]) -> Path:
     """The system's usual place, or one under $GHOSTVIEWER_HOME. It may not exist yet."""
     if home := os.environ.get("GHOSTVIEWER_HOME"):
         return Path(home, kind)

@@ -12,6 +12,9 @@ from ghostviewer.display.camera import Camera
 from ghostviewer.io.atomic import atomic_write, writing
 from ghostviewer.io.errors import reading
 
+_FORMER_NAMES = {"limits": "wipe"}
+"""A step takes over what was set up for the one that it replaced."""
+
 
 class Bookmark(BaseModel):
     """An empty field leaves the choice to the tour."""
@@ -30,6 +33,12 @@ class Bookmarks(BaseModel):
     version: Literal[1] = 1
     steps: dict[str, Bookmark] = {}
     photo: Path | None = None
+
+    def of(self, step: str) -> Bookmark:
+        return self.steps.get(step) or self.steps.get(_FORMER_NAMES.get(step, step)) or Bookmark()
+
+    def without(self, step: str) -> dict[str, Bookmark]:
+        return {name: mark for name, mark in self.steps.items() if name not in (step, _FORMER_NAMES.get(step))}
 
 
 def bookmarks_path(folder: Path, capture_path: Path) -> Path:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, SupportsInt
 import numpy as np
 
 from ghostviewer.core.analysis.counts import counts_of
+from ghostviewer.core.analysis.hiding import dimmest_seen, reflectivity_text
 from ghostviewer.core.analysis.metrics import WRONG_M, score
 from ghostviewer.core.analysis.regions import Region
 from ghostviewer.core.explain.pixel import telling_pixel
@@ -144,6 +145,11 @@ class Story:
         marks = {REFLECTOR: self.reflectors, RECOVERED: self.result.status == Status.RECOVERED}
         return self.view_of(self.result, CloudStyle(ghosts="hidden"), marks)
 
+    @cached_property
+    def doubts(self) -> StoryView:
+        """The corrected scene, with nothing marked but what is uncertain."""
+        return self.view_of(self.result, CloudStyle(ghosts="hidden"), {})
+
     def view_of(self, result: Result, style: CloudStyle, marks: Mapping[Category, Mask]) -> StoryView:
         """The window's own cloud of a result, on this story's scale, with some of its points marked."""
         return self._marked(*sheets_of(result, style, levels=self._scale.levels), marks)
@@ -182,14 +188,14 @@ class Story:
     def prepared(self) -> "Story":
         """Itself, with its views worked out, so that the thread that draws them need not."""
         compile_drawing()
-        for view in (self.before, self.after):
+        for view in (self.scene, self.before, self.after, self.doubts):
             _ = view.colours, view.rays is None or view.cloud.lit_colours
         _ = self.camera
         return self
 
     def headlines(self, region: Region | None = None) -> tuple[Headline, ...]:
         """Against the truth where there is one; otherwise what the correction did."""
-        result, within = self.result, region.mask(*self.phantom.shape) if region else np.ones(self.phantom.shape, bool)
+        result, within = self.result, self._within(region)
         counts = counts_of(result, within)
         blinded = _counted(counts.blinded, "pixel", "blinded", f"and {counts.doubtful:,} doubtful; none shown as empty")
         removed = _counted(counts.ghost_points, "ghost point", "removed", "pixels whose brightest echo was glare")
@@ -199,7 +205,7 @@ class Story:
             return removed, _counted(counts.recovered, "point", "recovered", "surfaces found inside glare"), blinded
         truth = Truth(self.truth.range_m, np.where(within, self.truth.label, Label.NOT_SCORED))
         before, after = (score(ranges, truth) for ranges in (result.measured_range_m, result.range_m))
-        wrong = f"wrong by more than {WRONG_M * 100:.0f} cm"
+        wrong = f"over {WRONG_M * 100:.0f} cm off, from glare or any other cause"
         headlines = [Headline(f"{after.false_points:,}", "false points", wrong, f"{before.false_points:,}")]
         if after.rmse_m is not None and before.rmse_m is not None:
             headlines.append(Headline(_length(after.rmse_m), "range error", "root mean square", _length(before.rmse_m)))
@@ -209,6 +215,22 @@ class Story:
             kept, raw = (f"{share * 100:.1f} %".replace(".0", "") for share in (after.weak_kept, before.weak_kept))
             headlines.append(Headline(kept, "of the dark object kept", detail, raw))
         return (*[*headlines, removed][:3], blinded)
+
+    def blind_headlines(self, region: Region | None = None) -> tuple[Headline, ...]:
+        """What the correction could not tell."""
+        result, within = self.result, self._within(region)
+        counts, worst = counts_of(result, within), float(np.fmax.reduce(dimmest_seen(result)[within], initial=np.nan))
+        hidden = "a dark object could stand in front of them"
+        if worst <= 1:
+            hidden = f"at worst, glare hides what reflects under {reflectivity_text(worst)}"
+        return (
+            _counted(counts.blinded, "pixel", "blinded", "no surface could have been seen there"),
+            _counted(counts.doubtful, "point", "doubtful", "an echo in front may be glare or a surface"),
+            _counted(counts.not_known_clear, "point", "not known clear", hidden),
+        )
+
+    def _within(self, region: Region | None) -> Mask:
+        return region.mask(*self.phantom.shape) if region else np.ones(self.phantom.shape, bool)
 
     @cached_property
     def scale_m(self) -> tuple[float, float]:

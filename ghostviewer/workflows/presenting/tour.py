@@ -13,10 +13,13 @@ from ghostviewer.display.layers import LAYERS, Category
 from ghostviewer.display.picture import picture_of_values
 from ghostviewer.display.points import Sheet
 from ghostviewer.workflows.presenting.bookmarks import Bookmark
+from ghostviewer.workflows.presenting.drive import DriveFrame, blindest_sight
 from ghostviewer.workflows.presenting.histogram_svg import HISTOGRAM_LEGEND, histogram_svg
 from ghostviewer.workflows.presenting.story import REFLECTOR, Headline, Story, StoryView
 
-STEPS = ("scene", "reported", "pixel", "glare", "reveal", "wipe", "numbers")
+STEPS = ("scene", "reported", "pixel", "glare", "reveal", "numbers", "limits")
+DRIVE_STEPS = {"scene": "drive", "limits": "drive limits"}
+"""With a drive, the first and the last step are about it."""
 _PARTLY_HIDDEN, _HIDDEN = 0.3, 0.8
 
 
@@ -24,15 +27,17 @@ _PARTLY_HIDDEN, _HIDDEN = 0.3, 0.8
 class Slide:
     title: str
     text: str
-    stage: Literal["cloud", "fade", "wipe", "map", "histogram", "numbers"]
+    stage: Literal["drive", "cloud", "fade", "map", "histogram", "numbers", "limits"]
     view: StoryView
     """On the stage, and as the small map beside it."""
     earlier: StoryView | None = None
-    """What fades away, or lies left of the wipe."""
+    """What fades away."""
     legend: tuple[Category, ...] = ()
     pixel: tuple[int, int] | None = None
     svg: str = ""
     headlines: tuple[Headline, ...] = ()
+    subject: str = "This frame"
+    """What the headlines are about."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +55,11 @@ class Tour:
             slide = self._pixel(pixel or self.story.telling_pixel)
         elif step == "numbers":
             slide = self._numbers(bookmark)
+        elif step == "limits":
+            slide = self._limits(bookmark)
         else:
             make = {"scene": self._scene, "reported": self._reported, "glare": self._glare, "reveal": self._reveal}
-            slide = make.get(step, self._wipe)()
+            slide = make[step]()
         views = [view for view in (slide.earlier, slide.view) if view]
         return replace(
             slide,
@@ -60,6 +67,19 @@ class Tour:
             earlier=slide.earlier and slide.earlier.spotlit(bookmark.region),
             legend=slide.legend or tuple(dict.fromkeys(category for view in views for category in view.legend)),
             pixel=slide.pixel or pixel,
+        )
+
+    def drive_slide(self, step: str, frames: list[DriveFrame]) -> Slide:
+        """One of DRIVE_STEPS, from the frames that are ready."""
+        if step == "drive":
+            text = (
+                "A laser scanner drives past a sign with a child beside it, and closes up on a lorry with reflective "
+                "tape. All three get the same photons. Both corrections run at their defaults, exactly calibrated."
+            )
+            return Slide("Would the car brake for nothing?", text, "drive", frames[0].sights[0].view)
+        sight, slide = blindest_sight(frames), self._limits(Bookmark())
+        return replace(
+            slide, view=sight.view, legend=sight.legend, headlines=sight.blind_headlines, subject="The drive at worst"
         )
 
     @property
@@ -92,7 +112,7 @@ class Tour:
                 )
             return Slide("What the sensor reports", text, "cloud", self.story.before)
         text = (
-            "Bright light scatters inside the lens, as the sun does on a windscreen. "
+            "A reflector's light scatters inside the lens, as the sun does on a windscreen. "
             f"The sensor takes that glare for a surface, and reports {counts.ghost_points:,} ghost points."
         )
         if self._hidden_share > _PARTLY_HIDDEN:
@@ -139,9 +159,13 @@ class Tour:
         text += ", even those that stood inside the glare." if found else "."
         return Slide("Remove the glare", text, "fade", self.story.after, self.story.before)
 
-    def _wipe(self) -> Slide:
-        text = "The same sensor and the same measurement. The difference is software alone."
-        return Slide("Before and after", text, "wipe", self.story.after, self.story.before)
+    def _limits(self, bookmark: Bookmark) -> Slide:
+        text = (
+            "On a real sensor every method errs, and a lost surface is worse than a ghost. "
+            "Strong glare can still hide something dark. Where it might, the result says so, and the space is not free."
+        )
+        headlines = self.story.blind_headlines(bookmark.region)
+        return Slide("Measured, and still blind", text, "limits", self.story.doubts, headlines=headlines)
 
     def _numbers(self, bookmark: Bookmark) -> Slide:
         where = "the marked region" if bookmark.region else "this frame"

@@ -16,6 +16,7 @@ from ghostviewer.cli.main import main
 from ghostviewer.core.analysis.metrics import score
 from ghostviewer.core.model.capture import Label
 from ghostviewer.display.cloud import GHOST
+from ghostviewer.workflows.presenting import drive_cache
 from ghostviewer.workflows.presenting.story import RECOVERED
 from ghostviewer.workflows.presenting.tour import STEPS
 from tests.app.demo.looking import pixels_of_colour, shown_tour
@@ -33,10 +34,13 @@ def launched(monkeypatch):
         windows.append(launch.open_window(start))
         prepare(windows[-1].context)
 
+    monkeypatch.setattr(drive_cache, "SIZE", (48, 64))
+    monkeypatch.setattr(drive_cache, "FRAMES", 2)
     monkeypatch.setattr(launch, "run_window", run_window)
     monkeypatch.setattr("ghostviewer.cli.window.start_qt", lambda headless: None)
     yield windows
     for window in windows:
+        window.closed.emit()
         window.shut_down()
         window.deleteLater()
 
@@ -53,10 +57,10 @@ def test_giving_the_demo(launched, tmp_path, pick_file):
             QTest.keyClick(tour, Qt.Key.Key_Right)
     assert not compiled.buffer
 
-    assert "Keep your eye on the dark object" in seen["scene"][0]
+    assert "drives past a sign" in seen["scene"][0]
     assert seen["reported"][1] > 10_000
     assert seen["reported"][2] == seen["reveal"][1] == 0
-    assert seen["reveal"][2] > 0.6 * seen["scene"][2] > 1000
+    assert seen["reveal"][2] > 1000
     assert "that is glare" in seen["pixel"][0]
     story = tour.tour.story
     before, after = (score(ranges, story.truth) for ranges in (story.result.measured_range_m, story.result.range_m))

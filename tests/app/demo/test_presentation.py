@@ -54,19 +54,13 @@ def test_f11_presents_and_the_keys_stay_in_the_tour(window):
     assert not tour.isVisible()
 
 
-def test_the_ghosts_fade_and_the_wipe_follows_the_mouse(window):
+def test_the_ghosts_fade(window):
     tour = presented(window)
     tour.go_to(4)
     tour.started_at = time.monotonic() + 100
     assert pixels_of_colour(tour, GHOST.colour, STAGE) > 3000
     tour.started_at = time.monotonic() - 100
     assert pixels_of_colour(tour, GHOST.colour, STAGE) == 0
-    tour.go_to(5)
-    tour.started_at = time.monotonic()
-    drag(tour, on_page(tour, STAGE.left() + tour.moment.progress * STAGE.width(), 500), on_page(tour, 0, 500))
-    assert pixels_of_colour(tour, GHOST.colour, STAGE) == 0
-    drag(tour, on_page(tour, STAGE.left() + 2, 500), on_page(tour, 1900, 500))
-    assert pixels_of_colour(tour, GHOST.colour, STAGE) > 3000
     tour.close()
 
 
@@ -102,6 +96,20 @@ def test_bookmarks_and_the_photo_outlast_the_tour(saved, tmp_path, pick_file):
     QTest.keyClick(tour, KEY.Key_X)
     assert pixels_of_colour(tour, "#0ac81e", STAGE) == 0
     tour.close()
+
+
+def test_what_was_bookmarked_for_the_wipe_goes_to_the_step_that_replaced_it(window, tmp_path):
+    (store := tmp_path / "a.tour.json").write_text(
+        '{"format": "ghostviewer-tour", "version": 1, "steps": {"wipe": {"camera": {"distance_m": 3.5}}}}'
+    )
+    first = presented(window)
+    tour = Presentation(first.tour, store)
+    QTest.keyClick(tour, KEY.Key_End)
+    assert tour.setup.camera.distance_m == 3.5
+    QTest.keyClick(tour, KEY.Key_R)
+    assert tour.setup.camera is None
+    tour.close()
+    first.close()
 
 
 def test_a_sequence_rests_during_the_tour(window):
