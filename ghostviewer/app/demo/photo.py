@@ -7,16 +7,14 @@ from PySide6.QtGui import QImage, QImageReader
 
 from ghostviewer.core.model.errors import InputError
 
-_LONGEST_SIDE_PX = 2400
+_SIDE_PX = 2400
 
 
 def read_photo(path: Path) -> QImage:
     reader = QImageReader(str(path))
     reader.setAutoTransform(True)
-    if max(reader.size().width(), reader.size().height()) > _LONGEST_SIDE_PX:
-        reader.setScaledSize(
-            reader.size().scaled(_LONGEST_SIDE_PX, _LONGEST_SIDE_PX, Qt.AspectRatioMode.KeepAspectRatio)
-        )
+    if max(reader.size().width(), reader.size().height()) > _SIDE_PX:
+        reader.setScaledSize(reader.size().scaled(_SIDE_PX, _SIDE_PX, Qt.AspectRatioMode.KeepAspectRatio))
     if (photo := reader.read()).isNull():
         raise InputError(f"{path.name}: the photo cannot be read ({reader.errorString().lower()})")
     return photo
