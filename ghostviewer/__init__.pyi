@@ -32,6 +32,8 @@ from .io.gsf_file import load_gsf as load_gsf
 from .io.gsf_file import save_gsf as save_gsf
 from .io.inputs.options import ImportOptions as ImportOptions
 from .io.inputs.readers import load_capture as load_capture
+from .io.live.opening import open_source as open_source
+from .io.live.recording import record as record
 from .io.outputs.records import ExportChoices as ExportChoices
 from .io.outputs.writers import save_result as save_result
 from .io.pulse_file import load_pulse as load_pulse

@@ -11,6 +11,7 @@ import numpy as np
 from ghostviewer.core.model.arrays import Array
 from ghostviewer.core.model.capture import Capture, EchoList, Frame, Truth, pixel_trials_of, with_pixel_trials
 from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.pulse import Pulse
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.model.transforms import FLIPPED_NOTE
@@ -143,6 +144,19 @@ def write_sensor(group: Any, sensor: Sensor) -> None:
     group.create_group("provenance").attrs.update({name: str(mark) for name, mark in sensor.provenance.items()})
 
 
+def write_header(file: Any, sensor: Sensor, gsf: Gsf | None) -> None:
+    write_sensor(file.create_group("sensor"), sensor)
+    if gsf:
+        # Whatever flips brought them here, the GSF lies as this file's frames do.
+        notes = {name: text for name, text in gsf.notes.items() if name != FLIPPED_NOTE}
+        write_gsf(file.create_group("gsf"), replace(gsf, notes=notes))
+
+
+def frame_chunks(array: Array) -> tuple[int, ...]:
+    """The chunks of a dataset that holds one such array for each frame."""
+    return 1, min(max(_CHUNK_BYTES // array[0].nbytes, 1), len(array)), *array.shape[1:]
+
+
 def save_capture(
     capture: Capture,
     path: PathLike,
@@ -160,30 +174,25 @@ def save_capture(
         atomic_write(path, overwrite=overwrite, inputs=inputs) as temporary,
         hdf5.create_hdf5(temporary, "capture", simulated=capture.simulated) as file,
     ):
-        write_sensor(file.create_group("sensor"), capture.sensor)
+        write_header(file, capture.sensor, capture.gsf)
         hdf5.write_arrays(file, frame_times_s=capture.frame_times_s, time_shifts_s=capture.time_shifts_s)
         hdf5.write_arrays(file, poses=_checked_poses(capture.poses, len(capture)))
-        if capture.gsf:
-            # Whatever flips brought them here, the GSF lies as this file's frames do.
-            notes = {name: text for name, text in capture.gsf.notes.items() if name != FLIPPED_NOTE}
-            write_gsf(file.create_group("gsf"), replace(capture.gsf, notes=notes))
         for index in range(len(capture)):
-            arrays = _frame_arrays(capture, index)
+            arrays = frame_arrays(capture, index)
             for name in ("pixel_trials", "truth/span_m"):
                 if index and (name in arrays) != (name in file):
                     raise InputError(f"frames 0 and {index} cannot share a file, since only one of them has {name}")
             for name, array in arrays.items():
                 if name not in file:
-                    chunks = (1, min(max(_CHUNK_BYTES // array[0].nbytes, 1), len(array)), *array.shape[1:])
                     file.create_dataset(
-                        name, (len(capture), *array.shape), array.dtype, chunks=chunks, **hdf5.COMPRESSED
+                        name, (len(capture), *array.shape), array.dtype, chunks=frame_chunks(array), **hdf5.COMPRESSED
                     )
                 hdf5_chunks.write_frame(file[name], index, array)
             if on_frame:
                 on_frame(index)
 
 
-def _frame_arrays(capture: Capture, index: int) -> dict[str, Array]:
+def frame_arrays(capture: Capture, index: int) -> dict[str, Array]:
     frame = capture.frame(index)
     if isinstance(frame, EchoList):
         arrays = {stored: getattr(frame, name) for name, stored in _ECHO_DATASETS.items()}

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from ghostviewer.core.model.pulse import Pulse
 
 LIGHT_SPEED_M_S = 299_792_458.0
 TIMING_FIELDS = ("bin_width_s", "time_zero_s", "dead_time_s", "trials", "pulse")
-_WITHOUT_PILEUP = {"dead_time_s": 1.0, "trials": 10**9}
+_WITHOUT_PILEUP: dict[str, Any] = {"dead_time_s": 1.0, "trials": 10**9}
 """For rates, whose trials are unknown: so many that no count comes near them."""
 
 

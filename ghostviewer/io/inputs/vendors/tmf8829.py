@@ -55,9 +55,10 @@ def _owners(delay_bins: Floats, firmware_m: Floats) -> tuple[str, Mask]:
 
     `delay_bins` is (frames, rows), and `firmware_m` is (frames, rows, cols).
     """
-    row, col = np.indices(firmware_m.shape[1:])
-    lines = {f"column {index}": col == index for index in range(col.shape[1])}
-    lines |= {f"row {index}": row == index for index in range(len(row)) if len(row) == col.shape[1]}
+    _, rows, cols = firmware_m.shape
+    row, col = np.mgrid[:rows, :cols]
+    lines = {f"column {index}": col == index for index in range(cols)}
+    lines |= {f"row {index}": row == index for index in range(rows) if rows == cols}
 
     def scatter(name: str) -> float:
         ratios = np.log(firmware_m[:, lines[name]] / np.where(delay_bins > 0, delay_bins, np.nan))

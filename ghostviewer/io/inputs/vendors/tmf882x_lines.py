@@ -107,8 +107,8 @@ class LineReader:
         if self._packets is not None:
             self._packets.append(values)
             if len(self._packets) == packets:
-                parts = np.reshape(self._packets, (-1, CHANNELS, BINS))
-                self._blocks.append(sum(part << 8 * byte for byte, part in enumerate(parts.astype(np.uint32))))
+                parts = np.reshape(self._packets, (-1, CHANNELS, BINS))  # Low bytes first.
+                self._blocks.append((parts << 8 * np.arange(len(parts))[:, None, None]).sum(0).astype(np.uint32))
                 self._packets = None
 
     def _result(self, values: Array) -> Iterator[Reading]:

@@ -131,7 +131,7 @@ def _pulse(step_s: float) -> Pulse:
     fine = 8
     time = np.arange(0, 48, 1 / fine)
     top = np.clip(np.minimum(time, _PULSE_TOP + 1 - time), 0, 1)
-    tails = sum(share * np.exp(-time / decay) / decay for share, decay in _PULSE_TAILS)
+    tails = np.sum([share * np.exp(-time / decay) / decay for share, decay in _PULSE_TAILS], 0)
     return Pulse(np.convolve(top, tails)[: len(time)], step_s / fine)
 
 
@@ -144,7 +144,7 @@ def read(path: Path, options: ImportOptions) -> Contents:
     used, side = zone_map >= 0, len(zone_map)
     fed = zone_map[np.ix_(used.any(1), used.any(0))]
     grid = fed[np.ix_(*(np.sort(np.unique(edge, return_index=True)[1]) for edge in (fed[:, 0], fed[0])))]
-    whole = np.isfinite(rates[:, grid]).all((1, 2, 3))
+    whole = np.asarray(np.isfinite(rates[:, grid]).all((1, 2, 3)))
     if not whole.any():
         raise InputError("none of its rows has a number in every histogram column")
     rates, zones_m = rates[whole][:, grid], _firmware_m(columns, side)[whole]

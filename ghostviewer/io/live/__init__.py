@@ -1,0 +1,1 @@
+"""Frames as they arrive: their sources, and the file that records them."""

@@ -1,0 +1,1 @@
+"""Following a live source, and calibrating from one."""
