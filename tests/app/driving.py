@@ -5,7 +5,9 @@ import time
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QKeySequence, QMouseEvent, QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QGraphicsView
+from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QGraphicsView, QLabel, QTableWidget, QWidget
+
+from ghostviewer.app.widgets.basic import ElidedLabel
 
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 CTRL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
@@ -125,3 +127,30 @@ def colour_at(widget, at):
 
 def curve(plot, title):
     return next(each for each in plot.curves if each.title.startswith(title))
+
+
+def cut_labels(root):
+    """The texts in view that do not fit their label, button, list or cell."""
+    cut = []
+    for widget in filter(QWidget.isVisible, root.findChildren(QWidget)):
+        width_of = widget.fontMetrics().horizontalAdvance
+        if isinstance(widget, QTableWidget):
+            columns = [index for index in range(widget.columnCount()) if widget.rowCount()]
+            if sum(map(widget.columnWidth, columns)) > widget.viewport().width():
+                cut += (
+                    []
+                    if widget.horizontalScrollBar().isVisible()
+                    else [widget.horizontalHeaderItem(columns[-1]).text()]
+                )
+        elif isinstance(widget, QComboBox):
+            if width_of(widget.currentText()) > widget.width() - widget.fontMetrics().height() - 10:
+                cut.append(widget.currentText())
+        elif isinstance(widget, ElidedLabel):
+            if width_of(widget.text()) > widget.width():
+                cut.append(widget.text())
+        elif isinstance(widget, QLabel) and widget.wordWrap():
+            if widget.heightForWidth(widget.width()) > widget.height():
+                cut.append(widget.text())
+        elif isinstance(widget, QLabel | QAbstractButton) and widget.sizeHint().width() > widget.width() + 4:
+            cut.append(widget.text())
+    return [text for text in cut if text]

@@ -212,7 +212,7 @@ class MapView(pg.GraphicsView):  # type: ignore[misc]
             painting.draw_divider(painter, bounds.left() + self.wipe_share * bounds.width(), bounds, self._wipe_titles)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if event.button() == Qt.MouseButton.RightButton and not self.marks.regions:
+        if event.button() == Qt.MouseButton.RightButton:  # Its drag would stretch the pixels.
             return event.ignore()
         draws = self.tool == "region" or (self.tool and event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
         self.box.setMouseMode(_Box.RectMode if draws else _Box.PanMode)
@@ -225,8 +225,7 @@ class MapView(pg.GraphicsView):  # type: ignore[misc]
             self.hovered.emit(self.pixel_at(self._pointer))
         if self._corners:
             self.viewport().update()
-        if not event.buttons() & Qt.MouseButton.RightButton:  # That would stretch the pixels.
-            super().mouseMoveEvent(event)
+        super().mouseMoveEvent(event)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if self.tool == "polygon":

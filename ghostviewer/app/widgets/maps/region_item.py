@@ -29,22 +29,23 @@ def rectangle_of(region: Region) -> QRectF:
 
 def region_item(region: Region, shape: tuple[int, int], on_edit: Callable[[Region], object] | None) -> pg.ROI:
     """With `on_edit` it has handles, and reports what it has become when one is let go."""
-    halo, pen = painting.haloed_pens("white", 1.2, Qt.PenStyle.DashLine if region.ignored else Qt.PenStyle.SolidLine)
-    halo.setCosmetic(True)
-    pen.setCosmetic(True)
-    style = {"pen": pen, "handlePen": "white", "movable": False, "rotatable": False}
-    if region.corners:
-        roi = pg.PolyLineROI([point_of(corner) for corner in region.corners], closed=True, **style)
+    style = {"pen": pg.mkPen(None), "handlePen": "white", "movable": False, "rotatable": False}
+    if region.corners:  # A PolyLineROI would add 0.7 ms an edge to every move of the pointer.
+        roi = pg.ROI((0, 0), **style)
+        for corner in region.corners:
+            roi.addFreeHandle(point_of(corner)).setVisible(on_edit is not None)
     else:
         box, frame = rectangle_of(region), QRectF(0, 0, shape[1], shape[0])
         roi = pg.ROI(box.topLeft(), box.size(), maxBounds=frame, scaleSnap=True, translateSnap=True, **style)
         if on_edit:
             roi.addTranslateHandle((0, 0))
             roi.addScaleHandle((1, 1), (0, 0))
-    shade = QGraphicsPolygonItem(roi)
-    shade.setFlag(QGraphicsPolygonItem.GraphicsItemFlag.ItemStacksBehindParent)
-    shade.setPen(halo)
-    shade.setBrush(_IGNORED if region.ignored else Qt.BrushStyle.NoBrush)
+    edges = QGraphicsPolygonItem(roi), QGraphicsPolygonItem(roi)
+    line = Qt.PenStyle.DashLine if region.ignored else Qt.PenStyle.SolidLine
+    for edge, pen in zip(edges, painting.haloed_pens("white", 1.2, line), strict=True):
+        pen.setCosmetic(True)
+        edge.setPen(pen)
+    edges[0].setBrush(_IGNORED if region.ignored else Qt.BrushStyle.NoBrush)
 
     def outline() -> QPolygonF:
         if region.corners:
@@ -58,8 +59,12 @@ def region_item(region: Region, shape: tuple[int, int], on_edit: Callable[[Regio
         (top, left), (bottom, right) = min(corners), max(corners)
         return replace(polygon([(top + 0.5, left + 0.5), (bottom - 0.5, right - 0.5)], *shape), corners=())
 
-    shade.setPolygon(outline())
-    roi.sigRegionChanged.connect(lambda: shade.setPolygon(outline()))
+    def follow() -> None:
+        for edge in edges:
+            edge.setPolygon(outline())
+
+    follow()
+    roi.sigRegionChanged.connect(follow)
     if on_edit:
         roi.sigRegionChangeFinished.connect(
             lambda: on_edit(replace(edited(), name=region.name, ignored=region.ignored))
