@@ -58,7 +58,7 @@ class Scale:
             return "no limit"
         if self.layer.categories:
             return self.layer.categories[int(value)].title
-        return f"{value:.3f} m" if self.layer.unit == "m" else short_number(value)
+        return f"{value:.3f} m" if self.layer.unit == "m" and not self.is_log else short_number(value)
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,11 +17,13 @@ from ghostviewer.app.widgets import theme
 from ghostviewer.app.widgets.choosing import GSF_FILES, ask_save_file
 from ghostviewer.app.widgets.errors import log_path, log_to_file
 from ghostviewer.core.analysis.counts import ghost_points
+from ghostviewer.core.analysis.regions import Region
 from ghostviewer.core.model.capture import EchoList
 from ghostviewer.core.model.gsf import parametric_gsf
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.display.layers import LAYERS
+from ghostviewer.display.picture import MapChoice
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.io.gsf_file import save_gsf
 from ghostviewer.io.inputs.options import ImportOptions
@@ -35,6 +37,7 @@ from tests.app.driving import (
     click_pixel,
     colour_at,
     curve,
+    cut_labels,
     pick,
     press,
     settle,
@@ -301,3 +304,17 @@ def test_what_was_left_out_in_reading_and_a_foreign_gsf_are_told(empty_window, c
     settle(empty_window)
     assert "The last 1 of its 3 frames make no whole sum" in notices(empty_window)
     assert "serial number B2" in notices(empty_window)
+
+
+def test_no_label_is_cut_at_1366_by_768(window, ghost):
+    click_pixel(window, ghost)
+    window.state.add_region(Region(5, 5, 30, 30, ignored=True))
+    for layer in LAYERS:
+        window.state.maps.set(tuple(MapChoice(layer, echo) for echo in (None, "best", "brightest", 1)))
+        settle(window)
+        assert cut_labels(window) == [], layer
+    for name in PANELS:
+        window.show_panel(name)
+        settle(window)
+        assert cut_labels(window) == [], name
+    assert (window.width(), window.height()) == (1366, 768)

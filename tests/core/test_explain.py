@@ -83,6 +83,16 @@ def test_the_sensors_own_stray_return_is_named_and_a_wall_is_not():
     assert share_saying("stray return", sentences(result, result.echo_kept & ~early)) == 0
 
 
+def test_a_near_object_whose_glare_fills_the_frame_is_no_stray_return():
+    frame, timing = simulate("plain", RIG).frame(0), RIG.sensor.timing
+    light = np.full((48, 64, 1), 2000)
+    light[20:28, 20:28] = 30_000
+    near = np.random.default_rng(0).poisson(light * timing.pulse.binned(12, timing.bins, timing.bin_width_s))
+    result = Corrector(RIG.sensor, method="raw").correct((frame + near).astype(np.uint32))
+    assert result.range_m[24, 24] < 0.7
+    assert "stray return" not in explain_pixel(result, 24, 24).account()
+
+
 def test_glare_from_a_sign_outside_the_frame_is_suspected():
     capture = simulate(Scene("sign", (*props.room(), *props.sign(-0.6, 3))), RIG)
     on_sign = np.argwhere(capture.truth(0).label == Label.RETROREFLECTOR)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QWidgetAction
 
 from ghostviewer.app.panels.linked_map import MapLink, TitledMap
@@ -18,6 +19,7 @@ from ghostviewer.display.layers import LAYERS
 from ghostviewer.display.picture import MapChoice, picture_of, picture_of_values, plain_layer
 from ghostviewer.workflows.session.view_state import Viewport
 
+_WIDE_READOUT = "-0.000432"
 _TOTAL_COUNTS = plain_layer("Sum over time", "counts", "grey", "log")
 
 
@@ -25,7 +27,7 @@ class MapCell(TitledMap):
     def __init__(self, state: AppState, number: int) -> None:
         self.button, self.menu = menu_button("", "")
         super().__init__(self.button, adjustable=True)
-        self._state, self._number = state, number
+        self._state, self._number, self._headings = state, number, ("", "")
         self.menu.aboutToShow.connect(self._fill_menu)
         self.bar.levels_changed.connect(lambda levels: self._change(levels=levels))
 
@@ -49,9 +51,22 @@ class MapCell(TitledMap):
             self.show_picture(None, waiting)
         echo = f", {echo_titles(8)[choice.echo].lower()}" if layer.echo and choice.echo is not None else ""
         unit = f" ({layer.unit})" if layer.unit else ""
-        self.button.setText(f"{layer.title}{echo}{unit} ▾")
-        self.button.setToolTip(f"{layer.help} Click to choose the layer, echo, colours and levels.".strip())
+        self._headings = f"{layer.title}{echo}{unit} ▾", f"{layer.title}{echo.removesuffix(' echo')} ▾"
+        self._fit_heading()
+        self.button.setToolTip(
+            f"{layer.title}{echo}{unit}. {layer.help} Click to choose the layer, echo, colours and levels."
+        )
         self.view.setAccessibleName(f"Map of {layer.title.lower()}")
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_heading()
+
+    def _fit_heading(self) -> None:
+        """The short form where the full one would crowd out the read-out."""
+        full, short = self._headings
+        needed = self.fontMetrics().horizontalAdvance(full + _WIDE_READOUT) + 20
+        self.button.setText(full if needed <= self.width() or full.count(",") == 0 else short)
 
     def _change(self, **values: Any) -> None:
         self._choose(replace(self.choice, **values))

@@ -8,7 +8,7 @@ import pyqtgraph as pg
 from ghostviewer.app.widgets import theme
 from ghostviewer.display.ticks import tick_text, ticks
 
-_ROOM_ACROSS_PX, _ROOM_UP_PX = 44, 24
+_ROOM_ACROSS_PX, _ROOM_UP_PX, _LINE_PX = 44, 24, 14
 
 
 class Axis(pg.AxisItem):  # type: ignore[misc]
@@ -30,7 +30,9 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
 
     def tickValues(self, start: float, stop: float, size: float) -> list[tuple[float, list[float]]]:
         low, high = sorted((start, stop))
-        most = size / _ROOM_ACROSS_PX if self.orientation == "bottom" else max(size / _ROOM_UP_PX, 3)
+        most = (
+            size / _ROOM_ACROSS_PX if self.orientation == "bottom" else max(size / _ROOM_UP_PX, min(size / _LINE_PX, 3))
+        )
         if self.logMode:
             return [(1.0, np.log10(ticks(10.0**low, 10.0**high, most, log=True)).tolist())]
         return [(1.0, ticks(low, high, most, least_step=self._least_step))]

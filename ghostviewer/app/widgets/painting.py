@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPen
+from PySide6.QtGui import QColor, QFontMetrics, QFontMetricsF, QImage, QPainter, QPen
 
 from ghostviewer.app.widgets import theme
 from ghostviewer.core.model.arrays import Array
@@ -89,6 +89,10 @@ def draw_divider(painter: QPainter, x: float, bounds: QRectF, titles: tuple[str,
     for title, side in zip(titles, (bounds.left(), bounds.right()), strict=True):
         if title:
             draw_tag(painter, QPointF(side, bounds.top()), title, bounds.adjusted(4, 4, -4, -4))
+
+
+def chip_width(metrics: QFontMetrics, title: str) -> int:
+    return metrics.horizontalAdvance(title) + metrics.height() + 10
 
 
 def draw_chips(

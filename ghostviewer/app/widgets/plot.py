@@ -107,7 +107,10 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         painting.draw_message(painter, self.sceneRect(), self.message)
         if self._legend:
             named = [Category(0, curve.title, curve.colour) for curve in self.curves if curve.title]
-            painting.draw_chips(painter, QPointF(area.left(), 0), named, self.width(), downward=True)
+            spare = self.width() - sum(painting.chip_width(self.fontMetrics(), each.title) for each in named)
+            painting.draw_chips(
+                painter, QPointF(max(min(area.left(), spare), 0), 0), named, self.width(), downward=True
+            )
         painter.setClipRect(area)
         self._draw_bands(painter, area)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

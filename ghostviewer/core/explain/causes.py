@@ -7,17 +7,23 @@ from ghostviewer.core.model.result import Result, Verdict
 
 _STRAY_PIXEL_SHARE = 0.6
 _STRAY_FIRST_SHARE = 0.2  # Of the histogram: light that never left the housing arrives early.
+_STRAY_UNEVENNESS = (
+    3.0  # Stray light fills the pixels alike. An object outshines the glare that it casts on the others.
+)
+_FEWEST_PIXELS = 65  # With fewer, a near object may well cover a part of each.
 _SHORTEST_RUN = 6
 
 
 def is_stray_return(result: Result, row: int, col: int, echo: int) -> bool:
     """Whether most pixels have an early echo at this very time, and yet see something behind it."""
     start = result.echo_window_start[row, col, echo]
-    if start > _STRAY_FIRST_SHARE * result.timing.bins:
+    if start > _STRAY_FIRST_SHARE * result.timing.bins or result.status.size < _FEWEST_PIXELS:
         return False
     step = max(result.sensor.rows // 24, 1)
     sample = np.s_[::step, ::step]
-    return bool((_veil(result, sample, result.echo_measured_range_m[row, col, echo]) > 0).mean() > _STRAY_PIXEL_SHARE)
+    counts = _veil(result, sample, result.echo_measured_range_m[row, col, echo])
+    is_usual = result.echo_counts[row, col, echo] <= _STRAY_UNEVENNESS * np.median(counts)
+    return bool(is_usual and (counts > 0).mean() > _STRAY_PIXEL_SHARE)
 
 
 def outside_source_side(result: Result, row: int, col: int, echo: int) -> str:
