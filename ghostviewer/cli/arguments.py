@@ -80,9 +80,9 @@ def options_from(args: argparse.Namespace) -> ImportOptions:
     return ImportOptions().changed(**given)
 
 
-def settings_from(args: argparse.Namespace) -> Settings:
+def settings_from(args: argparse.Namespace, start: Settings = PRESETS["default"]) -> Settings:
     given = {info.name: value for info in SETTING_INFO if (value := getattr(args, info.name)) is not None}
-    return PRESETS[args.preset or "default"].changed(**given)
+    return (PRESETS[args.preset] if args.preset else start).changed(**given)
 
 
 def capture_from(path: Path | str, args: argparse.Namespace) -> LoadedCapture:

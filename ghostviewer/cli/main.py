@@ -23,6 +23,7 @@ COMMANDS = {
     "evaluate": "Score every method against truth or a covered twin, or on random simulated cases.",
     "objects": "List the sources, phantoms, obstacles and blind zones of each frame, followed through a sequence.",
     "diff": "Say whether a recording has more glare, phantoms or blind area than an earlier one.",
+    "case": "Pack chosen frames, the GSF, the settings and all that is marked into one file that opens anywhere.",
     "report": "Write one corrected frame as a self-contained web page.",
     "simulate": "Write a simulated capture with its truth, or flashlight spots, or the true GSF.",
 }

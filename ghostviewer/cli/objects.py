@@ -36,9 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ghostviewer.core.analysis.objects import Corridor, cause_in_frame
+    from ghostviewer.core.analysis.objects import Corridor, by_importance, cause_in_frame
     from ghostviewer.workflows.cautions import cautions_about
-    from ghostviewer.workflows.drives.following import by_importance, follow_objects, object_rows
+    from ghostviewer.workflows.drives.following import follow_objects, object_rows
 
     settings, capture = arguments.settings_from(args), arguments.capture_from(args.capture, args)
     where = {"overwrite": args.overwrite, "inputs": [*capture.files, *filter(None, (args.gsf, args.sensor))]}
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
     kinds = Counter(track.kind for track in tracks)
     say(f"Tracks{' (simulated)' * capture.simulated}: " + ", ".join(f"{kind} {kinds[kind]}" for kind in Kind))
     for track in tracks[: min(kinds[Kind.PHANTOM], _LISTED)]:
-        say(f"  track {track.number}: {track.line()}")
+        say(f"  track {track.number}: {track.line(frames=len(frames) > 1)}")
     worst = worst_frames(np.array([each[args.worst] for each in figures], float), ranked_by)[:_LISTED]
     if len(worst) and (len(frames) > 1 or corridor):
         names = list(dict.fromkeys([args.worst, *(("before_m", "after_m", "clear_m") if corridor else ())]))
@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> None:
         for at in worst:
             cause = cause_in_frame(tracks, frames[at], args.worst)
             values = (QUANTITIES[name].text(figures[at][name]) for name in names)
-            rows.append([str(frames[at]), *values, cause.line(frames[at]) if cause else ""])
+            rows.append([str(frames[at]), *values, cause.line(frames[at], frames=len(frames) > 1) if cause else ""])
         say_table(rows)
     say(f"Wrote {args.output}" + (f" and {args.summary}" if args.summary else ""))
     note(*cautions_about(capture, gsf, settings))

@@ -34,13 +34,14 @@ def test_ghosts_per_frame_and_a_pixels_history(empty_window, request, moving, ri
     timeline, ghost = request.getfixturevalue("timeline"), sequence.Pixel(20, 30)
     corrector = Corrector(moving.sensor, rig.gsf, settings=empty_window.state.settings.value)
     results = [corrector.correct(moving.frame(index)) for index in range(4)]
+    click(timeline.history)
     click_pixel(empty_window, ghost)
-    assert curve(timeline.ghost_plot, "Ghost points").y.tolist() == [ghost_points(each).sum() for each in results]
+    assert curve(timeline.plot, "Ghost points").y.tolist() == [ghost_points(each).sum() for each in results]
     assert curve(timeline.history_plot, "Corrected").y.tolist() == [each.range_m[20, 30] for each in results]
     assert curve(timeline.history_plot, "Measured").y.tolist() == [each.measured_range_m[20, 30] for each in results]
     empty_window.state.change_settings(method="raw")
     settle(empty_window)
-    assert not curve(timeline.ghost_plot, "Ghost points").y.any()
+    assert not curve(timeline.plot, "Ghost points").y.any()
 
 
 def test_step_and_seek(empty_window, timeline, moving):
@@ -51,7 +52,7 @@ def test_step_and_seek(empty_window, timeline, moving):
     assert timeline.number.value() == 2
     press(empty_window, ",")
     assert timeline.slider.value() == 1
-    click(timeline.ghost_plot.viewport(), timeline.ghost_plot.position_of(3))
+    click(timeline.plot.viewport(), timeline.plot.position_of(3))
     press(empty_window, ".")
     assert state.shown.value.frame.index == 3
     type_into(timeline.number, "0")

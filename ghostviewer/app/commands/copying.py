@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtWidgets import QApplication
 
+from ghostviewer.app.commands.workspaces import workspace_of
 from ghostviewer.app.context import Context
 from ghostviewer.app.session.folders import app_folder
 from ghostviewer.app.session.jobs import Job
@@ -13,27 +14,21 @@ from ghostviewer.app.widgets.choosing import ask_save_file
 from ghostviewer.core.analysis.traces import axis_units, on_axis
 from ghostviewer.io.atomic import atomic_write
 from ghostviewer.io.outputs.spreadsheet import write_csv
-from ghostviewer.workflows.session.command_line import correct_command, shell_line
-from ghostviewer.workflows.session.sidecars import stored_document, stored_gsf
+from ghostviewer.workflows.session.command_line import commands_for, shell_line
 
 _AXIS_COLUMNS = {"ns": "time_ns", "m": "range_m"}
 
 
 def copy_command(context: Context) -> None:
     """Whatever has no file yet gets one in the app's data folder, so that the command is exact."""
-    state, request = context.state, context.state.request
-    assert request
+    state, workspace = context.state, workspace_of(context)
 
     def write(job: Job) -> str:
-        document, stem = request.document, app_folder("data") / "copied"
-        path, options = stored_document(document, stem)
-        gsf = stored_gsf(request.gsf, document, stem)
-        frame = request.frame_index if len(document.capture) > 1 else None
-        return shell_line(correct_command(path, request.settings, options=options, gsf=gsf, frame=frame))
+        return "\n".join(map(shell_line, commands_for(workspace, app_folder("data") / "copied")))
 
     def copy(command: str) -> None:
         QApplication.clipboard().setText(command)
-        state.said.emit(f"Copied: {command}")
+        state.said.emit(f"Copied: {command.splitlines()[-1]}")
 
     state.jobs.submit("Writing the command", write, copy)
 

@@ -1,4 +1,4 @@
-"""Commands that save and open a workspace."""
+"""Commands that save and open a workspace, and report on it."""
 
 from collections.abc import Callable
 from dataclasses import fields
@@ -8,10 +8,11 @@ from ghostviewer.app.context import Context
 from ghostviewer.app.session.folders import remember_file
 from ghostviewer.app.session.jobs import Job
 from ghostviewer.app.session.shown import LoadedFrame, load_frame
-from ghostviewer.app.widgets.choosing import WORKSPACE_FILES, ask_file, ask_save_file
+from ghostviewer.app.widgets.choosing import SESSION_FILES, WORKSPACE_FILES, ask_file, ask_save_file
 from ghostviewer.io.atomic import require_extension
+from ghostviewer.workflows.session.case import load_session
 from ghostviewer.workflows.session.view_state import WORKSPACE_EXTENSION, View
-from ghostviewer.workflows.session.workspace import Workspace, load_workspace, save_workspace
+from ghostviewer.workflows.session.workspace import Workspace, save_workspace
 
 _CELLS = [field.name for field in fields(View) if field.name != "layout"]
 
@@ -45,7 +46,7 @@ def save(context: Context, then: Callable[[], object] = lambda: None) -> None:
 
 
 def choose_workspace(context: Context) -> None:
-    if path := ask_file(context.window, "Open a workspace", WORKSPACE_FILES):
+    if path := ask_file(context.window, "Open a workspace or a case", SESSION_FILES):
         open_workspace(context, path)
 
 
@@ -53,7 +54,7 @@ def open_workspace(context: Context, path: Path) -> None:
     state = context.state
 
     def read(job: Job) -> tuple[Workspace, LoadedFrame]:
-        workspace = load_workspace(path)
+        workspace = load_session(path)
         return workspace, load_frame(workspace.document.capture, workspace.frame)
 
     def show(loaded: tuple[Workspace, LoadedFrame]) -> None:
@@ -63,6 +64,7 @@ def open_workspace(context: Context, path: Path) -> None:
             state.gsf.set(workspace.gsf)
             state.set_settings(workspace.settings)
             state.reference.set(workspace.reference)
+        state.tool.set("ruler" if workspace.view.ruler else "select")
         for name in _CELLS:
             getattr(state, name).set(getattr(workspace.view, name))
         state.saved_work = state.work
@@ -73,3 +75,18 @@ def open_workspace(context: Context, path: Path) -> None:
         state.when_free_to_leave(None, lambda: show(loaded))
 
     state.loading.submit(f"Opening {path.name}", read, ask, key="capture")
+
+
+def save_report_as(context: Context) -> None:
+    state, workspace = context.state, workspace_of(context)
+    name = f"{Path(workspace.document.title).stem}.html"
+    if (path := ask_save_file(context.window, "Save a report", name, "Web pages (*.html)")) is None:
+        return
+
+    def write(job: Job) -> None:
+        from ghostviewer.workflows.presenting.report import report_of, save_report
+
+        report = report_of(workspace, lambda done, total, _: job.progress(done / total))
+        save_report(report, path, overwrite=True, inputs=workspace.files)
+
+    state.jobs.submit(f"Saving {path.name}", write, lambda _: state.said.emit(f"Saved {path}"))

@@ -11,7 +11,6 @@ from ghostviewer.app.session.state import AppState
 from ghostviewer.app.widgets.choosing import ask_save_file
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.workflows.presenting import video
-from ghostviewer.workflows.presenting.report import Report, save_report
 from ghostviewer.workflows.presenting.story import Story
 
 if TYPE_CHECKING:
@@ -35,28 +34,6 @@ def current(context: Context, doing: str) -> tuple[Shown, Story] | None:
         return shown, Story(shown.result, shown.frame.truth)
     context.state.failed.emit(InputError("The correction is not up to date. Let it finish, or press F5."), doing)
     return None
-
-
-def save_report_as(context: Context) -> None:
-    if not (found := current(context, "Saving the report")):
-        return
-    (shown, story), state = found, context.state
-    document, gsf, pins = shown.document, state.gsf.value, [(pin.row, pin.col) for pin in state.pins.value]
-    report = Report(
-        story,
-        document.capture,
-        shown.frame.index,
-        shown.frame.data,
-        document.title,
-        gsf.gsf if gsf else None,
-        gsf.title if gsf else "",
-        pins,
-        state.notes.value,
-    )
-    if path := ask_save_file(
-        context.window, "Save a report", f"{Path(document.title).stem}.html", "Web pages (*.html)"
-    ):
-        save_in_background(state, path, lambda _, inputs: save_report(report, path, overwrite=True, inputs=inputs))
 
 
 def save_orbit(context: Context) -> None:

@@ -13,6 +13,7 @@ from ghostviewer.app.session.state import AppState
 from ghostviewer.app.widgets.basic import label, row, tool_button
 
 _LAYOUT_VERSION = 1
+_TIMELINE_LINES = 12
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 
 
@@ -83,7 +84,7 @@ class DockArea(QMainWindow):
         dock.show()
         dock.raise_()
         if was_hidden and name == "timeline":
-            self.resizeDocks([dock], [8 * self.fontMetrics().height()], _DOWN)
+            self.resizeDocks([dock], [self._timeline_px], _DOWN)
         return panel
 
     def reset_layout(self) -> None:
@@ -129,9 +130,13 @@ class DockArea(QMainWindow):
         for names, sizes, direction in (
             (("parameters", "maps", "cloud"), (side, 0.54 * width, 0.46 * width), _ACROSS),
             (("histogram", "explanation"), (0.54 * width, 0.46 * width), _ACROSS),
-            (("maps", "histogram", "timeline"), (0.66 * height, 0.34 * height, 8 * line), _DOWN),
+            (("maps", "histogram", "timeline"), (0.66 * height, 0.34 * height, self._timeline_px), _DOWN),
         ):
             self.resizeDocks([self.docks[name] for name in names], [int(size) for size in sizes], direction)
+
+    @property
+    def _timeline_px(self) -> int:
+        return max(_TIMELINE_LINES * self.fontMetrics().height(), self.height() // 4)
 
     def _offer_timeline(self) -> None:
         if len(self.state.capture or ()) > 1:

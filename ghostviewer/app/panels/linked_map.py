@@ -99,7 +99,7 @@ class MapLink:
             each.view.region_edited.connect(lambda region: _edit_region(state, region))
         panel.follow(self._show_pointer, state.hovered, state.selected)
         panel.follow(self._show_viewport, state.viewport, state.tool)
-        marked = state.selected, state.pins, state.regions, inspector.finding, inspector.ranking
+        marked = state.selected, state.pins, state.regions, state.selected_echoes, inspector.finding, inspector.ranking
         panel.follow(self._show_marks, *marked)
 
     def _show_pointer(self) -> None:
@@ -127,6 +127,14 @@ class MapLink:
                 else counted(effect.ghost_count, "ghost echo")
             )
             sources = (replace(sources[0], name=text),)
+        track, echoes = inspector.follower.track, state.selected_echoes.value
+        if track and echoes is not None and echoes.any():
+            spotlight = np.asarray(echoes.any(-1))
+            rows, cols = np.nonzero(spotlight)
+            box = Region(int(rows.min()), int(cols.min()), int(rows.max()), int(cols.max()), track.name.capitalize())
+            sources = (box, *(() if finding and finding.source else sources[:1]))
+            if finding and finding.lit_sources:
+                spotlight |= finding.lit_sources[0][0].mask(finding.result).any(-1)
         marks = Marks(state.selected.value, state.pins.value, state.regions.value, sources, spotlight)
         for each in self._maps:
             each.view.show_marks(marks)

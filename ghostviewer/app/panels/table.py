@@ -25,8 +25,9 @@ _ALL = (
     PanelInfo("slices", "Slices", "Cuts through the cube: measured, predicted and residual.", "Ctrl+3", "maps"),
     PanelInfo("compare", "Compare", "Against another method, GSF, capture or tool.", "Ctrl+4", "maps"),
     PanelInfo("regions", "Regions", "Statistics over drawn regions.", "Ctrl+5", "explanation"),
-    PanelInfo("timeline", "Timeline", "Play a sequence, and see its ghosts in each frame.", "Ctrl+6"),
+    PanelInfo("timeline", "Timeline", "Play a sequence, see its tracks, and find its worst frames.", "Ctrl+6"),
     PanelInfo("notes", "Notes", "Notes that are saved with the workspace.", "Ctrl+7", "explanation"),
+    PanelInfo("objects", "Objects", "Phantoms, sources, obstacles and the corridor.", "Ctrl+8", "explanation"),
 )
 PANELS = {panel.name: panel for panel in _ALL}
 DEFAULT_PANELS = ("parameters", "maps", "cloud", "histogram", "explanation")

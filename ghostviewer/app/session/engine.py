@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from ghostviewer.app.session.shown import Compared, LoadedFrame, Shown, load_frame
-from ghostviewer.core.analysis.twin import require_covered_twin
+from ghostviewer.app.session.shown import LoadedFrame, Shown, load_frame
 from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.result import Result
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.model.settings import Settings
-from ghostviewer.io.errors import about
+from ghostviewer.workflows.session.comparing import Compared, compared_side
 from ghostviewer.workflows.session.documents import Document, OpenGsf, Reference
 
 if TYPE_CHECKING:
@@ -116,21 +115,12 @@ class Engine:
     def _compare(
         self, request: Request, reference: Reference, frame: LoadedFrame, ours: Result, on_stage: OnStage
     ) -> Compared:
-        capture = request.document.capture
-        if reference.firmware and capture.read_firmware_range_m:
-            return Compared(reference, capture.read_firmware_range_m(frame.index))
-        if reference.range_path:
-            return Compared(reference, self._read_ranges(reference, capture.sensor.shape[:2], frame.index))
-        if reference.twin:
-            capture = reference.twin.capture
-            frame = self._twin_frames.load(capture, min(frame.index, len(capture) - 1))
-        gsf, settings = reference.gsf or request.gsf, reference.settings or request.settings
-        if reference.method:
-            settings = settings.changed(method=reference.method)
-        if reference.twin:  # The truth must not change with the method that it judges.
-            settings = Settings(min_range_m=settings.min_range_m, max_range_m=settings.max_range_m)
-        result = self._other.correct(capture, frame, gsf, settings, on_stage)
-        if reference.twin:
-            with about(f"{reference.title} is no covered twin"):
-                require_covered_twin(result, ours)
-        return Compared(reference, result.range_m, result)
+        own = request.document.capture
+
+        def correct(capture: Capture, index: int, gsf: OpenGsf | None, settings: Settings) -> Result:
+            theirs = frame if capture is own else self._twin_frames.load(capture, index)
+            return self._other.correct(capture, theirs, gsf, settings, on_stage)
+
+        return compared_side(
+            reference, ours, own, frame.index, request.gsf, correct=correct, read_range_m=self._read_ranges
+        )

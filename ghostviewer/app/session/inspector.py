@@ -6,7 +6,9 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer
 
 from ghostviewer.app.session.cell import Cell
+from ghostviewer.app.session.follower import Follower
 from ghostviewer.app.session.jobs import Job
+from ghostviewer.app.session.sequence import SequenceSurvey
 from ghostviewer.app.session.state import AppState
 from ghostviewer.core.explain.pixel import EchoExplanation, PixelExplanation, explain_pixel, percent
 from ghostviewer.core.explain.sources import REFLECTOR, GlareSource, SourceEffect, find_sources, rank_sources, source_at
@@ -58,6 +60,8 @@ class Inspector(QObject):
         self.finding: Cell[Finding | None] = Cell(None, self)
         self.ranking: Cell[Ranking | None] = Cell(None, self)
         self.ranking_wanted = Cell(False, self)
+        self.survey = SequenceSurvey(state, self)
+        self.follower = Follower(state, self.survey, self)
         self._rank_timer = QTimer(self, singleShot=True, interval=_RANK_AFTER_MS)
         self._rank_timer.timeout.connect(self._rank)
         state.selected.changed.connect(self._explain)

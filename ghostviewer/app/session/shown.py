@@ -12,7 +12,8 @@ from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.result import Result
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.io.inputs.options import ImportOptions
-from ghostviewer.workflows.session.documents import Document, OpenGsf, Reference, read_document, read_gsf
+from ghostviewer.workflows.session.comparing import Compared
+from ghostviewer.workflows.session.documents import Document, OpenGsf, read_document, read_gsf
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,16 +23,6 @@ class LoadedFrame:
     total_counts: Floats
     """(rows, cols)"""
     truth: Truth | None
-
-
-@dataclass(frozen=True, eq=False)
-class Compared:
-    """A reference's side of one frame."""
-
-    reference: Reference
-    range_m: Floats | None
-    result: Result | None = None
-    problem: str = ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,10 @@ from ghostviewer.app.session.engine import Request
 from ghostviewer.app.session.jobs import JobQueue
 from ghostviewer.app.session.preview import Preview
 from ghostviewer.app.session.shown import LoadedFrame, Shown, load_frame
+from ghostviewer.core.analysis.objects import Corridor, CorridorCheck
 from ghostviewer.core.analysis.regions import Region
+from ghostviewer.core.analysis.summary import USUAL_QUANTITY
+from ghostviewer.core.model.arrays import Mask
 from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.result import Result
@@ -30,6 +33,7 @@ from ghostviewer.workflows.session.view_state import (
     CompareMode,
     HistogramStyle,
     Pixel,
+    Point,
     Viewport,
 )
 
@@ -56,6 +60,15 @@ class AppState(QObject):
         self.pins: Cell[tuple[Pixel, ...]] = Cell((), self)
         self.regions: Cell[tuple[Region, ...]] = Cell((), self)
         self.notes = Cell("", self)
+        self.ruler: Cell[tuple[Point, ...]] = Cell((), self)
+        self.selected_track: Cell[int | None] = Cell(None, self)
+        self.selected_echoes: Cell[Mask | None] = Cell(None, self)
+        """(rows, cols, echoes) of the selected track. In play it may be a frame behind the result on show."""
+        self.corridor: Cell[Corridor | None] = Cell(None, self)
+        self.corridor_check: Cell[CorridorCheck | None] = Cell(None, self)
+        """Likewise."""
+        self.ranked_by = Cell(USUAL_QUANTITY, self)
+        self.playing = Cell(False, self)
         self.saved_work: dict[str, object] = {}
         """`work` as it was last saved or opened."""
         self.when_free_to_leave: Callable[[Document | None, Callable[[], object]], object] = lambda _, go_on: go_on()
@@ -82,7 +95,17 @@ class AppState(QObject):
         """For slower questions about the result on show."""
         self.survey = JobQueue("survey", self)
         """For going through a whole sequence."""
-        self.queues = self.preview.queue, self.jobs, self.loading, self.lookups, self.analysis, self.survey
+        self.diffing = JobQueue("diffing", self)
+        """For going through two of them."""
+        self.queues = (
+            self.preview.queue,
+            self.jobs,
+            self.loading,
+            self.lookups,
+            self.analysis,
+            self.survey,
+            self.diffing,
+        )
 
         self._undo: list[Settings] = []
         self._redo: list[Settings] = []
@@ -142,9 +165,17 @@ class AppState(QObject):
         self.preview.engine.frames.hold(capture, frame)
         with self.one_change():
             self.stale.set(True)
-            for cell in (self.hovered, self.selected, self.reference, self.camera):
+            for cell in (
+                self.hovered,
+                self.selected,
+                self.selected_track,
+                self.corridor_check,
+                self.reference,
+                self.camera,
+            ):
                 cell.set(None)
             self.tool.set("select")
+            self.ruler.set(())
             kept = self._carried_over(document)
             self.saved_work = {name: part for name, part in self.saved_work.items() if name in kept}
             if "notes" not in kept:

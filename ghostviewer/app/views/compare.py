@@ -6,19 +6,21 @@ from PySide6.QtCore import Qt
 from ghostviewer.app.panels.linked_map import MapLink, TitledMap
 from ghostviewer.app.panels.panel import Panel
 from ghostviewer.app.session.inspector import Inspector
-from ghostviewer.app.session.shown import Compared, Shown
+from ghostviewer.app.session.shown import Shown
 from ghostviewer.app.session.state import AppState
 from ghostviewer.app.widgets.basic import STRETCH, Choice, Table, column, label, menu_button, row
+from ghostviewer.app.widgets.change_table import ChangeTable
 from ghostviewer.app.widgets.reference_menu import fill_reference_menu
-from ghostviewer.core.analysis.comparison import Comparison, compare, truth_from_twin
+from ghostviewer.core.analysis.comparison import Comparison
 from ghostviewer.core.analysis.metrics import WRONG_M, Score
 from ghostviewer.core.analysis.obstacles import ObstacleScore
 from ghostviewer.core.analysis.regions import ignored_pixels
-from ghostviewer.core.analysis.score_figures import OBSTACLE_FIGURES, RANGE_MAP_CAVEAT
+from ghostviewer.core.analysis.score_figures import OBSTACLE_FIGURES
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.result import Result
 from ghostviewer.display.layers import Category
 from ghostviewer.display.picture import MapChoice, Picture, paint, picture_of, picture_of_values, plain_layer
+from ghostviewer.workflows.session.comparing import Compared, judged
 
 _MODES = {"side": "Side by side", "wipe": "Wipe", "difference": "Difference"}
 _DIFFERENCE = plain_layer("This result less the other", "m", "coolwarm", "diverging")
@@ -49,13 +51,21 @@ class ComparePanel(Panel):
             table.setSelectionMode(Table.SelectionMode.NoSelection)
             table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.comparison: Comparison | None = None
+        self.change = ChangeTable(state)
         layout = column(
-            row(self.other_map, self.map), self.summary, self.obstacles, self.table, margins=(10, 0, 6, 6), spacing=4
+            row(self.other_map, self.map),
+            self.change,
+            self.summary,
+            self.obstacles,
+            self.table,
+            margins=(10, 0, 6, 6),
+            spacing=4,
         )
         layout.setStretch(0, 1)
         self.setLayout(layout)
         self._link = MapLink(self, [self.other_map, self.map])
         self.follow(self._draw, state.shown, state.compare_mode, state.regions)
+        self.follow(self.change.refresh, state.shown, state.reference, state.regions)
 
     def _draw(self) -> None:
         shown, mode = self.state.shown.value, self.state.compare_mode.value
@@ -82,26 +92,22 @@ class ComparePanel(Panel):
         self._draw_metrics(shown, result, compared, compared.range_m)
 
     def _draw_nothing(self, message: str) -> None:
-        self.comparison = None
         self.map.show_picture(None, message)
-        for widget in (self.other_map, self.summary, self.obstacles, self.table):
+        self.other_map.hide()
+        self._hide_metrics()
+
+    def _hide_metrics(self) -> None:
+        self.comparison = None
+        for widget in (self.summary, self.obstacles, self.table):
             widget.hide()
 
     def _draw_metrics(self, shown: Shown, result: Result, compared: Compared, other_m: Floats) -> None:
-        truth, title, basis = shown.frame.truth, compared.reference.title, "the truth"
-        theirs = compared.result or other_m
-        if compared.reference.twin and compared.result:
-            truth, basis = truth_from_twin(compared.result), "the twin"
-            theirs, title = result.measured_range_m, "Uncorrected"
-        ignored = ignored_pixels(self.state.regions.value, *other_m.shape)
-        found = self.comparison = compare(result, theirs, truth=truth, ignored=ignored)
-        judge = f"Judged by {basis}." if truth else "With no truth, these go by this result's own verdicts."
-        if found.obstacles and not found.obstacles[1].by_echo:
-            judge += f" {RANGE_MAP_CAVEAT}"
-        self.summary.setText(
-            f"Against “{title}”: {found.ghosts_removed:,} ghosts removed, {found.real_lost:,} real points lost, "
-            f"{found.real_gained:,} gained. {judge}"
-        )
+        if compared.reference.earlier:  # Its pixels saw another moment, so only figures of the whole compare.
+            return self._hide_metrics()
+        verdict = judged(result, compared, shown.frame.truth, ignored_pixels(self.state.regions.value, *other_m.shape))
+        found, title = verdict.comparison, verdict.title
+        self.comparison = found
+        self.summary.setText(verdict.sentence)
         sides = zip((title, _OURS), found.points, found.scores or (None, None), strict=True)
         self.table.fill([[name, f"{points:,}", *_score_cells(score)] for name, points, score in sides])
         self.table.fit_height()

@@ -9,9 +9,10 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QPushButton, QWidget
 
 from ghostviewer.app.session.folders import preferences
 from ghostviewer.io.inputs.format_table import CAPTURE_EXTENSIONS
-from ghostviewer.workflows.session.view_state import WORKSPACE_EXTENSION
+from ghostviewer.workflows.session.view_state import CASE_EXTENSION, WORKSPACE_EXTENSION
 
 GSF_FILES = "GSF files (*.gsf.h5);;HDF5 files (*.h5);;All files (*)"
+SESSION_FILES = f"Workspaces and cases (*{WORKSPACE_EXTENSION} *{CASE_EXTENSION})"
 WORKSPACE_FILES = f"Workspaces (*{WORKSPACE_EXTENSION})"
 
 

@@ -10,7 +10,14 @@ from ghostviewer.app.session.state import AppState
 from ghostviewer.app.widgets.choosing import GSF_FILES, ask_file, capture_filter
 from ghostviewer.app.widgets.menus import add_submenu
 from ghostviewer.core.model.settings import METHOD_NAMES
-from ghostviewer.workflows.session.documents import Document, Reference, read_gsf, read_range_reference, read_twin
+from ghostviewer.workflows.session.documents import (
+    Document,
+    Reference,
+    read_earlier,
+    read_gsf,
+    read_range_reference,
+    read_twin,
+)
 
 
 def fill_reference_menu(menu: QMenu, state: AppState, parent: QWidget) -> None:
@@ -37,6 +44,9 @@ def fill_reference_menu(menu: QMenu, state: AppState, parent: QWidget) -> None:
     menu.addAction("Another GSF…", partial(from_file, "Compare with a GSF", GSF_FILES, _other_gsf))
     twin = menu.addAction("A covered twin…", partial(from_file, "Compare with a twin", capture_filter(), read_twin))
     twin.setToolTip("The same scene with its reflectors covered. It serves as the truth.")
+    earlier = partial(from_file, "Compare with an earlier capture", capture_filter(), read_earlier)
+    tip = "Did it help? A like scene from before a change of optics or firmware. The open capture is the one after."
+    menu.addAction("Another capture…", earlier).setToolTip(tip)
     kinds = "Range maps (*.npy *.npz *.png *.tif *.tiff *.csv *.txt *.h5 *.mat);;All files (*)"
     other = menu.addAction("A range map…", partial(from_file, "Compare with a range map", kinds, read_range_reference))
     other.setToolTip("From another tool, in metres along the ray.")

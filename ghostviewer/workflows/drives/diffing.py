@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ghostviewer.core.analysis.change import USUAL_TOLERANCE, Change, levels_of, mean_and_noise, measures_of
+from ghostviewer.core.analysis.regions import ignored_pixels
 from ghostviewer.core.model.arrays import Mask
 from ghostviewer.core.model.capture import Capture, EchoList, Frame, pixel_trials_of, with_pixel_trials
 from ghostviewer.core.model.errors import InputError
@@ -15,6 +16,7 @@ from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.io.description import require_timing
 from ghostviewer.io.errors import about
 from ghostviewer.workflows.drives.following import chosen_frames, results_of
+from ghostviewer.workflows.session.workspace import Workspace
 
 _ENOUGH_FRAMES = 6
 """With fewer, the steps between frames say too little of the noise."""
@@ -97,6 +99,19 @@ def diff_recordings(
     if unsure := [measure.name for measure in measures if measure.is_unsure]:
         cautions.append(f"the noise is too large to confirm the change in {' and '.join(unsure)}; record more frames")
     return Change(measures, tuple(cautions))
+
+
+def diff_workspace(workspace: Workspace, on_progress: Callable[[int, int, str], object] | None = None) -> Change | None:
+    """From the earlier capture that it is compared with, if there is one, to its own."""
+    reference, document, gsf = workspace.reference, workspace.document, workspace.gsf
+    if reference is None or reference.earlier is None:
+        return None
+    before, after = (
+        Recording(each.capture, its_gsf.gsf if its_gsf else None, each.title)
+        for each, its_gsf in ((reference.earlier, reference.gsf_beside(gsf)), (document, gsf))
+    )
+    within = ~ignored_pixels(workspace.view.regions, *document.capture.sensor.shape[:2])
+    return diff_recordings(before, after, workspace.settings, within=within, on_progress=on_progress)
 
 
 def _redrawn(frame: Frame, count_limit: int | None, random: np.random.Generator) -> Frame:

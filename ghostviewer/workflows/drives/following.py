@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from ghostviewer.core.analysis.objects import Corridor, Kind, Track, Tracker, check_corridor, find_objects
+from ghostviewer.core.analysis.objects import Corridor, Track, Tracker, check_corridor, find_objects
 from ghostviewer.core.analysis.summary import corridor_figures, frame_figures
 from ghostviewer.core.model.capture import Capture, Frame
 from ghostviewer.core.model.errors import InputError
@@ -74,9 +74,3 @@ def object_rows(tracks: Iterable[Track]) -> Iterator[Sequence[object]]:
         x, y, z, *sizes = (round(each, 4) for each in (*seen.centre_m, seen.width_m, seen.height_m, seen.range_m))
         what = frame, track.number, track.kind.value, seen.pixels
         yield *what, x, y, z, track.source_track or "", *sizes, seen.row, seen.col, seen.beyond
-
-
-def by_importance(tracks: Iterable[Track]) -> list[Track]:
-    """Phantoms first, and within each kind those that cover the most pixels over all their frames."""
-    kinds = Kind.PHANTOM, Kind.SOURCE, Kind.BLIND, Kind.OBSTACLE
-    return sorted(tracks, key=lambda track: (kinds.index(track.kind), -track.pixel_frames))

@@ -1,15 +1,18 @@
 """A report of one corrected frame, as a single HTML file that needs nothing else."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
 from datetime import UTC, datetime
 
 import numpy as np
 
 from ghostviewer import __version__
+from ghostviewer.core.analysis.change import Change
 from ghostviewer.core.analysis.metrics import score
+from ghostviewer.core.analysis.objects import Corridor
 from ghostviewer.core.analysis.obstacles import score_obstacles
+from ghostviewer.core.analysis.regions import Region, ignored_pixels
 from ghostviewer.core.analysis.score_figures import (
     OBSTACLE_FIGURES,
     RANGE_FIGURES,
@@ -25,14 +28,20 @@ from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.result import Verdict
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.model.settings import SETTING_INFO
+from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.display.picture import MapChoice, picture_of
 from ghostviewer.io.atomic import atomic_write, require_extension
+from ghostviewer.io.description import require_timing
 from ghostviewer.io.errors import PathLike
+from ghostviewer.workflows.drives.diffing import diff_workspace
 from ghostviewer.workflows.presenting.histogram_svg import HISTOGRAM_LEGEND, histogram_svg
 from ghostviewer.workflows.presenting.markup import Html, colour_bar, data_url, image, legend, table, tag
 from ghostviewer.workflows.presenting.report_hiding import counts_table, hiding_section
+from ghostviewer.workflows.presenting.report_proof import comparison_section, objects_section, regions_section
 from ghostviewer.workflows.presenting.story import Story, StoryView
 from ghostviewer.workflows.samples import DATA_FOLDER, ICON
+from ghostviewer.workflows.session.comparing import Compared, compared_side
+from ghostviewer.workflows.session.workspace import Workspace
 
 _MAPS = ("measured_range", "range", "status", "clear", "dimmest_seen", "intensity", "glare", "confidence")
 _CLOUD_SIZE = (1100, 760)
@@ -53,6 +62,37 @@ class Report:
     pins: Sequence[tuple[int, int]] = ()
     """Rows and columns of the pixels to explain; with none, a typical ghost is picked."""
     notes: str = ""
+    regions: Sequence[Region] = ()
+    corridor: Corridor | None = None
+    compared: Compared | None = None
+    change: Change | None = None
+    """From the earlier capture, where that is what is compared."""
+
+
+def report_of(workspace: Workspace, on_progress: Callable[[int, int, str], object] | None = None) -> Report:
+    """Corrects its frame, and carries all that is marked and compared. The selected pixel comes first."""
+    document, view, index, reference = workspace.document, workspace.view, workspace.frame, workspace.reference
+    capture = document.capture
+    gsf, gsf_title = (workspace.gsf.gsf, workspace.gsf.title) if workspace.gsf else (None, "")
+    frame = capture.frame(index)
+    require_timing(capture.sensor)
+    result = Corrector(capture.sensor, gsf, settings=workspace.settings).correct_frame(capture, index, frame=frame)
+    pixels = list(dict.fromkeys((pixel.row, pixel.col) for pixel in (view.selected, *view.pins) if pixel))
+    return Report(
+        Story(result, capture.truth(index)),
+        capture,
+        index,
+        frame,
+        document.title,
+        gsf,
+        gsf_title,
+        pixels,
+        notes=view.notes,
+        regions=view.regions,
+        corridor=view.corridor,
+        compared=reference and compared_side(reference, result, capture, index, workspace.gsf),
+        change=diff_workspace(workspace, on_progress),
+    )
 
 
 def save_report(report: Report, path: PathLike, *, overwrite: bool = False, inputs: Iterable[PathLike] = ()) -> None:
@@ -122,9 +162,14 @@ def _sections(report: Report) -> Iterator[str]:
         yield tag("p.warning", f"Note: {doubt}.")
     if report.notes.strip():
         yield from (tag("h2", "Notes"), *(tag("p", line) for line in report.notes.splitlines()))
+    if report.compared:
+        ignored = ignored_pixels(report.regions, *story.result.status.shape)
+        yield from comparison_section(story.result, report.compared, story.truth, ignored, report.change)
+    yield from regions_section(story.result, report.regions)
+    yield from objects_section(story.result, report.corridor)
     yield from hiding_section(story.result)
     yield from (tag("h2", "Maps"), tag("div.grid.maps", *_maps(story)))
-    yield tag("h2", "Pinned pixels" if report.pins else "One pixel")
+    yield tag("h2", "Chosen pixels" if report.pins else "One pixel")
     yield from (_pixel(report, *pin) for pin in report.pins or [story.telling_pixel])
     yield from (tag("h2", "Metrics"), *_metrics(report))
     settings = tag("div", tag("h2", "Settings"), table(_settings(story)))

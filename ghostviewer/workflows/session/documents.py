@@ -57,7 +57,7 @@ class OpenGsf:
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """What a result is compared with: the same frame corrected otherwise, a covered twin, or another tool's ranges.
+    """What a result is compared with: the same frame corrected otherwise, another capture, or another tool's ranges.
 
     Of `method`, `settings` and `gsf`, any that is None follows the result's.
     """
@@ -69,6 +69,20 @@ class Reference:
     twin: Document | None = None
     range_path: Path | None = None
     firmware: bool = False
+    earlier: Document | None = None
+    """A recording of a like scene, from before a change."""
+    is_temporary: bool = False
+    """Whether `range_path` will go when the capture is closed."""
+
+    @property
+    def document(self) -> Document | None:
+        return self.twin or self.earlier
+
+    def gsf_beside(self, gsf: OpenGsf | None) -> OpenGsf | None:
+        """Its GSF, given the result's. An earlier capture uses its own, unless the user has chosen one."""
+        if self.earlier and (gsf is None or gsf.with_capture):
+            return self.earlier.own_gsf or gsf
+        return self.gsf or gsf
 
     def read_range_m(self, size: tuple[int, int], frame: int) -> Floats:
         assert self.range_path
@@ -101,10 +115,26 @@ def read_gsf(name: Path | str, capture: Capture | None) -> OpenGsf:
     return OpenGsf(gsf, Path(name).name, Path(name).absolute())
 
 
-def read_twin(path: Path, document: Document) -> Reference:
-    """A twin in the capture's own format is read with the capture's import options."""
+def options_beside(path: Path, document: Document) -> ImportOptions:
+    """Another capture in the open one's format is read with the same import options."""
     same_format = document.path is not None and document.path.suffix.lower() == path.suffix.lower()
-    return twin_reference(read_document(path, document.options if same_format else None), document)
+    return document.options if same_format else ImportOptions()
+
+
+def read_twin(path: Path, document: Document) -> Reference:
+    return twin_reference(read_document(path, options_beside(path, document)), document)
+
+
+def read_earlier(path: Path, document: Document) -> Reference:
+    return earlier_reference(read_document(path, options_beside(path, document)), document)
+
+
+def earlier_reference(earlier: Document, document: Document) -> Reference:
+    """Its bins may differ, as they do after a change of firmware."""
+    ours, theirs = document.capture.sensor, earlier.capture.sensor
+    if ours.shape[:2] != theirs.shape[:2] or theirs.missing:
+        earlier = twin_reference(earlier, document).twin or earlier
+    return Reference(earlier.title, earlier=earlier)
 
 
 def twin_reference(twin: Document, document: Document) -> Reference:

@@ -1,5 +1,6 @@
 """Files for what exists only in memory, so that a command or a workspace can name it."""
 
+import shutil
 from collections.abc import Callable
 from functools import partial
 from itertools import count
@@ -12,7 +13,7 @@ from ghostviewer.io.capture_file import save_capture
 from ghostviewer.io.gsf_file import save_gsf
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.sensor_file import save_sensor
-from ghostviewer.workflows.session.documents import Document, OpenGsf
+from ghostviewer.workflows.session.documents import Document, OpenGsf, Reference
 
 _written: WeakKeyDictionary[object, Path] = WeakKeyDictionary()
 
@@ -40,6 +41,12 @@ def stored_gsf(gsf: OpenGsf | None, document: Document, stem: Path) -> Path | st
     # A capture that is stored already cropped no longer fits the file or the recipe of the whole sensor.
     named = "" if document.sensor_edited and document.options.crop else gsf.path or gsf.recipe
     return named or _sidecar(gsf.gsf, stem, ".gsf.h5", partial(save_gsf, gsf.gsf))
+
+
+def stored_ranges(reference: Reference, stem: Path) -> Path:
+    path = reference.range_path
+    assert path
+    return _sidecar(reference, stem, path.suffix, partial(shutil.copyfile, path)) if reference.is_temporary else path
 
 
 def _sidecar(thing: object, stem: Path, extension: str, save: Callable[[Path], object]) -> Path:

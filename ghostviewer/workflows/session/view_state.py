@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 from operator import lt
 from typing import Literal
 
+from ghostviewer.core.analysis.objects import Corridor
 from ghostviewer.core.analysis.regions import Region
+from ghostviewer.core.analysis.summary import QUANTITIES, USUAL_QUANTITY
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.result import Verdict
 from ghostviewer.core.model.sensor import Sensor
@@ -19,7 +21,8 @@ AxisUnit = Literal["m", "ns", "bins"]
 DEFAULT_MAPS = tuple(MapChoice(layer) for layer in ("measured_range", "range", "glare", "confidence"))
 MOST_PINS = 6
 NEIGHBOURHOODS = (1, 3, 5, 9)
-WORKSPACE_EXTENSION = ".gvw"
+WORKSPACE_EXTENSION, CASE_EXTENSION = SESSION_EXTENSIONS = ".gvw", ".gvcase"
+Point = tuple[float, float, float]
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,11 @@ class View:
     pins: tuple[Pixel, ...] = ()
     regions: tuple[Region, ...] = ()
     notes: str = ""
+    ruler: tuple[Point, ...] = ()
+    """Its ends, in the camera's axes."""
+    corridor: Corridor | None = None
+    ranked_by: str = USUAL_QUANTITY
+    selected_track: int | None = None
     layout: str = ""
     """The arrangement of the panels, as the window writes it."""
 
@@ -89,6 +97,9 @@ class View:
             and set(cloud.hidden_verdicts) <= set(Verdict),
             "histogram_style": self.histogram_style.neighbourhood in NEIGHBOURHOODS,
             "regions": all(len(each.corners) not in (1, 2) for each in self.regions),
+            "ruler": len(self.ruler) <= 2,
+            "ranked_by": self.ranked_by in QUANTITIES,
+            "selected_track": self.selected_track is None or self.selected_track > 0,
             "pins": len(self.pins) <= MOST_PINS,
         }
         if wrong := [name for name, fine in allowed.items() if not fine]:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -18,13 +18,14 @@ from ghostviewer.workflows.session.documents import (
     Document,
     OpenGsf,
     Reference,
+    earlier_reference,
     is_recipe,
     read_document,
     read_gsf,
     read_range_reference,
     twin_reference,
 )
-from ghostviewer.workflows.session.sidecars import stored_document, stored_gsf
+from ghostviewer.workflows.session.sidecars import stored_document, stored_gsf, stored_ranges
 from ghostviewer.workflows.session.view_state import View
 
 _FORMAT, _VERSION = "ghostviewer-workspace", 1
@@ -46,7 +47,7 @@ class Workspace:
         """Those that it is read from."""
         other = self.reference or Reference("")
         paths = [self.gsf.path if self.gsf else None, other.gsf.path if other.gsf else None, other.range_path]
-        return [*self.document.files, *(other.twin.files if other.twin else ()), *filter(None, paths)]
+        return [*self.document.files, *(other.document.files if other.document else ()), *filter(None, paths)]
 
 
 class _Model(BaseModel):
@@ -66,6 +67,7 @@ class _StoredReference(_Model):
     twin: _StoredCapture | None = None
     range_map: str | None = None
     firmware: bool = False
+    earlier: _StoredCapture | None = None
 
 
 class _Stored(_Model):
@@ -118,8 +120,9 @@ def save_workspace(workspace: Workspace, path: Path, *, overwrite: bool = False)
                 settings=other.settings,
                 gsf=gsf_entry(other.gsf),
                 twin=capture_entry(other.twin) if other.twin else None,
-                range_map=name_of(other.range_path) if other.range_path else None,
+                range_map=name_of(stored_ranges(other, stem)) if other.range_path else None,
                 firmware=other.firmware,
+                earlier=capture_entry(other.earlier) if other.earlier else None,
             )
         temporary.write_text(stored.model_dump_json(indent=1), encoding="utf-8")
 
@@ -154,10 +157,14 @@ def load_workspace(path: Path) -> Workspace:
         other, reference = stored.reference, None
         if other and other.twin:
             reference = twin_reference(document_of(other.twin), document)
+        elif other and other.earlier:
+            reference = earlier_reference(document_of(other.earlier), document)
         elif other and other.range_map:
             reference = read_range_reference(locate(other.range_map), document)
         elif other:
             reference = Reference(other.title, other.method, other.settings, gsf_of(other.gsf), firmware=other.firmware)
+        if other and reference:
+            reference = replace(reference, title=other.title)
         return Workspace(document, gsf_of(stored.gsf), stored.settings, stored.frame, reference, stored.view)
 
 

@@ -120,7 +120,7 @@ def test_a_sequence_rests_during_the_tour(window):
     tour = presented(window)
     assert not timeline.playing
     wait_until(lambda: window.state.survey.idle)
-    assert np.isnan(timeline.survey.ghosts()).any()
+    assert np.isnan(timeline.survey.values("ghost_points")).any()
     tour.close()
     assert not window.state.survey.idle
 

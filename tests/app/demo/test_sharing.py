@@ -78,7 +78,7 @@ def test_the_report_has_the_pins_and_the_notes(window, tmp_path, pick_file):
 
 def test_a_stale_result_is_not_shared(window):
     window.state.change_settings(method="raw")
-    window.run("share.report")
+    window.run("share.orbit")
     assert "not up to date" in take_error(window)
 
 

@@ -3,7 +3,7 @@
 from ghostviewer.core.analysis.objects.corridor import Corridor, CorridorCheck, check_corridor
 from ghostviewer.core.analysis.objects.finding import FrameObjects, Kind, Sighting, find_objects
 from ghostviewer.core.analysis.objects.ground import Ground, find_ground
-from ghostviewer.core.analysis.objects.tracks import Track, Tracker, cause_in_frame, metres
+from ghostviewer.core.analysis.objects.tracks import Track, Tracker, by_importance, cause_in_frame, metres
 
 __all__ = [
     "Corridor",
@@ -14,6 +14,7 @@ __all__ = [
     "Sighting",
     "Track",
     "Tracker",
+    "by_importance",
     "cause_in_frame",
     "check_corridor",
     "find_ground",

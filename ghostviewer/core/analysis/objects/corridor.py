@@ -8,12 +8,12 @@ import numpy as np
 
 from ghostviewer.core.analysis.objects.ground import CAMERA_UP, Ground, find_ground
 from ghostviewer.core.analysis.objects.grouping import fewest_pixels, groups_of
+from ghostviewer.core.analysis.objects.tracks import metres
 from ghostviewer.core.model.arrays import Floats, Mask
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.result import Result, Status, Verdict, take_echo
 
 LONGEST_M = 10_000.0
-CORRIDOR_FIELDS = ("width_m", "height_m", "length_m", "offset_m")
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,17 @@ class CorridorCheck:
     """(3, 3) unit vectors to its right, up and ahead, in the camera's axes."""
     floor_m: float
     """The height of its floor above the sensor, so negative."""
+
+    @property
+    def sentence(self) -> str:
+        before, after = (
+            f"at {metres(ahead_m)}" if ahead_m < inf else "none" for ahead_m in (self.before_m, self.after_m)
+        )
+        ends = {"obstacle": "", "blind": ", and unseen beyond", "length": ", its whole length"}
+        return (
+            f"Nearest obstacle before correction: {'a phantom ' * self.before_is_phantom}{before}. After: {after}. "
+            f"Known clear for {metres(self.clear_m)}{ends[self.clear_end]}."
+        )
 
     def corners_m(self, ahead_m: float) -> Floats:
         """(4, 3) its cross-section there in the camera's axes: bottom left, bottom right, top right, top left."""

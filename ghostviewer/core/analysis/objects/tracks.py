@@ -55,19 +55,33 @@ class Track:
     def peak(self) -> Sighting:
         return self.sightings[self.peak_frame]
 
-    def line(self, frame: int | None = None) -> str:
+    @property
+    def name(self) -> str:
+        if self.kind == Kind.PHANTOM:
+            return f"phantom of source {self.source_track}"
+        return f"{'blind zone' if self.kind == Kind.BLIND else self.kind} {self.number}"
+
+    def line(self, frame: int | None = None, *, frames: bool = True) -> str:
         """Such as "phantom wall, 3.1 m wide, frames 3 to 28, cast by source 2". The size is at `frame`, or the peak."""
         seen = self.peak if frame is None else self.sightings[frame]
-        name = {Kind.BLIND: "blind zone", Kind.SOURCE: f"source {self.number}"}.get(self.kind, str(self.kind))
-        is_wall = self.kind == Kind.PHANTOM and seen.width_m >= _WALL_M
         first, last = self.first_frame, self.last_frame
         parts = (
-            name + " wall" * is_wall,
+            "phantom" + " wall" * (seen.width_m >= _WALL_M) if self.kind == Kind.PHANTOM else self.name,
             f"beyond the {seen.beyond} edge" if seen.beyond else f"{metres(seen.width_m)} wide",
-            f"frames {first} to {last}" if last > first else f"frame {first}",
+            (f"frames {first} to {last}" if last > first else f"frame {first}") * frames,
             f"cast by source {self.source_track}" if self.source_track else "",
         )
         return ", ".join(filter(None, parts))
+
+
+def by_importance(tracks: Iterable[Track], frame: int | None = None) -> list[Track]:
+    """Phantoms first, and within each kind those that cover the most pixels: in one frame, or over all of theirs."""
+    kinds = Kind.PHANTOM, Kind.SOURCE, Kind.BLIND, Kind.OBSTACLE
+
+    def rank(track: Track) -> tuple[int, int]:
+        return kinds.index(track.kind), -(track.pixel_frames if frame is None else track.sightings[frame].pixels)
+
+    return sorted(tracks, key=rank)
 
 
 def cause_in_frame(tracks: Iterable[Track], frame: int, quantity: str) -> Track | None:
