@@ -4,6 +4,10 @@ from .calibration.sensor.fit import estimate_timing as estimate_timing
 from .calibration.sensor.fit import with_estimates as with_estimates
 from .calibration.spots.fit import gsf_from_spots as gsf_from_spots
 from .core.analysis.metrics import score as score
+from .core.analysis.objects import Corridor as Corridor
+from .core.analysis.objects import Tracker as Tracker
+from .core.analysis.objects import check_corridor as check_corridor
+from .core.analysis.objects import find_objects as find_objects
 from .core.analysis.obstacles import score_obstacles as score_obstacles
 from .core.methods.chain import binomial_confidence as binomial_confidence
 from .core.methods.chain import measured_echoes as measured_echoes
@@ -41,5 +45,10 @@ from .io.sensor_file import load_sensor as load_sensor
 from .io.sensor_file import save_sensor as save_sensor
 from .io.spots_file import load_spots as load_spots
 from .io.spots_file import save_spots as save_spots
+from .workflows.drives.diffing import Recording as Recording
+from .workflows.drives.diffing import diff_recordings as diff_recordings
+from .workflows.drives.following import follow_objects as follow_objects
+from .workflows.session.case import load_case as load_case
+from .workflows.session.case import save_case as save_case
 
 __version__: str

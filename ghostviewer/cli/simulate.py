@@ -30,6 +30,7 @@ from ghostviewer.simulation import (
     simulate_spots,
     simulated_sensor,
 )
+from ghostviewer.simulation.drives import DRIVE_FRAMES, LIT_BEYOND, named_drive, random_drive, simulate_drive
 from ghostviewer.simulation.flaws import parse_flaws
 
 _FWHM_PER_SIGMA = 2.355
@@ -41,20 +42,23 @@ _DEAD_TIMES: dict[str, dict[str, Any]] = {
 }
 _SCENE_OPTIONS = ("frames", "sign_distance", "sunlight", "covered")
 _RIG_OPTIONS = ("size", "sensor", "flash", "dead_time", "count_limit", "optics", "dirt", "laser")
+_DRIVES = ("drive", "random_drive")
 _RANDOM_OPTIONS = ("flawed", "layout")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "what",
-        choices=[*SCENES, "random", "spots", "gsf"],
-        help="a scene; a random scene and sensor, drawn from --seed; flashlight spots; or the optics' true GSF",
+        choices=[*SCENES, *_DRIVES, "random", "spots", "gsf"],
+        help="a scene; a drive; a random drive, or scene, and sensor from --seed; flashlight spots; or the optics' true GSF",
     )
     add_output_arguments(parser, "the .h5 file to write")
     parser.add_argument("--seed", type=int, default=0, help="the same seed gives the same file")
     parser.add_argument("--no-gsf", action="store_true", help="do not put the GSF into the capture")
     scene = parser.add_argument_group("scene")
-    scene.add_argument("--frames", type=int, metavar="N", help="a moving sequence, at 10 frames a second")
+    scene.add_argument(
+        "--frames", type=int, metavar="N", help="a moving sequence, at 10 frames a second; a drive takes 6 s"
+    )
     scene.add_argument("--sign-distance", type=float, metavar="M", help="in metres")
     scene.add_argument("--sunlight", type=float, metavar="X", help="1 is full sun")
     scene.add_argument("--covered", action="store_true", default=None, help="cover the retroreflectors")
@@ -103,9 +107,11 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _refuse_unused_options(args: argparse.Namespace) -> None:
-    unused = (() if args.what in SCENES else _SCENE_OPTIONS) + (
-        _RIG_OPTIONS if args.what == "random" else _RANDOM_OPTIONS
-    )
+    used = {"random": _RANDOM_OPTIONS, "random_drive": ("frames",), "drive": ("frames", "sunlight", *_RIG_OPTIONS)}
+    usual = _RIG_OPTIONS + _SCENE_OPTIONS * (args.what in SCENES)
+    unused = [
+        name for name in (*_SCENE_OPTIONS, *_RIG_OPTIONS, *_RANDOM_OPTIONS) if name not in used.get(args.what, usual)
+    ]
     for name in unused:
         if getattr(args, name) is not None:
             raise InputError(f"--{name.replace('_', '-')} does not apply to `simulate {args.what}`")
@@ -121,15 +127,25 @@ def _capture(args: argparse.Namespace) -> Capture:
         )
         say(f"Drew {case.summary}")
         return replace(case.capture, gsf=None if args.no_gsf else case.gsf)
-    frames = 1 if args.frames is None else args.frames
+    frames = (DRIVE_FRAMES if args.what in _DRIVES else 1) if args.frames is None else args.frames
     if not 1 <= frames <= _MAX_FRAMES:
         raise InputError(f"--frames must be from 1 to {_MAX_FRAMES}, not {frames}")
+    if args.what in _DRIVES:
+        return _drive(args, frames)
     rig, scenes = _rig(args), moving_scene(args.what, frames, sign_m=args.sign_distance, sunlight=args.sunlight)
     timing, sign_m = rig.sensor.timing, args.sign_distance or SCENES[args.what].sign_m
     if (reach_m := float(timing.range_m(np.array(rig.live_bins)))) < sign_m:
         raise InputError(f"this sensor's bins reach {reach_m:.1f} m, but the scene's sign stands at {sign_m:g} m")
     capture = simulate([scene.covered() for scene in scenes] if args.covered else scenes, rig, seed=args.seed)
     return replace(capture, gsf=None if args.no_gsf else rig.gsf)
+
+
+def _drive(args: argparse.Namespace, frames: int) -> Capture:
+    drive, rig = random_drive(args.seed) if args.what == "random_drive" else (named_drive(), _rig(args))
+    drive = drive if args.sunlight is None else replace(drive, sunlight=args.sunlight)
+    flaws = replace(rig.flaws, **{"outside": LIT_BEYOND} | parse_flaws(args.flaw or ()))
+    capture = simulate_drive(drive, replace(rig, flaws=flaws), frames=frames, seed=args.seed)
+    return replace(capture, gsf=None) if args.no_gsf else capture
 
 
 def _rig(args: argparse.Namespace) -> Rig:

@@ -22,6 +22,8 @@ from ghostviewer.simulation.shapes import Point, Rod, Shape, Sheet
 
 DRIVE_S = 6.0
 DRIVE_FRAMES = round(DRIVE_S / FRAME_INTERVAL_S)
+LIT_BEYOND = 0.2
+"""How far a drive's laser lights beyond each edge, over the frame's longer side."""
 _LORRY_SIZE_M = (2.4, 2.6, 7.0)
 _TAPE_M = 0.1
 _LORRY_FIRST_GAP_M = 19.0
@@ -56,6 +58,10 @@ class Drive:
     tape_gain: float = 250.0
     roadside: Mapping[str, props.Shapes] = field(default_factory=dict)
     """Whatever else stands still, by name."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.sunlight <= 10:
+            raise InputError(f"sunlight must be from 0 to 10, where 1 is full sun, not {self.sunlight:g}")
 
     def pose(self, time_s: float) -> Floats:
         """(4, 4) from the camera's axes to a world with those of a level camera on the road at the start."""
@@ -103,6 +109,10 @@ def simulate_drive(
     if frames < 1:
         raise InputError(f"a drive needs at least one frame, not {frames}")
     drive, rig, times_s = drive or named_drive(), rig or drive_rig(), drive_times_s(frames)
+    if (reach_m := float(rig.sensor.timing.range_m(np.array(rig.live_bins)))) < drive.lorry_gap_m:
+        raise InputError(
+            f"this sensor's bins reach {reach_m:.1f} m, but the drive's lorry stays {drive.lorry_gap_m:g} m ahead"
+        )
     seeds = np.random.default_rng(seed).integers(2**62, size=frames)
 
     @lru_cache(1)
@@ -124,7 +134,7 @@ def simulate_drive(
 
 def drive_rig(rows: int = 96, cols: int = 128, bins: int = 200) -> Rig:
     """Its laser lights beyond the frame, so a sign goes on glaring after it has left the view."""
-    return Rig(simulated_sensor(rows, cols, bins), flaws=Flaws(outside=0.2))
+    return Rig(simulated_sensor(rows, cols, bins), flaws=Flaws(outside=LIT_BEYOND))
 
 
 def named_drive() -> Drive:

@@ -73,7 +73,11 @@ def _capture_facts(capture: LoadedCapture) -> Facts:
     else:
         yield "First frame", f"{frame.sum(dtype=np.uint64):,} counts, at most {frame.max():,} in a bin"
     extras = {"truth": capture.read_truth, "the firmware's ranges": capture.read_firmware_range_m}
-    if held := [name for name, value in (extras | {"frame times": capture.frame_times_s}).items() if value is not None]:
+    if held := [
+        name
+        for name, value in (extras | {"frame times": capture.frame_times_s, "poses": capture.poses}).items()
+        if value is not None
+    ]:
         yield "Also holds", ", ".join(held)
     yield "Sensor", ""
     yield from _sensor_facts(describe(sensor))
