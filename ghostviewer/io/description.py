@@ -5,6 +5,7 @@ A description may be partial. A field that it leaves out is unknown, or comes fr
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
 from difflib import get_close_matches
 from functools import cache
@@ -72,8 +73,10 @@ SENSOR_FIELDS = {
 
 SHAPE_FIELDS = ("rows", "cols", "bins")
 LENS_FIELDS = tuple(field.name for field in fields(Lens))
-_EXPONENTS = {"ps": -12, "ns": -9, "us": -6, "µs": -6, "s": 0}
-_WITH_UNIT = re.compile(rf"(-?[\d.]+) ?({'|'.join(_EXPONENTS)})")
+_EXPONENTS = {"ps": -12, "ns": -9, "us": -6, "µs": -6, "\u03bcs": -6, "s": 0}
+_WITH_UNIT = re.compile(rf"([-+]?[\d.]+)(?:[eE]([-+]?\d{{1,3}}))?\s?({'|'.join(_EXPONENTS)})")
+_DECIMAL_COMMA = re.compile(r"(?![-+]?[1-9]\d{0,2},\d{3}(?!\d))[-+]?\d+,\d+[^,.]*")
+"""But for one such as 1,000, which may mark thousands."""
 _LONGEST_TIME_S = 1e-3
 
 
@@ -99,8 +102,11 @@ def parse_field(name: str, value: Any) -> Any:
 
 def typed_value(name: str, value: Any) -> Any:
     kind = SENSOR_FIELDS[name].kind
-    if SENSOR_FIELDS[name].unit == "s" and isinstance(value, str) and (match := _WITH_UNIT.fullmatch(value.strip())):
-        value = f"{match[1]}e{_EXPONENTS[match[2]]}"
+    if kind is float and isinstance(value, str):
+        text = value.strip().replace(",", "." if _DECIMAL_COMMA.fullmatch(value.strip()) else ",")
+        match = _WITH_UNIT.fullmatch(text) if SENSOR_FIELDS[name].unit == "s" else None
+        with suppress(ValueError):
+            return float(f"{match[1]}e{int(match[2] or 0) + _EXPONENTS[match[3]]}" if match else text)
     try:
         if kind is str:
             return str(value)

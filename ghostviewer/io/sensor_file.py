@@ -25,6 +25,7 @@ from ghostviewer.io.description import (
 from ghostviewer.io.errors import PathLike, about, file_error, reading
 from ghostviewer.io.inputs.format_table import read_contents
 from ghostviewer.io.pulse_file import load_pulse
+from ghostviewer.io.text import read_text
 
 _FORMAT, _VERSION = "ghostviewer-sensor", 1
 
@@ -80,7 +81,7 @@ def _pixel_maps(values: dict[str, Any], preset: Description) -> Description:
 
 def _toml_values(path: Path) -> dict[str, Any]:
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        values = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"it is not valid TOML: {error}") from None
     for table in ("sensor", "lens"):

@@ -78,7 +78,10 @@ def test_from_a_dump_to_the_cause_of_a_ghost(empty_window, pick_file, tmp_path):
     pick_file(tmp_path / "bug.gvw")
     press(window, "Ctrl+S")
     press(window, "Ctrl+Shift+C")
-    assert main([*shlex.split(QApplication.clipboard().text().splitlines()[0])[1:], "-o", str(tmp_path / "again.npz")]) == 0
+    assert (
+        main([*shlex.split(QApplication.clipboard().text().splitlines()[0])[1:], "-o", str(tmp_path / "again.npz")])
+        == 0
+    )
     with np.load(tmp_path / "again.npz") as again:
         np.testing.assert_array_equal(again["range_m"][0], range_m)
     window.run("gsf.close")

@@ -39,7 +39,9 @@ def light_by_part(drive, rig, time_s):
 def owners(result, members, cubes):
     """For each of these echoes, the name of the cube that has the most light in its window."""
     row, col, _ = np.unravel_index(members, result.echo_verdict.shape)
-    bins = (result.echo_window_start.take(members)[:, None] + np.arange(result.window_bins)).clip(0, result.timing.bins - 1)
+    bins = (result.echo_window_start.take(members)[:, None] + np.arange(result.window_bins)).clip(
+        0, result.timing.bins - 1
+    )
     light = [cube[row[:, None], col[:, None], bins].sum(1) for cube in cubes.values()]
     return Counter(np.array(list(cubes))[np.argmax(light, axis=0)].tolist())
 
@@ -57,16 +59,23 @@ def score_drive(seed, frames=FRAMES, *, poses=True):
         face_m = np.array(drive.parts(time_s)["sign"][0].bounds[0]) * [1, -1, 1] + [0, drive.eye_height_m, 0]
         points_m = capture.sensor.rays * truth.range_m[..., None]
         on_sign = (truth.label == Label.RETROREFLECTOR) & (np.linalg.norm(points_m - face_m, axis=-1) < 0.7)
-        for seen, kind, pixels in ((signs, Kind.SOURCE, on_sign), (children, Kind.OBSTACLE, truth.label == Label.WEAK_OBJECT)):
+        for seen, kind, pixels in (
+            (signs, Kind.SOURCE, on_sign),
+            (children, Kind.OBSTACLE, truth.label == Label.WEAK_OBJECT),
+        ):
             there = pixels[..., None] & (abs(result.echo_range_m - truth.range_m[..., None]) < 0.5)
-            held = {track.number: (objects.mask(at) & there).sum() for at, track in enumerate(tracks) if track.kind == kind}
+            held = {
+                track.number: (objects.mask(at) & there).sum() for at, track in enumerate(tracks) if track.kind == kind
+            }
             if held and max(held.values()):
                 seen.append(max(held, key=held.get))
             elif pixels.sum() >= 3:
                 seen.append(None)
         if index % _ASKED_EVERY == seed % _ASKED_EVERY:
             lights = light_by_part(drive, rig, time_s)
-            direct, glare = ({name: getattr(each, part) for name, each in lights.items()} for part in ("direct", "glare"))
+            direct, glare = (
+                {name: getattr(each, part) for name, each in lights.items()} for part in ("direct", "glare")
+            )
             for track, seen, members in zip(tracks, objects.sightings, objects.members, strict=True):
                 if seen.kind == Kind.SOURCE and seen.pixels:
                     part_of[track.number] = owners(result, members, direct).most_common(1)[0][0]

@@ -1,6 +1,8 @@
 """Each stage of the published method against its equation, and the stages against the whole."""
 
+import tracemalloc
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,7 +10,9 @@ from scipy import stats
 
 import ghostviewer as gv
 from ghostviewer.core.model.pileup import detected_share, linear_rate
+from ghostviewer.core.model.sensor import Timing
 from ghostviewer.core.model.settings import PRESETS
+from ghostviewer.core.pipeline.pileup_table import PileupTable
 from ghostviewer.simulation import Optics, Rig, named_scene, simulate, simulated_sensor
 from tests.core import literal
 
@@ -109,3 +113,27 @@ def test_the_papers_preset_holds_the_papers_values():
         gv.Corrector(rig.sensor, rig.gsf, method="published", settings=s).correct(frame) for s in (paper, None)
     )
     assert wide.echo_glare.sum() > 1.3 * usual.echo_glare.sum()
+
+
+def test_glare_is_expected_only_of_the_spads_that_an_earlier_echo_left_armed(plain_sensor):
+    sensor, gsf = replace(plain_sensor(1, 2), dead_time_s=1e-6), gv.parametric_gsf(1, 2, outscatter=0.05)
+    pulse_at = partial(sensor.pulse.binned, bins=sensor.bins, bin_width_s=sensor.bin_width_s)
+    glare = gsf.spread_from(0, 0)[0, 1]
+    # The surface is as bright as the glare on it, and an echo in front takes 78 % of the SPADs.
+    rate = np.array([[pulse_at(50.5), 1.5 * pulse_at(20.5) + 2 * glare * pulse_at(50.5)]])
+    cube = gv.detected_share(rate, sensor.timing) * sensor.trials
+    result = gv.Corrector(sensor, gsf, method="published").correct(cube)
+    assert result.echo_verdict[0, 1, :2].tolist() == [gv.Verdict.REAL, gv.Verdict.REAL]
+
+
+def test_a_dead_time_of_thousands_of_bins_needs_no_more_memory_than_a_short_one():
+    def peak_bytes(dead_time_s):
+        timing = Timing(16_384, 8e-12, 0.0, dead_time_s, 10**6, gv.gaussian_pulse(32e-12))
+        tracemalloc.start()
+        try:
+            PileupTable(timing)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak_bytes(75e-9) < 1.2 * peak_bytes(0.1e-9)

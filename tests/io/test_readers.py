@@ -210,7 +210,8 @@ def test_a_folder_of_dumps_is_a_sequence_in_natural_order_with_its_offsets(tmp_p
     assert [capture.frame(i).max() for i in range(len(capture))] == [1, 2, 10]
     assert np.argwhere(capture.sensor.bad_pixels).tolist() == [[1, 3]]
     assert capture.sensor.range_offset_m[0, 0] == 0.25
-    assert capture.sensor.time_zero_s == pytest.approx(17 * 750e-12)
+    assert capture.sensor.time_zero_s == pytest.approx(17.5 * 750e-12, abs=1e-15)
+    assert capture.frame_times_s.tolist() == [1700.0] * 3
     assert capture.sensor.provenance_of("time_zero_s") == "assumed"
     assert capture.sensor.missing == ("dead_time_s", "trials", "pulse")
 

@@ -40,7 +40,7 @@ class _Line:
     def texts_by_field(self, text: str) -> dict[str, str]:
         if SENSOR_FIELDS[self.fields[0]].kind is int and _IN_THOUSANDS.fullmatch(text):
             text = re.sub(r"\D", "", text)
-        # In a pulse's "2,5" the comma may be a decimal one, so it parts nothing and the number is refused.
+        # In a pulse's "2,5" the comma is a decimal one, as in the other times.
         parted = text.replace(", " if self.key == "pulse" else ",", " ")
         words = parted.split() if len(self.fields) > 1 else [text]
         words = [word + self.unit if self.unit in _SECONDS and re.search(r"[\d.]$", word) else word for word in words]

@@ -45,6 +45,9 @@ def start_qt(*, headless: bool) -> "QApplication":
             print(f"ghostviewer: a window cannot be opened on {where}; {_WITHOUT_WINDOW}.", file=sys.stderr, flush=True)
             os._exit(1)
 
+    if platform == "offscreen" and sys.platform == "win32":
+        # There this platform knows no fonts, and would draw every letter as a box.
+        os.environ.setdefault("QT_QPA_FONTDIR", str(Path(os.environ.get("SYSTEMROOT", "C:/Windows"), "Fonts")))
     qInstallMessageHandler(note)
     app = QApplication(["ghostviewer", *(["-platform", platform] if headless else [])])
     qInstallMessageHandler(lambda _, __, text: logging.getLogger(__name__).info("Qt: %s", text))

@@ -35,7 +35,8 @@ def find(job: FrameJob) -> Findings:
         inputs = (operator, template, job.shape, flux, flux, time_bins, moments.reach)
         glare = job.stages.run("Predicting glare", 0.6, operator, lambda: echo_glare(*inputs))
     verdict, confidence = np.zeros(flux.shape, np.uint8), np.zeros_like(flux)
-    limits = float(timing.trials), settings.pileup, settings.confidence_threshold
+    dead_bins = timing.dead_bins if settings.pileup else 0.0
+    limits = float(timing.trials), float(dead_bins), settings.pileup, settings.confidence_threshold
     in_parallel(_select, len(flux), moments, time_bins, glare, job.gate(), *limits, verdict, confidence)
     return Findings(
         timing,
@@ -83,6 +84,7 @@ def _select(
     glare: Floats,
     gate: Gate,
     trials: float,
+    dead_bins: float,
     pileup: bool,
     threshold: float,
     verdict: Integers,
@@ -95,7 +97,11 @@ def _select(
             counts = moments.counts[pixel, slot] + background
             if moments.counts[pixel, slot] <= 0:
                 break
-            chance = (-math.expm1(-glare[pixel, slot]) if pileup else glare[pixel, slot]) + background / trials
+            armed = 1.0
+            for earlier in range(slot):
+                if moments.time_bins[pixel, slot] - moments.time_bins[pixel, earlier] < dead_bins:
+                    armed = max(armed - moments.counts[pixel, earlier] / trials, 0.0)
+            chance = armed * (-math.expm1(-glare[pixel, slot]) if pileup else glare[pixel, slot]) + background / trials
             # Reported in sigma, like the other methods' confidence: C = sigma^2 / 2.
             confidence[pixel, slot] = math.sqrt(2 * surprise(counts, trials, chance))
             if not in_gate(gate, pixel, time_bins[pixel, slot]):

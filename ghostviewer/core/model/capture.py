@@ -107,6 +107,12 @@ class Capture:
     def __len__(self) -> int:
         return self.frame_count
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Frames that are read from a file stay there, so the other process must see it at the same path."""
+        from ghostviewer.core.model.pickling import reduced_with_closures
+
+        return reduced_with_closures(self, Capture)
+
     def frame(self, index: int) -> Frame:
         return self.read_frame(self._position(index))
 

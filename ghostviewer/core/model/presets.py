@@ -57,7 +57,7 @@ def _ads6311() -> dict[str, Any]:
         "rows": 192,
         "cols": 256,
         "bins": 672,
-        "time_zero_bins": 17.0,
+        "time_zero_bins": 17.5,  # The middle of the bin that has index 17.
         "rows_per_group": 6,
         "fx": 118.65,
         "fy": 118.80,

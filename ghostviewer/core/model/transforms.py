@@ -154,7 +154,8 @@ def sum_frames(capture: AnyCapture, count: int) -> AnyCapture:
                 raise InputError(f"the sum of {count} frames passes {2**32 - 1} counts in a bin; sum fewer")
         if all(each is None for each in trials):
             return total
-        return with_pixel_trials(total, sum(np.int64(sensor.trials if each is None else each) for each in trials))
+        everywhere = np.full(sensor.shape[:2], sensor.trials or 0)
+        return with_pixel_trials(total, np.sum([everywhere if each is None else each for each in trials], 0))
 
     return replace(
         _resampled(capture, np.arange(runs * count).reshape(runs, count)),

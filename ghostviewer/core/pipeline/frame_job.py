@@ -45,6 +45,10 @@ class Setup:
                 f"{self.timing.pulse.width_s / self.sensor.timing.bin_width_s:.1f} bins wide in"
             )
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The tables are made again where they are needed."""
+        return Setup, (self.sensor, self.gsf)
+
     def table(self, name: str, settings: Hashable, make: Callable[[], Table]) -> Table:
         with self._lock:
             if name not in self._tables or self._tables[name][0] != settings:

@@ -18,6 +18,8 @@ _BACKGROUND = np.r_[0, np.geomspace(1e-4, 0.05, 11)]
 _PHASES = 8
 _VARIANCE_FROM_FLUX = 2.0
 """Photons a trial below which the variance hardly moves, so the count must give the flux."""
+_SATURATED_SHARE = 0.99
+"""Of the trials. Past it a count no longer tells the flux, and the least that it could be is taken."""
 
 
 class PileupCurves(NamedTuple):
@@ -69,7 +71,10 @@ class PileupTable:
         """Each echo's flux in photons a trial and its true time. Those under `threshold` count as free of pile-up."""
         flux, time_bins = np.zeros((2, *moments.counts.shape), np.float32)
         rows, trials = self._rows(moments.background), float(self.timing.trials)
-        in_parallel(_undo, len(flux), moments, self._curves, rows, trials, float(threshold), flux, time_bins)
+        has_widths = bool(moments.variance_bins2.any())  # A sensor's own list of echoes may not.
+        in_parallel(
+            _undo, len(flux), moments, self._curves, rows, trials, float(threshold), has_widths, flux, time_bins
+        )
         return flux, time_bins
 
     def _rows(self, background_counts: Floats) -> Integers:
@@ -104,6 +109,7 @@ def _undo(
     rows: Integers,
     trials: float,
     threshold: float,
+    has_widths: bool,
     flux: Floats,
     time_bins: Floats,
 ) -> None:
@@ -118,7 +124,9 @@ def _undo(
             flux[pixel, slot] = counts * curves.flux[row, 0] / curves.counts[row, 0]
             if counts > max(threshold, curves.counts[row, 0]):
                 position = _position(curves.counts, row, 0, counts, 1.0)
-                if position > bright:
+                if not has_widths:
+                    position = _position(curves.counts, row, 0, min(counts, _SATURATED_SHARE), 1.0)
+                elif position > bright:
                     position = _position(curves.variance_bins2, row, bright, moments.variance_bins2[pixel, slot], -1.0)
                 flux[pixel, slot] = _value(curves.flux, row, position)
             time_bins[pixel, slot] = moments.time_bins[pixel, slot] + _value(curves.shift_bins, row, position)

@@ -23,8 +23,9 @@ from ghostviewer.io.description import (
 )
 from ghostviewer.io.errors import ChoiceNeeded, NotACapture, PathLike, about, reading
 from ghostviewer.io.inputs.checks import as_counts, require_frame_fits, require_numbers, shape_text
-from ghostviewer.io.inputs.echo_lists import echo_capture, echo_columns, photon_capture
+from ghostviewer.io.inputs.echo_lists import WITHOUT_WIDTHS, echo_arrays, echo_capture, photon_capture
 from ghostviewer.io.inputs.format_table import capture_files, read_contents
+from ghostviewer.io.inputs.formats import ads6311
 from ghostviewer.io.inputs.images import load_image, only_array
 from ghostviewer.io.inputs.layout import choose_array, choose_layout, named
 from ghostviewer.io.inputs.options import ImportOptions
@@ -108,7 +109,7 @@ def assemble(
     with about(files[0]):
         if first.about:
             raise NotACapture("result")
-        capture, how, doubt = _interpret(first, given, options)
+        capture, how, doubt, cautions = _interpret(first, given, options)
     capture = replace(capture, read_frame=_naming(files[0].absolute(), capture.read_frame, len(capture)))
     if len(files) > 1:
         capture = sequence_of(
@@ -116,6 +117,9 @@ def assemble(
             capture,
             lambda file: _interpret(read_contents(file, options), given, options).capture,
         )
+    if capture.frame_times_s is None and len(capture) == len(files):
+        capture = replace(capture, frame_times_s=ads6311.frame_times_s(files))
+    cautions += (f"the longest axis is taken as time, but {doubt.args[0]}",) if doubt else ()
     inputs = *files, *first.side_files, *map(Path, options.paths), *files_of_sensor(options.sensor)
     loaded = LoadedCapture(
         **vars(replace(capture, name=path.resolve().name if path.is_dir() else path.stem)),
@@ -123,7 +127,7 @@ def assemble(
         stored_sensor=capture.sensor,
         files=tuple(dict.fromkeys(inputs)),
         options=options,
-        cautions=(*first.cautions, *([f"the longest axis is taken as time, but {doubt.args[0]}"] if doubt else ())),
+        cautions=(*first.cautions, *cautions),
     )
     return _transformed(loaded, given, options)
 
@@ -131,7 +135,7 @@ def assemble(
 def assemble_unfiled(name: str, contents: Contents, options: ImportOptions, sensor: Sensor | None) -> LoadedCapture:
     """The capture of contents that are in no file, such as a live source's."""
     given = given_descriptions(options, sensor)
-    capture, how, doubt = _interpret(contents, given, options)
+    capture, how, doubt, cautions = _interpret(contents, given, options)
     if doubt:
         raise doubt
     loaded = LoadedCapture(
@@ -140,7 +144,7 @@ def assemble_unfiled(name: str, contents: Contents, options: ImportOptions, sens
         stored_sensor=capture.sensor,
         files=(*map(Path, options.paths), *files_of_sensor(options.sensor)),
         options=options,
-        cautions=contents.cautions,
+        cautions=(*contents.cautions, *cautions),
     )
     return _transformed(loaded, given, options)
 
@@ -157,6 +161,7 @@ class _Reading(NamedTuple):
     capture: Capture
     how: str = ""
     doubt: ChoiceNeeded | None = None
+    cautions: tuple[str, ...] = ()
 
 
 def _interpret(contents: Contents, given: list[Description], options: ImportOptions) -> _Reading:
@@ -165,9 +170,9 @@ def _interpret(contents: Contents, given: list[Description], options: ImportOpti
             given = given[1:]  # The preset is one of the chip's modes, and the file shows which it was in.
         return _Reading(replace(capture, sensor=redescribed(capture.sensor, given)))
     description = overlaid(_UNLESS_TOLD, contents.description, *given)
-    if not options.variable and (columns := echo_columns([array.name for array in contents.arrays])):
-        arrays = [named(contents.arrays, name) for name in columns]
-        return _Reading(echo_capture(arrays, description, options), f"{', '.join(columns)} as echoes")
+    if not options.variable and (arrays := echo_arrays(contents.arrays)):
+        how, cautions = f"{', '.join(array.name for array in arrays)} as echoes", (WITHOUT_WIDTHS,) * (len(arrays) < 3)
+        return _Reading(echo_capture(arrays, description, options), how, cautions=cautions)
     known = {name: description[name] for name in SHAPE_FIELDS if name in description}
     if min(known.values(), default=1) < 1:
         raise InputError(f"a frame cannot be {shape_text(list(known.values()))}")
@@ -244,6 +249,8 @@ def load_images(path: PathLike, *, options: ImportOptions | None = None) -> Floa
             image = only_array(images, contents.arrays, "image").squeeze()[None].astype(np.float64)
             return np.flip(image, tuple(1 if axis == "rows" else 2 for axis in options.flipped_axes))
         # A stack of images, taken for a cube, would be summed into one.
+        if contents.title == "TIFF":
+            contents = replace(contents, arrays=tuple(replace(array, axes="") for array in contents.arrays))
         if not contents.about and (doubt := _interpret(contents, given, options).doubt):
             raise doubt
         capture = assemble(file, [file], contents, given, options)

@@ -185,7 +185,7 @@ def test_the_dialog_says_what_to_do_next_and_what_is_only_assumed(dump_dialog):
     dialog = dump_dialog
     assert "Type the bin width, then press" in dialog.verdict.text()
     enter(dialog, bin_width_s="750", dead_time_s="11", trials="200000", pulse="2")
-    assert dialog.verdict.text().startswith(f"Ready to correct, out to {(200 - 17) * 0.75 * 0.1499:.1f} m.")
+    assert dialog.verdict.text().startswith(f"Ready to correct, out to {(200 - 17.5) * 0.75 * 0.1499:.1f} m.")
     assert ("assumed time zero" in dialog.verdict.text(), "no beam spill" in dialog.verdict.text()) == (True, True)
     enter(dialog, time_zero_s="6", beam_spill="0.3, 0.1")
     assert (dialog.verdict.text(), dialog.verdict.property("role")) == ("Ready to correct, out to 21.6 m.", "good")
@@ -199,11 +199,13 @@ def test_a_field_typed_during_an_estimate_does_not_lose_it(dump_dialog):
     assert (form.texts["time_zero_s"].text(), form.marks["trials"].value) == ("6", "estimated")
 
 
-def test_thousands_may_be_grouped_and_a_decimal_comma_is_refused(dump_dialog):
+def test_thousands_may_be_grouped_and_a_decimal_comma_is_read(dump_dialog):
     enter(dump_dialog, bin_width_s="750", trials="200,000", pulse="2, 0.5")
     assert dump_dialog.attempt.document.capture.sensor.trials == 200_000
     enter(dump_dialog, pulse="2,5")
-    assert ("2,5" in dump_dialog.verdict.text(), dump_dialog.ok.isEnabled()) == (True, False)
+    assert dump_dialog.attempt.document.capture.sensor.pulse.width_s == pytest.approx(2.5e-9, rel=0.05)
+    enter(dump_dialog, dead_time_s="11,500")
+    assert ("11,500" in dump_dialog.verdict.text(), dump_dialog.ok.isEnabled()) == (True, False)
 
 
 def test_a_time_axis_that_is_only_likeliest_is_said_to_be(empty_window, capture, tmp_path):

@@ -37,11 +37,15 @@ class _LongMember:
     """Reads along the first axis of a large member. The stream is kept, since it can only be inflated in order."""
 
     def __init__(self, path: Path, member: str) -> None:
+        self._place = path, member
         with zipfile.ZipFile(path) as archive:
             self._stream = archive.open(member)
         self._shape, _, self._dtype = _header(self._stream)
         self._start, self._lock = self._stream.tell(), threading.Lock()
         self._whole = read_once(partial(_read_member, path, member), prod(self._shape) * self._dtype.itemsize)
+
+    def __reduce__(self) -> tuple[type, tuple[Path, str]]:
+        return _LongMember, self._place
 
     def read(self, index: Index) -> Array:
         if not index or index[0].start is None:

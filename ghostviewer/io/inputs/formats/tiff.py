@@ -36,7 +36,8 @@ def _series(path: Path) -> Iterator[list[Any]]:
             appended = len(file.series) > 1 and all(
                 len(series.shape) == 2 and not series.name for series in file.series
             )
-        with tifffile.TiffFile(path, is_ome=False, is_shaped=False if appended else None) as file:
+        # OME's description can name other files, and those are not followed.
+        with tifffile.TiffFile(path, is_shaped=False if appended else None, _multifile=False) as file:
             yield list(file.series)
     finally:
         logger.removeFilter(note)
@@ -55,6 +56,19 @@ def _read(path: Path, number: int, index: Index) -> Array:
         return np.asarray(series.asarray())[index]
 
 
+def _axes(series: Any) -> str:
+    """The order that OME or ImageJ states. Beside other axes of pages, time counts frames; alone it is the bins."""
+    if series.kind not in ("ome", "imagej"):
+        return ""
+    letters = [letter for letter, size in zip(series.axes, series.shape, strict=True) if size > 1]
+    others = [letter for letter in letters if letter not in "YX"]
+    # H is OME's axis of lifetime.
+    bins = ["H"] if "H" in others else others if len(others) == 1 else [letter for letter in others if letter != "T"]
+    if len(bins) != 1 or len(others) > 2 or bins == ["S"]:
+        return ""
+    return ",".join({"Y": "rows", "X": "cols", bins[0]: "bins"}.get(letter, "frames") for letter in letters)
+
+
 def read(path: Path, options: ImportOptions) -> Contents:
     with _series(path) as all_series:
         for compression in {series.keyframe.compression for series in all_series}:
@@ -63,7 +77,13 @@ def read(path: Path, options: ImportOptions) -> Contents:
                     f"its compression, {getattr(compression, 'name', compression)}, needs: pip install imagecodecs"
                 )
         arrays = tuple(
-            StoredArray(series.name or f"series{number}", series.shape, series.dtype, partial(_read, path, number))
+            StoredArray(
+                series.name or f"series{number}",
+                series.shape,
+                series.dtype,
+                partial(_read, path, number),
+                _axes(series),
+            )
             for number, series in enumerate(all_series)
         )
         first = all_series[0]
