@@ -50,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "what",
         choices=[*SCENES, *_DRIVES, "random", "spots", "gsf"],
-        help="a scene; a drive; a random drive, or scene, and sensor from --seed; flashlight spots; or the optics' true GSF",
+        help="a scene; a drive; a random one of either, with its sensor, from --seed; flashlight spots; or the true GSF",
     )
     add_output_arguments(parser, "the .h5 file to write")
     parser.add_argument("--seed", type=int, default=0, help="the same seed gives the same file")
@@ -109,11 +109,8 @@ def run(args: argparse.Namespace) -> None:
 def _refuse_unused_options(args: argparse.Namespace) -> None:
     used = {"random": _RANDOM_OPTIONS, "random_drive": ("frames",), "drive": ("frames", "sunlight", *_RIG_OPTIONS)}
     usual = _RIG_OPTIONS + _SCENE_OPTIONS * (args.what in SCENES)
-    unused = [
-        name for name in (*_SCENE_OPTIONS, *_RIG_OPTIONS, *_RANDOM_OPTIONS) if name not in used.get(args.what, usual)
-    ]
-    for name in unused:
-        if getattr(args, name) is not None:
+    for name in (*_SCENE_OPTIONS, *_RIG_OPTIONS, *_RANDOM_OPTIONS):
+        if getattr(args, name) is not None and name not in used.get(args.what, usual):
             raise InputError(f"--{name.replace('_', '-')} does not apply to `simulate {args.what}`")
     if args.layout and not (args.flawed or args.flaw):
         raise InputError("--layout goes with --flawed or --flaw")

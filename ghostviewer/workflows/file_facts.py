@@ -22,6 +22,8 @@ from ghostviewer.io.inputs.readers import LoadedCapture, assemble, given_descrip
 from ghostviewer.io.outputs.records import About
 from ghostviewer.io.sensor_file import load_description
 from ghostviewer.io.spots_file import load_spots
+from ghostviewer.workflows.session.case import load_case
+from ghostviewer.workflows.session.view_state import CASE_EXTENSION
 
 Facts = Iterator[tuple[str, str]]
 _MOST_VARIABLES = 40
@@ -73,11 +75,8 @@ def _capture_facts(capture: LoadedCapture) -> Facts:
     else:
         yield "First frame", f"{frame.sum(dtype=np.uint64):,} counts, at most {frame.max():,} in a bin"
     extras = {"truth": capture.read_truth, "the firmware's ranges": capture.read_firmware_range_m}
-    if held := [
-        name
-        for name, value in (extras | {"frame times": capture.frame_times_s, "poses": capture.poses}).items()
-        if value is not None
-    ]:
+    by_frame = {"frame times": capture.frame_times_s, "poses": capture.poses}
+    if held := [name for name, value in (extras | by_frame).items() if value is not None]:
         yield "Also holds", ", ".join(held)
     yield "Sensor", ""
     yield from _sensor_facts(describe(sensor))
@@ -107,11 +106,25 @@ def _other_facts(path: Path, kind: str) -> Facts:
         yield "Format", f"ghostviewer {kind} file"
 
 
+def _case_facts(path: Path) -> Facts:
+    case = load_case(path)
+    yield from (("File", str(path)), ("Format", "ghostviewer case; its checksums are right"))
+    yield "Capture", case.document.title + ", simulated" * case.document.capture.simulated
+    yield "Frames", f"{len(case.document.capture)} of {shape_text(case.document.capture.sensor.shape)}"
+    yield from (("GSF", case.gsf.title if case.gsf else "none"), ("Method", case.settings.method))
+    yield "Compared with", case.reference.title if case.reference else "nothing"
+    yield "Marked", f"pins: {len(case.view.pins)}, regions: {len(case.view.regions)}"
+    yield from (("Notes", line) for line in case.view.notes.splitlines())
+
+
 def facts_of(path: Path, options: ImportOptions) -> Facts:
     """A file that only needs a choice is described. One that is damaged raises InputError."""
     if path.suffix.lower() == ".toml" or (str(path).lower() in SENSOR_PRESETS and not path.exists()):
         yield "Sensor", str(path)
         yield from _sensor_facts(load_description(path), with_shape=True)
+        return
+    if path.suffix.lower() == CASE_EXTENSION:
+        yield from _case_facts(path)
         return
     with reading(path):
         yield "File", str(path)

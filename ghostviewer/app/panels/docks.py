@@ -13,7 +13,7 @@ from ghostviewer.app.session.state import AppState
 from ghostviewer.app.widgets.basic import label, row, tool_button
 
 _LAYOUT_VERSION = 1
-_TIMELINE_LINES = 12
+_TIMELINE_LINES = 14
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 
 

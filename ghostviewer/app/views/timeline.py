@@ -206,7 +206,8 @@ class TimelinePanel(Panel):
         worst = "Worst so far" if self.survey.frames_left else "Worst"
         with QSignalBlocker(self.ranking):
             self.ranking.set_headings({worst: _RANKING_TIP, quantity.title: quantity.help, "Cause": _CAUSE_TIP})
-            self.ranking.fill(rows)
+            if rows != self.ranking.texts():
+                self.ranking.fill(rows)
             if now in self._ranked:
                 self.ranking.selectRow(self._ranked.index(now))
             else:

@@ -213,7 +213,10 @@ def _sighting(result: Result, kind: Kind, members: Integers, range_m: Floats) ->
     row, col, echo = np.unravel_index(members, range_m.shape)
     ranges = range_m.take(members)
     x, y, z = (result.sensor.rays[row, col] * ranges[:, None]).T
-    middle, median_m = np.hypot(row - row.mean(), col - col.mean()).argmin(), float(np.median(ranges))
+    off_middle, median_m = np.hypot(row - row.mean(), col - col.mean()), float(np.median(ranges))
+    if kind == Kind.PHANTOM:  # A pixel where nothing else is in doubt explains it best.
+        off_middle += off_middle.max() * blind_pixels(result)[row, col]
+    middle = off_middle.argmin()
     pixel_m = pixel_pitch_rad(result.sensor) * median_m
     return Sighting(
         kind,
