@@ -7,6 +7,9 @@ import numpy as np
 from ghostviewer.core.analysis.objects.corridor import CorridorCheck
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.result import Result
+from ghostviewer.core.analysis.objects.tracks import metres
+from ghostviewer.display.cloud import GHOST
+from ghostviewer.display.highlights import OBJECT_COLOUR, Tag
 from ghostviewer.display.colours import rgb
 from ghostviewer.display.layers import Category
 from ghostviewer.display.patches import corner_rays
@@ -40,6 +43,19 @@ def with_corridor(cloud: Cloud, check: CorridorCheck) -> Cloud:
             across = frames[:, :2] + _LIFT * (frames[:, :1:-1] - frames[:, :2])
             cloud = _with(cloud, np.concatenate([across[:-1], across[1:, ::-1]], 1), category, _CARPET_OPACITY)
     return cloud
+
+
+def with_obstacles(cloud: Cloud, check: CorridorCheck) -> tuple[Cloud, tuple[Tag, ...]]:
+    """With a gate at the corridor's first obstacle, and another where an uncorrected sensor would have stopped."""
+    gates = [(check.after_m, "Obstacle", OBJECT_COLOUR)]
+    if check.before_is_phantom:
+        gates.append((check.before_m, "Uncorrected: phantom", GHOST.colour))
+    tags = []
+    for ahead_m, words, colour in gates:
+        if np.isfinite(ahead_m):
+            cloud = with_gate(cloud, check, ahead_m, colour)
+            tags.append((check.corners_m(ahead_m)[2:].mean(0), f"{words} at {metres(ahead_m)}", colour))
+    return cloud, tuple(tags)
 
 
 def with_gate(cloud: Cloud, check: CorridorCheck, ahead_m: float, colour: str) -> Cloud:

@@ -23,9 +23,9 @@ from ghostviewer.core.model.result import Result, Verdict
 from ghostviewer.display.camera import VIEW_ANGLES_DEG, camera_showing
 from ghostviewer.display.cloud import cloud_of, cloud_of_ranges
 from ghostviewer.display.drawing import Look
-from ghostviewer.display.highlights import with_regions, with_sources_lit
+from ghostviewer.display.highlights import OBJECT_COLOUR, Tag, with_object_lit, with_regions, with_sources_lit
 from ghostviewer.display.layers import VERDICT_CATEGORIES
-from ghostviewer.display.overlays import with_clear_fan
+from ghostviewer.display.overlays import with_clear_fan, with_corridor, with_obstacles
 from ghostviewer.display.points import Box, Cloud
 from ghostviewer.workflows.session.view_state import Pixel
 
@@ -59,7 +59,9 @@ class CloudPanel(Panel):
         self._plain: Cloud | None = None
         """Cut to the section box, with nothing lit."""
         self._other: Cloud | None = None
-        self._region_tags: tuple[tuple[Floats, str, str], ...] = ()
+        self._region_tags: tuple[Tag, ...] = ()
+        self._lit_marks = CloudMarks()
+        """The tags and boxes that go with what is lit."""
         self._lit: tuple[object, ...] = ()
         self._guides_for: object = None
 
@@ -89,6 +91,7 @@ class CloudPanel(Panel):
         self.follow(self._build, state.shown, state.cloud_style, state.regions, state.compare_mode)
         self.follow(self._show_camera, state.camera)
         self.follow(self._show_marks, state.pins, state.tool, inspector.finding, inspector.ranking)
+        self.follow(self._light_anew, state.corridor_check, state.selected_echoes)
         self.follow(self._show_message, state.stale, state.loading.progress, state.preview.queue.progress)
 
     def look_from(self, view: str) -> None:
@@ -168,6 +171,10 @@ class CloudPanel(Panel):
             self.view.show_cloud(None, lacks_lens if result and not result.sensor.lens else waiting)
             self.other_view.hide()
 
+    def _light_anew(self) -> None:
+        self._lit = ()
+        self._show_marks()
+
     def _show_marks(self) -> None:
         state, result, finding = self.state, self._result, self.inspector.current_finding
         self.ruler_button.setChecked(state.tool.value == "ruler")
@@ -189,10 +196,11 @@ class CloudPanel(Panel):
             tuple((point, colour) for point, colour in pins if point is not None),
             tuple((result.sensor.rays[source.row, source.col] * source.range_m, text) for source, text in sources),
             self.ruler,
-            self._region_tags,
+            self._region_tags + self._lit_marks.tags,
+            self._lit_marks.boxes,
         )
         self.view.show_marks(marks)
-        self.other_view.show_marks(replace(marks, sources=(), tags=()))
+        self.other_view.show_marks(replace(marks, sources=(), tags=(), boxes=()))
 
     def _show_clouds(self, cloud: Cloud) -> None:
         shown, wiping = self.state.shown.value, self.state.compare_mode.value == "wipe"
@@ -206,12 +214,23 @@ class CloudPanel(Panel):
         self.other_view.title, self.view.title = titles if self._other else ("", "")
 
     def _lit_up(self, cloud: Cloud, result: Result) -> Cloud:
+        """With the selected echo's sources, the selected object and the corridor."""
         finding, effect = self.inspector.current_finding, self.inspector.selected_effect
-        if finding is None or not finding.lit_sources:
-            return cloud
-        members = np.concatenate([source.members for source, _ in finding.lit_sources])
-        ghosts = effect.ghosts if effect and effect.ghost_count else None
-        return with_sources_lit(cloud, result, members, ghosts, SOURCE_COLOUR)
+        if finding and finding.lit_sources:
+            members = np.concatenate([source.members for source, _ in finding.lit_sources])
+            ghosts = effect.ghosts if effect and effect.ghost_count else None
+            cloud = with_sources_lit(cloud, result, members, ghosts, SOURCE_COLOUR)
+        echoes, track, marks = self.state.selected_echoes.value, self.inspector.follower.track, CloudMarks()
+        if track and echoes is not None and echoes.shape == result.echo_verdict.shape:
+            cloud, box = with_object_lit(cloud, result, echoes)
+            if box:
+                tag = box.corners_m[:, 0].mean((0, 1)), track.name, OBJECT_COLOUR
+                marks = CloudMarks(tags=(tag,), boxes=((box, OBJECT_COLOUR),))
+        if check := self.state.corridor_check.value:
+            cloud, tags = with_obstacles(with_corridor(cloud, check), check)
+            marks = replace(marks, tags=marks.tags + tags)
+        self._lit_marks = marks
+        return cloud
 
     def _point_of(self, pixel: Pixel) -> Floats | None:
         cloud, result = self._plain, self._result

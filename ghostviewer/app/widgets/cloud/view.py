@@ -15,6 +15,7 @@ from ghostviewer.app.widgets.pointer import Drag
 from ghostviewer.core.model.arrays import Array, Floats
 from ghostviewer.display.camera import Camera
 from ghostviewer.display.drawing import Look, point_at
+from ghostviewer.display.highlights import Tag
 from ghostviewer.display.points import Box, Cloud
 
 _PLAN_DOT_PX = 3  # From above, whatever stands upright is seen edge on.
@@ -32,8 +33,7 @@ class CloudMarks:
     sources: tuple[tuple[Floats, str], ...] = ()
     """With their labels."""
     ruler: tuple[Floats, ...] = ()
-    tags: tuple[tuple[Floats, str, str], ...] = ()
-    """With their words and colours."""
+    tags: tuple[Tag, ...] = ()
     boxes: tuple[tuple[Box, str], ...] = ()
     """With their colours."""
 
