@@ -42,7 +42,7 @@ class CloudStyle:
     solid: bool = True
     shaded: bool = True
     clear: bool = False
-    """Whether to show how far the level rays are known to be clear."""
+    """Whether to show on the ground how far each bearing is known to be clear."""
     section: Box | None = None
     """Only what lies inside is drawn."""
 

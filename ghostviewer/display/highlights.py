@@ -23,9 +23,7 @@ Tag = tuple[Floats, str, str]
 """A place in metres, words and a colour."""
 
 
-def with_regions(
-    cloud: Cloud, result: Result, regions: Iterable[Region]
-) -> tuple[Cloud, tuple[Tag, ...]]:
+def with_regions(cloud: Cloud, result: Result, regions: Iterable[Region]) -> tuple[Cloud, tuple[Tag, ...]]:
     """The cloud with each region's outline on whatever it falls on, and a tag for each."""
     colours, tags = cloud.colours.copy(), []
     for region in regions:

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from ghostviewer.core.analysis.objects.corridor import CorridorCheck
-from ghostviewer.core.model.arrays import Floats
-from ghostviewer.core.model.result import Result
+from ghostviewer.core.analysis.objects.ground import CAMERA_UP, find_ground
 from ghostviewer.core.analysis.objects.tracks import metres
+from ghostviewer.core.model.arrays import Floats
+from ghostviewer.core.model.result import Result, Status
 from ghostviewer.display.cloud import GHOST
-from ghostviewer.display.highlights import OBJECT_COLOUR, Tag
 from ghostviewer.display.colours import rgb
+from ghostviewer.display.highlights import OBJECT_COLOUR, Tag
 from ghostviewer.display.layers import Category
 from ghostviewer.display.patches import corner_rays
 from ghostviewer.display.points import OPAQUE, Cloud
@@ -23,14 +24,22 @@ _LIFT, _BAR = 0.05, 0.022  # Of the corridor's height: the carpet above the grou
 
 
 def with_clear_fan(cloud: Cloud, result: Result) -> Cloud:
-    """With a fan at the sensor's height, which reaches as far as each column's level ray is known to be clear."""
-    rays, columns = result.sensor.rays, np.arange(result.sensor.cols)
-    level = abs(rays[..., 1]).argmin(0)
+    """With a fan on the ground, which reaches in each column as far as all between floor and ceiling is known clear."""
+    rays, ground = result.sensor.rays, find_ground(result)
+    up, floor_m = (ground.up, -ground.sensor_height_m * (1 - _LIFT)) if ground else (CAMERA_UP, 0.0)
     farthest_m = np.linalg.norm(cloud.points_m, axis=1).max(initial=0)
-    clear_m = np.minimum(np.nan_to_num(result.clear_m[level, columns]), farthest_m)[:, None]
-    corners = corner_rays(rays)
-    sides = [(corners[level, columns + side] + corners[level + 1, columns + side]) / 2 * clear_m for side in (0, 1)]
-    return _with(cloud, np.stack([0 * sides[0], *sides, 0 * sides[0]], 1), CLEAR, _FAN_OPACITY)
+    clear_m, counted = np.fmin(result.clear_m, farthest_m), result.status != Status.BAD_PIXEL
+    if ground:
+        counted &= ground.lies_under(rays, clear_m[..., None])[..., 0]
+    if cloud.ceiling_m is not None:
+        counted &= clear_m * rays[..., 1] > cloud.ceiling_m
+    level_m = clear_m * np.sqrt(1 - np.minimum((rays @ up) ** 2, 1))
+    reach_m = np.minimum(np.where(counted, level_m, np.inf).min(0), level_m.max(0))[:, None]
+    bearings = corner_rays(rays)[len(rays) // 2]
+    bearings = bearings - np.outer(bearings @ up, up)
+    bearings /= np.linalg.norm(bearings, axis=1, keepdims=True)
+    left, right = bearings[:-1] * reach_m, bearings[1:] * reach_m
+    return _with(cloud, np.stack([0 * left, left, right, 0 * left], 1) + floor_m * up, CLEAR, _FAN_OPACITY)
 
 
 def with_corridor(cloud: Cloud, check: CorridorCheck) -> Cloud:

@@ -7,6 +7,7 @@ import pytest
 
 from ghostviewer.core.analysis.counts import ghost_points
 from ghostviewer.core.analysis.hiding import hiding_zones
+from ghostviewer.core.model.capture import Label
 from ghostviewer.core.model.result import Status, Verdict, take_echo
 from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.display.cloud import DOUBTFUL, CloudStyle, cloud_of
@@ -89,8 +90,15 @@ def test_where_glare_ends_the_clear_range_the_cloud_and_the_report_say_what_it_c
     assert "ends no ray" in "".join(hiding_section(result))
 
 
-def test_the_fan_reaches_as_far_as_the_level_rays_are_clear(result):
-    clear_m = np.where(np.arange(64) < 10, 2.0, 5.0) * np.ones((48, 1))
-    cloud = with_clear_fan(cloud_of(result), replace(result, clear_m=clear_m))
-    reach_m = np.linalg.norm(cloud.patches_m[cloud.pixels < 0], axis=-1).max(1)
-    np.testing.assert_allclose(reach_m, clear_m[0], rtol=0.01)
+def test_the_fan_ends_at_whatever_stands_or_could_be_hidden_however_low(result):
+    def reach_m(result):
+        cloud = with_clear_fan(cloud_of(result), result)
+        return np.linalg.norm(cloud.patches_m[cloud.pixels < 0][:, 1, ::2], axis=-1)
+
+    clear_m = result.clear_m.copy()
+    clear_m[32, 5] = 2.0  # Below the sensor's height.
+    plain, hidden = reach_m(result), reach_m(replace(result, clear_m=clear_m))
+    assert plain[5] > 6
+    assert 1.8 < hidden[5] <= 2.05
+    np.testing.assert_allclose(np.delete(hidden, 5), np.delete(plain, 5))
+    assert plain[np.nonzero(simulate("child").truth(0).label == Label.WEAK_OBJECT)[1]].max() < 4.5

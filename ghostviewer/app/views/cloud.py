@@ -225,7 +225,7 @@ class CloudPanel(Panel):
             cloud, box = with_object_lit(cloud, result, echoes)
             if box:
                 tag = box.corners_m[:, 0].mean((0, 1)), track.name, OBJECT_COLOUR
-                marks = CloudMarks(tags=(tag,), boxes=((box, OBJECT_COLOUR),))
+                marks = CloudMarks(tags=(tag,), boxes=(box,))
         if check := self.state.corridor_check.value:
             cloud, tags = with_obstacles(with_corridor(cloud, check), check)
             marks = replace(marks, tags=marks.tags + tags)

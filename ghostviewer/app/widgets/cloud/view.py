@@ -19,6 +19,7 @@ from ghostviewer.display.highlights import Tag
 from ghostviewer.display.points import Box, Cloud
 
 _PLAN_DOT_PX = 3  # From above, whatever stands upright is seen edge on.
+_BOX_COLOUR = QColor("#aab8c8")  # It shows on both themes and on the cloud.
 _DEGREES_PER_PX = 0.35
 _TURNS_DEG = {Qt.Key.Key_Left: (5, 0), Qt.Key.Key_Right: (-5, 0), Qt.Key.Key_Up: (0, -5), Qt.Key.Key_Down: (0, 5)}
 
@@ -34,8 +35,7 @@ class CloudMarks:
     """With their labels."""
     ruler: tuple[Floats, ...] = ()
     tags: tuple[Tag, ...] = ()
-    boxes: tuple[tuple[Box, str], ...] = ()
-    """With their colours."""
+    boxes: tuple[Box, ...] = ()
 
 
 class CloudView(QWidget):
@@ -201,8 +201,8 @@ class CloudView(QWidget):
         for point_m, text in self.marks.sources:
             if (at := self.position_of(point_m)) is not None and bounds.contains(at) and text:
                 tags.append(painting.draw_tag(painter, at - QPointF(0, 16), text, bounds, painting.SOURCE_COLOUR, tags))
-        for box, colour in self.marks.boxes:
-            draw_lines(painter, edges_of(box), self.camera, self.width(), self.height(), QColor(colour))
+        for box in self.marks.boxes:
+            draw_lines(painter, edges_of(box), self.camera, self.width(), self.height(), _BOX_COLOUR)
         for point_m, text, colour in self.marks.tags:
             if (at := self.position_of(point_m)) is not None and bounds.contains(at):
                 tags.append(painting.draw_tag(painter, at, text, bounds, colour, tags))

@@ -32,7 +32,7 @@ def test_a_selected_phantom_comes_out_of_the_trace_in_a_box(window):
     window.inspector.follower.select(track)
     wait_until(lambda: state.selected_echoes.value is not None, 30)
     settle(window)
-    cloud, ((box, _),) = view.cloud, view.marks.boxes
+    cloud, (box,) = view.cloud, view.marks.boxes
     mine = state.selected_echoes.value.reshape(48 * 64, -1)[cloud.pixels, cloud.slots] & (cloud.slots >= 0)
     assert mine.sum() > 10
     assert box.holds(cloud.points_m[mine]).all()
