@@ -4,7 +4,6 @@ python -m tests.benchmarks.drives [tracks|diff|speed] [FIRST_SEED] [COUNT]
 """
 
 import sys
-import time
 from collections import Counter
 from dataclasses import replace
 

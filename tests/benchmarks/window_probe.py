@@ -86,6 +86,7 @@ def interact(window, stalls_s):
 
     from ghostviewer.app.widgets.cloud.point_renderer import renderer
     from ghostviewer.core.analysis.counts import ghost_points
+    from ghostviewer.core.analysis.regions import polygon
     from ghostviewer.workflows.session.view_state import Pixel
     from tests.app import driving
 
@@ -98,14 +99,25 @@ def interact(window, stalls_s):
     editors = window.panel("parameters").editors
     stalls_s.clear()
 
-    times_s = []
-    for index in random.choice(state.result.status.size, 3 * SAMPLES, replace=False):
-        pixel = Pixel(*divmod(int(index), state.result.sensor.cols))
-        at = view.position_of(pixel)
-        drawn = painted(histogram.plot.viewport(), lambda pixel=pixel: histogram.plotted.pixel == pixel)
-        yield from timed(times_s, lambda at=at: driving.hover(view, at), drawn)
-    report_95th("hover to histogram and read-out", times_s)
-    state.hovered.set(None)
+    report("memory with one capture", memory_mb(), "MB")
+
+    def hover(what):
+        times_s = []
+        for index in random.choice(state.result.status.size, 3 * SAMPLES, replace=False):
+            pixel = Pixel(*divmod(int(index), state.result.sensor.cols))
+            at = view.position_of(pixel)
+            drawn = painted(histogram.plot.viewport(), lambda pixel=pixel: histogram.plotted.pixel == pixel)
+            yield from timed(times_s, lambda at=at: driving.hover(view, at), drawn)
+        report_95th(what, times_s)
+        state.hovered.set(None)
+
+    yield from hover("hover to histogram and read-out")
+    shape, turn = np.array(state.result.status.shape), np.linspace(0, 2 * np.pi, 24, endpoint=False)
+    for reach in np.linspace(0.1, 0.45, 10):
+        state.add_region(polygon(shape * (0.5 + reach * np.c_[np.sin(turn), np.cos(turn)]), *shape))
+    yield lambda: window.settled
+    yield from hover("the same among 10 polygons of 24 corners")
+    state.regions.set(())
 
     times_s = []
     for row, col in random.permutation(np.argwhere(ghost_points(state.result)))[:SAMPLES]:
@@ -160,6 +172,8 @@ def interact(window, stalls_s):
         report_95th(f"{method}, {title} to new maps and cloud", times_s)
     report("longest stall during all of that", 1000 * max(stalls_s), "ms")
     report("memory after all of that", memory_mb(), "MB")
+    yield from pause(5)
+    report("memory once it has fallen idle", memory_mb(), "MB")
 
 
 def endure(window, stalls_s):

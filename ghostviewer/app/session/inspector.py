@@ -139,7 +139,7 @@ def _find(result: Result, pixel: Pixel, job: Job) -> Finding:
     is_source = (
         source and echo and echo.verdict != Verdict.GHOST and source.mask(result)[pixel.row, pixel.col, echo.slot]
     )
-    return Finding(result, explanation, echo, source if is_source else None)
+    return Finding(result, explanation, echo, source if is_source or echo is None else None)
 
 
 def _rank(result: Result, including: GlareSource | None, job: Job) -> Ranking:

@@ -12,12 +12,13 @@ import numpy as np
 from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.sensor.fit import Estimate, estimate_bad_pixels
 from ghostviewer.calibration.work import Fit
+from ghostviewer.core.analysis.counts import counts_of
 from ghostviewer.core.analysis.metrics import WRONG_M, score
 from ghostviewer.core.model import transforms
 from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf
-from ghostviewer.core.model.result import Result, Verdict
+from ghostviewer.core.model.result import Result
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.model.settings import Settings
 from ghostviewer.io.inputs.options import ImportOptions
@@ -91,8 +92,8 @@ def try_on(capture: Capture, gsf: Gsf, *, frame: int = 0, settings: Settings | N
     corrector = Corrector(capture.sensor, carried(gsf, capture), settings=settings)
     result = corrector.correct_frame(capture, frame)
     moved = np.isfinite(result.measured_range_m) & ~(np.abs(result.range_m - result.measured_range_m) <= WRONG_M)
-    ghosts = np.count_nonzero(result.echo_verdict == Verdict.GHOST)
-    findings = [f"{ghosts:,} ghosts removed; {moved.sum():,} pixels changed by more than {WRONG_M:g} m."]
+    ghosts = counts_of(result).ghost_echoes
+    findings = [f"{ghosts:,} ghost echoes removed; {moved.sum():,} pixels changed by more than {WRONG_M:g} m."]
     if (fit := result.fit) and fit.ghost_echoes:
         findings.append(f"Measured glare is {fit.glare_gain:.2f} times the GSF's, with {fit.glare_error:.1%} scatter.")
     if truth := capture.truth(frame):

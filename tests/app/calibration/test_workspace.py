@@ -334,7 +334,7 @@ def test_a_capture_without_timing_is_tried_and_corrected_as_described_here(user,
     assert user.goes_to(2).coverage_map.view.picture is None
     save_gsf(rig.gsf, pick_file(tmp_path / "unit.gsf.h5"))
     user.clicks(user.goes_to(3).add_gsf)
-    assert "ghosts removed" in user.goes_to(4).findings.text()
+    assert "ghost echoes removed" in user.goes_to(4).findings.text()
     user.clicks(user.goes_to(5).use)
     assert state.result.echo_glare is not None
 
