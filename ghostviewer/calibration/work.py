@@ -9,7 +9,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from ghostviewer.calibration.fitness import doubts_of, faults_of, remark, sentence
 from ghostviewer.calibration.progress import Progress, unreported
+from ghostviewer.calibration.spots.bench_faults import mixed_units
 from ghostviewer.calibration.spots.coverage import Coverage, coverage_of
 from ghostviewer.calibration.spots.finding import Spot, find_spots
 from ghostviewer.calibration.spots.fit import MOST_COMPONENTS, fit_spots
@@ -20,6 +22,7 @@ from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.model.transforms import flip_gsf
 
+EXCLUSIONS_NOTE = "exclusions"
 ORIENTATIONS = {
     "same": "As the captures lie",
     "upside-down": "Upside down",
@@ -39,10 +42,18 @@ class Fit:
     """Each spot's leave-one-out error; NaN if they were too few."""
     spots_key: str = ""
     """Tells whether the spots have been edited since."""
+    file_name: str = ""
+    """Of a GSF that was added and not fitted here."""
 
     @property
     def origin(self) -> str:
         return self.gsf.notes.get("origin", "")
+
+    @property
+    def title(self) -> str:
+        """An added GSF goes by its file and serial number."""
+        named = ", ".join(filter(None, [self.file_name, self.gsf.serial and f"serial {self.gsf.serial}"]))
+        return f"{named}: {self.origin}".removesuffix(": ") if self.file_name else sentence(self.origin)[:-1]
 
     @cached_property
     def typical_error(self) -> float:
@@ -60,6 +71,11 @@ class Fit:
     def is_stale(self, survey: "Survey") -> bool:
         return bool(self.spots_key) and self.spots_key != survey.key
 
+    def faults(self, survey: "Survey | None") -> list[str]:
+        """Why it is not fit to use."""
+        stale = survey is not None and self.is_stale(survey)
+        return ["the spots have changed since this fit, so fit again"] * stale + faults_of(self.gsf)
+
     def facts(self) -> list[str]:
         """Plain sentences."""
         gsf, errors = self.gsf, self.spot_errors
@@ -67,16 +83,23 @@ class Fit:
         if self.validated:
             row, col = self.spot_positions[errors.argmax()]
             worst = f"the worst spot has {errors.max():.1%}, at row {row}, column {col}"
-            facts.append(f"Leave-one-out error {self.typical_error:.1%} over the field; {worst}.")
+            facts.append(f"Error {self.typical_error:.1%} over the field. Left out, {worst}.")
         else:
             cause = "Too few spots to leave one out, so the" if len(errors) else "The"
             facts.append(f"{cause} error of its glare is put at {self.typical_error:.1%}.")
+        if gsf.core_px:
+            facts.append(f"The spots are wide: within {gsf.core_px:g} px the wings are continued, and not measured.")
+        if ghost := gsf.lens_ghost:
+            facts.append(
+                f"A lens ghost of {ghost.image.sum():.2%} lies opposite row {ghost.centre_row:.1f}, column "
+                f"{ghost.centre_col:.1f}, {ghost.magnification:.2f} times as far out as its source."
+            )
         if gsf.beam_spill is not None:
             facts.append(f"Beam spill: {', '.join(f'{share:g}' for share in gsf.beam_spill) or 'none'}.")
         if gsf.delay_shares is not None:
             delay_s = gsf.delay_step_s * (np.arange(len(gsf.delay_shares)) @ gsf.delay_shares)
             facts.append(f"Glare arrives {delay_s * 1e9:.2f} ns late on average.")
-        return facts
+        return facts + [sentence(text) for text in (*faults_of(gsf), *doubts_of(gsf))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +110,8 @@ class Survey:
     spots: list[Spot]
     """One for each of `pairing.lit`."""
     coverage: Coverage | None
+    mixture: str = ""
+    """Why the spots seem to be of several units."""
 
     @property
     def used(self) -> list[Spot]:
@@ -95,7 +120,8 @@ class Survey:
     @cached_property
     def key(self) -> str:
         """Changes with the spots that are used, and not with the way they are turned."""
-        return " ".join(f"{spot.peak:.6g},{spot.signal.sum(dtype=float):.6g}" for spot in self.used)
+        key = " ".join(f"{spot.peak:.6g},{spot.signal.sum(dtype=float):.6g}" for spot in self.used)
+        return key + " blocked" * bool(key and self.pairing.blocked)
 
     def spot_in(self, frame_name: str) -> Spot | None:
         return self._spot_by_name.get(frame_name)
@@ -111,14 +137,20 @@ class Survey:
             name for name, darks in self.pairing.darks.items() if self.pairing.roles[name] is Role.LIT and not darks
         ]:
             remarks.append(f"No dark frame was found for {len(undarked)}: they are taken as dark-subtracted.")
-        return remarks
+        return remarks + [sentence(self.mixture)] * bool(self.mixture)
+
+    def exclusions(self) -> list[str]:
+        """Each frame that is left out or flagged, and why."""
+        odd = (spot for spot in self.spots if spot.merged_into is None and (spot.flags or not spot.included))
+        unused = [f"{name}: unused" for name, role in self.pairing.roles.items() if role is Role.UNUSED]
+        return [f"{self.pairing.lit[spot.frame].name}: {self.state_of(spot)}" for spot in odd] + unused
 
     def state_of(self, spot: Spot) -> str:
         """What became of a spot, and why."""
         if spot.merged_into is not None:
             return f"merged into {self.pairing.lit[spot.merged_into].name}"
         reasons = "; ".join(f"{flag}: {why}" for flag, why in spot.flags.items())
-        remark = reasons or ("straddles pixels" if any(spot.straddle) else "")
+        remark = reasons or ("straddles pixels" if any(spot.straddle) and spot.width_px == 1 else "")
         return ("used" if spot.included else "left out") + (f" ({remark})" if remark else "")
 
 
@@ -161,14 +193,20 @@ class Work:
 
         def clashes(frame: SpotFrame) -> bool:
             image = _turned(frame.image, self.orientation)
-            return frame.name in known and not np.array_equal(known[frame.name].image, image)
+            # A cube that is read again with its timing takes its own place.
+            return (
+                frame.name in known
+                and not known[frame.name].flags
+                and not np.array_equal(known[frame.name].image, image)
+            )
 
         while not newer and any(map(clashes, frames)):
             frames = [frame.within("more") for frame in frames]
         sized = self if self.shape else replace(self, frames=tuple(frames))
         for frame in frames:
             sized.require_shape(frame.image.shape, frame.name)
-            known[frame.name] = replace(known.get(frame.name, frame), image=_turned(frame.image, self.orientation))
+            image = _turned(frame.image, self.orientation)
+            known[frame.name] = replace(known.get(frame.name, frame), image=image, flags=frame.flags)
         return replace(self, frames=tuple(known.values()))
 
     def with_frame_changed(self, name: str, **changes: Any) -> Self:
@@ -178,6 +216,12 @@ class Work:
     def with_spot_changed(self, name: str, **changes: Any) -> Self:
         """Change a frame's SpotEdit."""
         return self.with_frame_changed(name, edit=replace(self.frame_named(name).edit, **changes))
+
+    def with_blocked_darks(self) -> Self:
+        """Take every dark for a frame with the lamp on and its direct path blocked."""
+        roles = pair_frames(self.frames).roles
+        frames = (replace(each, role=Role.BLOCKED) if roles[each.name].is_dark else each for each in self.frames)
+        return replace(self, frames=tuple(frames))
 
     def with_orientation(self, orientation: str) -> Self:
         """Turn the frames, the spots placed by hand, and the fits made to them."""
@@ -225,8 +269,10 @@ class Work:
 
     def survey(self) -> Survey:
         pairing = pair_frames(self.frames)
-        spots = find_spots(pairing.spots(), pairing.edits) if pairing.lit else []
-        return Survey(pairing, spots, coverage_of(spots, (self.shape[0], self.shape[1])) if self.shape else None)
+        flags = [frame.flags for frame in pairing.lit]
+        spots = find_spots(pairing.spots(), pairing.edits, flags) if pairing.lit else []
+        coverage = coverage_of(spots, (self.shape[0], self.shape[1])) if self.shape else None
+        return Survey(pairing, spots, coverage, mixed_units(pairing, spots))
 
     def finished_gsf(self) -> Gsf:
         """The chosen fit's GSF, with the serial number, date and orientation."""
@@ -254,9 +300,15 @@ def fit_survey(survey: Survey, *, components: int = MOST_COMPONENTS, progress: P
         first = (f"{survey.pairing.lit[0].name} is {survey.state_of(spot)}" for spot in survey.spots)
         why = next(first, "every frame is dark or unused")
         raise InputError(f"no spot can be used: {why}. For ordinary captures, use --from-scenes")
-    simulated = any(frame.simulated for frame in survey.pairing.lit)
-    fit = fit_spots(survey.spots, components=components, simulated=simulated, progress=progress)
-    return Fit(fit.gsf, np.array([(spot.row, spot.col) for spot in fit.spots]), fit.errors, survey.key)
+    lit = [survey.pairing.lit[spot.frame] for spot in survey.used]
+    simulated, blocked = any(frame.simulated for frame in lit), survey.pairing.blocked
+    fit = fit_spots(survey.spots, components=components, simulated=simulated, blocked_darks=blocked, progress=progress)
+    exclusions = {EXCLUSIONS_NOTE: "\n".join(survey.exclusions())} if survey.exclusions() else {}
+    gsf = replace(fit.gsf, serial=max(frame.serial for frame in lit), notes={**fit.gsf.notes, **exclusions})
+    if survey.mixture:
+        advice = f"{survey.mixture}. Calibrate each on its own, or qualify them as a lot"
+        gsf = replace(gsf, serial="", notes={**remark("units", advice, fault=True), **gsf.notes})
+    return Fit(gsf, np.array([(spot.row, spot.col) for spot in fit.spots]), fit.errors, survey.key)
 
 
 def _flips(orientation: str) -> tuple[bool, bool]:

@@ -19,6 +19,7 @@ COMMANDS = {
     "info": "Say what a file holds, and what is needed to open it.",
     "convert": "Save any input as a capture file, or its sensor as TOML.",
     "calibrate": "Fit a GSF to flashlight spots or to ordinary scenes, or estimate a sensor's description.",
+    "qualify": "Hold units against limits, and write a certificate with a pass or a fail for each.",
     "demo": "Give a full-screen tour of a capture, or of the sample if none is given.",
     "evaluate": "Score every method against truth or a covered twin, or on random simulated cases.",
     "objects": "List the sources, phantoms, obstacles and blind zones of each frame, followed through a sequence.",

@@ -20,6 +20,7 @@ from ghostviewer.cli.arguments import (
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.io.atomic import require_extension, require_writable
 from ghostviewer.io.errors import reading
+from ghostviewer.io.gsf_file import WORK_SUFFIX
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.workflows.samples import SAMPLE_CAPTURE
 from ghostviewer.workflows.session.documents import is_recipe
@@ -32,7 +33,9 @@ _SCREENSHOT_SIZE = (1366, 768)
 
 
 def add_opening_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("capture", nargs="?", type=Path, help="a capture, a folder of frames or a workspace")
+    parser.add_argument(
+        "capture", nargs="?", type=Path, help="a capture, a folder of frames, a workspace or a saved calibration"
+    )
     add_gsf_argument(parser)
     parser.add_argument("--frame", type=int, default=0, metavar="N", help="the frame to show first")
     add_import_arguments(parser)
@@ -59,9 +62,9 @@ def run(args: argparse.Namespace, prepare: "Callable[[Context], object] | None" 
     if args.screenshot:
         require_extension(args.screenshot, ".png")
         require_writable(args.screenshot, overwrite=args.overwrite)
-    is_workspace = path.suffix.lower() == WORKSPACE_EXTENSION
+    is_workspace = path.name.lower().endswith((WORKSPACE_EXTENSION, WORK_SUFFIX))
     if is_workspace and gsf_path:
-        raise InputError(f"{path}: a workspace names its own GSF, so --gsf cannot be given")
+        raise InputError(f"{path}: it has a GSF of its own, so --gsf cannot be given")
     read = None if is_workspace else _read_meanwhile(path, options, gsf_path, args.frame).result
     app = start_qt(headless=bool(args.screenshot))
     from ghostviewer.app.demo.welcome import Welcome

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from ghostviewer.calibration.spots.finding import SpotEdit
+from ghostviewer.calibration.spots.finding import Flag, SpotEdit
 from ghostviewer.calibration.spots.pairing import Role, SpotFrame
 from ghostviewer.calibration.work import ORIENTATIONS, Fit, Work
 from ghostviewer.core.model.errors import InputError
@@ -18,8 +18,6 @@ from ghostviewer.io.description import build_sensor
 from ghostviewer.io.errors import PathLike
 from ghostviewer.io.gsf_file import read_gsf, write_gsf
 
-WORK_SUFFIX = ".calibration.h5"
-
 
 class _FrameHeader(BaseModel):
     name: str
@@ -29,6 +27,8 @@ class _FrameHeader(BaseModel):
     exposure_s: float | None
     count_limit: float | None
     simulated: bool
+    serial: str = ""
+    flags: dict[Flag, str] = {}
 
 
 class _Header(BaseModel):
@@ -55,6 +55,7 @@ def save_work(work: Work, path: PathLike, *, overwrite: bool = False, inputs: It
             group = file.create_group(f"fits/{index}")
             write_gsf(group, fit.gsf)
             hdf5.write_arrays(group, spot_positions=fit.spot_positions, spot_errors=fit.spot_errors)
+            group.attrs["file_name"] = fit.file_name
 
 
 def load_work(path: PathLike) -> Work:
@@ -81,4 +82,4 @@ def load_work(path: PathLike) -> Work:
 
 def _read_fit(group: Any, spots_key: str) -> Fit:
     positions, errors = (hdf5.read_array(group, name) for name in ("spot_positions", "spot_errors"))
-    return Fit(read_gsf(group), positions, errors, spots_key)
+    return Fit(read_gsf(group), positions, errors, spots_key, str(hdf5.attributes(group).get("file_name", "")))

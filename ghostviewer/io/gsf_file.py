@@ -13,6 +13,8 @@ from ghostviewer.io.atomic import atomic_write
 from ghostviewer.io.errors import PathLike
 
 PARAMETRIC = "parametric:"
+WORK_SUFFIX = ".calibration.h5"
+"""Of a calibration in progress. It stands here so that telling such a file does not load the fits."""
 _GHOST_ATTRIBUTES = ("centre_row", "centre_col", "magnification")
 
 
@@ -82,6 +84,7 @@ def write_gsf(group: Any, gsf: Gsf) -> None:
     if ghost := gsf.lens_ghost:
         hdf5.write_arrays(group, lens_ghost=ghost.image)
         group["lens_ghost"].attrs.update({name: getattr(ghost, name) for name in _GHOST_ATTRIBUTES})
+        group.file.attrs["version"] = hdf5.LENS_GHOST_VERSION
     if gsf.beam_spill is not None:
         group.attrs["beam_spill"] = np.array(gsf.beam_spill, float)
     group.create_group("notes", track_order=True).attrs.update(gsf.notes)

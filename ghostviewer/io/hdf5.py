@@ -16,6 +16,8 @@ from ghostviewer.io.errors import PathLike, reading, wrong_version
 from ghostviewer.io.inputs.checks import require_memory, require_numbers
 
 VERSION = 1
+LENS_GHOST_VERSION = 2
+"""Of a file whose GSF has a lens ghost, which a reader of version 1 would leave out without a word."""
 COMPRESSED: dict[str, Any] = {"compression": "gzip", "compression_opts": 4, "shuffle": True}
 _PREFIX = "ghostviewer-"
 _MAX_SOFT_LINKS = 16
@@ -44,8 +46,9 @@ def open_hdf5(path: PathLike, kind: str = "") -> Iterator[Any]:
         with _opened(checked) as file:
             if kind and (found := kind_of(file)) != kind:
                 raise InputError(f"it is {f'a {found} file, ' if found else ''}not a {kind} file")
-            if kind_of(file) and (version := attributes(file).get("version")) != VERSION:
-                raise wrong_version(version, VERSION)
+            newest = LENS_GHOST_VERSION if kind_of(file) in ("gsf", "capture", "calibration") else VERSION
+            if kind_of(file) and (version := attributes(file).get("version")) not in range(1, newest + 1):
+                raise wrong_version(version, newest)
             yield file
 
 

@@ -42,9 +42,9 @@ def simulate_spots(
     def shares(at: int, size: int) -> Floats:
         if width_px:
             edges = (np.arange(size + 1) - at - random.random()) * _FWHM_PER_SIGMA / width_px
-            return np.diff([erf(edge / 2**0.5) for edge in edges]) / 2
+            return np.diff([erf(edge / 2**0.5) / 2 for edge in edges])
         missed = random.uniform(0, straddle)
-        return np.bincount([at, min(at + 1, size - 1)], [1 - missed, missed], size)
+        return np.bincount([at, min(at + 1, size - 1)], [1 - missed, missed], size).astype(float)
 
     places = product(*(((np.arange(n) + 0.5) * size / n).astype(int) for n, size in zip(grid, gain.shape, strict=True)))
     spots = np.stack([_with_glare(np.outer(shares(row, rows), shares(col, cols)), rig.gsf) for row, col in places])

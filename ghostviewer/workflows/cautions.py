@@ -1,5 +1,6 @@
 """What a user should know before trusting a correction, whichever command made it."""
 
+from ghostviewer.calibration.fitness import faults_of
 from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.sensor import Provenance
@@ -20,6 +21,7 @@ def cautions_about(capture: Capture, gsf: Gsf | None, settings: Settings) -> lis
             "the TMF8820's mode is assumed: the preset is its short-range mode, and in its default mode every range "
             "is two to four times as long; give one of the board's own logs as --sensor"
         )
+    cautions += [f"the GSF is not fit to use: {fault}" for fault in (faults_of(gsf) if gsf else ())]
     if gsf and (doubt := gsf.serial_doubt(sensor)):
         cautions.append(doubt)
     if gsf and gsf.beam_spill is None and sensor.rows_per_group and not (sensor.beam_spill or settings.band_rows):

@@ -60,7 +60,7 @@ def test_edits_show_in_the_list(calibrate, few_spots, tmp_path):
     status, text = calibrate(f"frames --list {edits}")
     lines = [" ".join(line.split()) for line in text.splitlines()]
     assert status == 0
-    assert lines[1] == "1 spot_1_lit.npy spot_2_dark_after.npy 8 10 used"
+    assert lines[1] == f"1 spot_1_lit.npy spot_2_dark_after.npy 8 10 {few_spots.lit[0].max():.3g} 1.0 used"
     assert " 9 32 " in lines[2]
     assert lines[3].endswith("left out")
     assert "of 8 spots are used" in text

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import h5py
 import numpy as np
 import pytest
 
@@ -60,9 +61,11 @@ def test_a_lens_ghost_follows_flips_and_crops_and_counts_as_outscatter():
         assert outscatter_map(gsf)[pixel] == pytest.approx(gsf.outscatter_ratio(*pixel), rel=1e-4)
 
 
-def test_a_file_keeps_the_ghost_and_the_core(tmp_path):
-    gsf = replace(HAUNTED, core_px=3.5)
+@pytest.mark.parametrize(("gsf", "version"), [(PLAIN, 1), (replace(HAUNTED, core_px=3.5), 2)])
+def test_a_file_keeps_the_ghost_and_the_core_and_says_who_can_read_it(tmp_path, gsf, version):
     save_gsf(gsf, tmp_path / "a.gsf.h5")
     read = load_gsf(tmp_path / "a.gsf.h5")
     np.testing.assert_array_equal(read.spread_from(5, 6), gsf.spread_from(5, 6))
     assert read.core_px == gsf.core_px
+    with h5py.File(tmp_path / "a.gsf.h5") as file:
+        assert file.attrs["version"] == version

@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ghostviewer.calibration.sensor.fit import estimate_bad_pixels, estimate_time_zero, estimate_timing, with_estimates
+from ghostviewer.calibration.sensor.fit import estimate_bad_pixels, estimate_timing, with_estimates
+from ghostviewer.calibration.sensor.known_range import estimate_time_zero
 from ghostviewer.core.model.capture import Capture, Label
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.pulse import gaussian_pulse

@@ -97,8 +97,8 @@ def test_another_kind_or_version_is_named(tmp_path, gsf):
     with pytest.raises(gv.InputError, match="gsf file, not a spots"):
         gv.load_spots(path)
     with h5py.File(path, "r+") as file:
-        file.attrs["version"] = 2
-    with pytest.raises(gv.InputError, match="version is 2"):
+        file.attrs["version"] = 3
+    with pytest.raises(gv.InputError, match="version is 3"):
         gv.load_gsf(path)
 
 

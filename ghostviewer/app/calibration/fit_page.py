@@ -1,12 +1,15 @@
 """Step 3: fitting, the history of fits, and a GSF seen at any pixel."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PySide6.QtWidgets import QCheckBox, QSpinBox
 
+from ghostviewer.app.calibration.design_dialog import DesignDialog
 from ghostviewer.app.calibration.page import MARGINS, ListTable, Page, button
+from ghostviewer.app.calibration.spots_page import FRAME_FILES
 from ghostviewer.app.calibration.state import CalibrationState
 from ghostviewer.app.panels.linked_map import TitledMap
 from ghostviewer.app.widgets import theme
@@ -54,6 +57,9 @@ class FitPage(Page):
         self.refine.setToolTip(plain_tip("When off, a fit to scenes starts from nothing."))
         self.delay.setToolTip(plain_tip("For optics whose glare arrives late. Only scenes can show it."))
         self.add_gsf = button("Add a GSF…", "To refine it, or to compare with it.", self._add_gsf)
+        self.add_design = button(
+            "Add a design…", "A ray-traced map, or a table of scatter against angle.", self._add_design
+        )
         self.history = ListTable(_HEADINGS, numbers=(2, 3, 4))
         self.history.setFixedHeight((_HISTORY_ROWS + 1) * self.history.verticalHeader().defaultSectionSize() + 4)
         self.history.itemSelectionChanged.connect(self._choose)
@@ -71,9 +77,9 @@ class FitPage(Page):
 
         scenes = row(self.fit_open, self.fit_files, self.refine, self.delay, spacing=10)
         layout = column(
-            row(row(self.fit_spots, self.components), scenes, STRETCH, self.add_gsf, spacing=22),
+            row(row(self.fit_spots, self.components), scenes, STRETCH, spacing=22),
             self.history,
-            row(self.sentence, STRETCH, label("Compare with"), self.other),
+            row(self.sentence, STRETCH, label("Compare with"), self.other, self.add_gsf, self.add_design),
             row(self.field_map, self.glare_map, self.ratio_map, spacing=12),
             row(*self.plots),
             margins=MARGINS,
@@ -89,7 +95,11 @@ class FitPage(Page):
         self.fit_open.setEnabled(self.state.app.capture is not None)
         self.refine.setEnabled(work.fit is not None)
         self.history.show_rows([_row(index, fit) for index, fit in enumerate(work.fits)], work.chosen_fit)
-        others = {index: f"Fit {index + 1}" for index, fit in enumerate(work.fits) if fit is not work.fit}
+        others = {
+            index: f"Fit {index + 1} {fit.file_name}".strip()
+            for index, fit in enumerate(work.fits)
+            if fit is not work.fit
+        }
         self.other.offer(({-1: "The nearest spot"} if survey and survey.used else {}) | others)
         self.other.setEnabled(self.other.count() > 0)
         if work.fit is None:
@@ -178,7 +188,10 @@ class FitPage(Page):
         if path := ask_file(self, "Add a GSF", GSF_FILES):
             self.state.add_gsf(path)
 
+    def _add_design(self) -> None:
+        if path := ask_file(self, "A ray-traced map, or a table of scatter", FRAME_FILES):
+            DesignDialog(self, partial(self.state.add_design, path)).open()
+
 
 def _row(index: int, fit: Fit) -> list[str]:
-    origin = fit.origin[:1].upper() + fit.origin[1:]
-    return [str(index + 1), origin, f"{fit.outscatter:.1%}", f"{fit.typical_error:.1%}", str(len(fit.gsf.kernels))]
+    return [str(index + 1), fit.title, f"{fit.outscatter:.1%}", f"{fit.typical_error:.1%}", str(len(fit.gsf.kernels))]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QItemSelectionModel, Qt
 from PySide6.QtGui import QColor, QShowEvent
 from PySide6.QtWidgets import QPushButton, QWidget
 
@@ -57,12 +57,17 @@ class ListTable(Table):
             if heading := self.horizontalHeaderItem(index):
                 heading.setTextAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
 
-    def show_rows(self, rows: Sequence[Sequence[str]], selected: int, colours: Sequence[QColor] = ()) -> None:
+    def show_rows(
+        self, rows: Sequence[Sequence[str]], selected: int, colours: Sequence[QColor] = (), also: Sequence[int] = ()
+    ) -> None:
         self.blockSignals(True)
         self.fill(rows, colours)
         for at in range(len(rows)):
             for index in self._worded:
                 if item := self.item(at, index):
                     item.setTextAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
-        self.setCurrentCell(selected, 0)
+        flags = QItemSelectionModel.SelectionFlag
+        self.setCurrentCell(selected, 0, flags.ClearAndSelect | flags.Rows)
+        for at in also:
+            self.selectionModel().select(self.model().index(at, 0), flags.Select | flags.Rows)
         self.blockSignals(False)

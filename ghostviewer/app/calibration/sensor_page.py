@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QLineEdit, QSpinBox
+from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QLineEdit
 
 from ghostviewer.app.calibration.page import MARGINS, Page, button
+from ghostviewer.app.calibration.return_picker import ReturnPicker
 from ghostviewer.app.calibration.spots_page import FRAME_FILES
 from ghostviewer.app.calibration.state import CalibrationState
 from ghostviewer.app.importing.sensor_form import SensorForm
@@ -16,7 +17,10 @@ from ghostviewer.app.widgets.basic import STRETCH, column, label, row, set_role
 from ghostviewer.app.widgets.choosing import ask_file, ask_files, capture_filter
 from ghostviewer.app.widgets.plot import Curve, Plot
 from ghostviewer.calibration.progress import Progress
-from ghostviewer.calibration.sensor.fit import Estimate, estimate_time_zero, estimate_timing, with_estimates
+from ghostviewer.calibration.sensor.fit import Estimate, estimate_timing, keeping_measured, with_estimates
+from ghostviewer.calibration.sensor.known_range import estimate_time_zero
+from ghostviewer.calibration.sensor.returns import histograms_in
+from ghostviewer.calibration.sensor.wall import estimate_from_wall
 from ghostviewer.calibration.work import Work
 from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.errors import InputError
@@ -33,6 +37,8 @@ _ESTIMATED = {
     "dead_time_s": "Dead time",
     "trials": "Trials",
     "time_zero_s": "Time zero",
+    "lens": "Lens",
+    "range_offset_m": "Pixel clocks",
     "bad_pixels": "Bad pixels",
 }
 
@@ -57,10 +63,17 @@ class SensorPage(Page):
         self.estimate = button("Estimate from this capture", "It needs dim and saturated returns.", self._estimate)
         self.subject = label(role="muted")
         self.subject.setMinimumWidth(1)
-        self.row, self.col = QSpinBox(prefix="row "), QSpinBox(prefix="column ")
+        self.picker = ReturnPicker()
+        self.row, self.col = self.picker.row, self.picker.col
+        self._pictured: object = None
         self.range_m = QDoubleSpinBox(suffix=" m away", decimals=3, maximum=10_000, value=1)
         self.find_zero = button(
             "Find time zero", "From a pixel whose distance you know, on a surface that faces you.", self._find_time_zero
+        )
+        self.use_wall = button(
+            "Use a flat wall",
+            "One wall fills the capture, this far away. It gives time zero, the focal length and the clocks.",
+            self._use_wall,
         )
         self.find_bad = button("Find bad pixels…", "From frames taken in the dark.", self._find_bad_pixels)
         self.found = {name: label(wrap=True) for name in _ESTIMATED}
@@ -76,13 +89,14 @@ class SensorPage(Page):
         picking = row(*self.presets.values(), self.from_capture, self.from_file, STRETCH)
         size = row(label("Size of a frame"), self.frame_size, spacing=12)
         applying = row(self.apply, STRETCH)
-        described = column(label("Description", "heading"), picking, size, self.form, applying, STRETCH, spacing=8)
+        described = column(label("Description", "heading"), picking, size, self.form, applying, self.plot, spacing=8)
+        described.setStretch(5, 1)
         estimating = column(
             label("What the files do not state", "heading"),
-            row(self.estimate, self.subject, STRETCH),
-            row(self.find_zero, self.row, self.col, self.range_m, STRETCH, self.find_bad),
+            row(self.estimate, self.subject, STRETCH, self.find_bad),
             finding,
-            self.plot,
+            row(self.range_m, self.row, self.col, self.find_zero, STRETCH, self.use_wall),
+            self.picker,
             spacing=8,
         )
         estimating.setStretch(4, 1)
@@ -96,17 +110,28 @@ class SensorPage(Page):
         self.frame_size.setText(shape_text(sensor.shape) if sensor else "")
         self.form.show_description(describe(sensor) if sensor else {})
         self.form.setEnabled(sensor is not None)
-        for widget in (self.from_capture, self.estimate, self.find_zero, self.row, self.col, self.range_m):
+        for widget in (
+            self.from_capture,
+            self.estimate,
+            self.find_zero,
+            self.use_wall,
+            self.row,
+            self.col,
+            self.range_m,
+        ):
             widget.setEnabled(document is not None)
         self.apply.setEnabled(document is not None and sensor is not None)
         self.find_bad.setEnabled(sensor is not None)
         self.subject.setText(document.title if document else "Open a capture in the main window first.")
         self._follow_selection()
+        self._draw_picker(sensor)
         for name, text in self.found.items():
             found = self.estimates.get(name)
             standing = sensor.provenance_of(name) if sensor else Provenance.UNKNOWN
             text.setText(found.text[0].upper() + found.text[1:] if found else standing.capitalize())
-            set_role(text, "muted" if found is None else "warning" if found.value is None else "")
+            set_role(
+                text, "muted" if found is None else "warning" if found.value is None and found.error is None else ""
+            )
         if sensor is None or sensor.pulse is None:
             return self.plot.show_curves((), message="The pulse is unknown.")
         pulse = sensor.pulse
@@ -115,14 +140,31 @@ class SensorPage(Page):
         )
         self.plot.show_curves([curve], y_span=(1e-4, 1.5))
 
+    def _draw_picker(self, sensor: Sensor | None) -> None:
+        capture = self.state.app.capture
+        if sensor and sensor.pulse and sensor.bin_width_s:
+            self.picker.width_bins = sensor.pulse.width_s / sensor.bin_width_s
+        self.picker.rows_per_group = sensor.rows_per_group if sensor else 0
+        if self._pictured is not (frames := capture and capture.read_frame):
+            self._pictured = frames
+            self.picker.show_frame(None)
+            if capture:
+                self.state.run(
+                    "Reading the frame",
+                    lambda _: histograms_in(capture, 0),
+                    self.picker.show_frame,
+                    queue=self.state.app.analysis,
+                    key="frame",
+                    on_error=lambda error: self.picker.show_frame(None, str(error)),
+                )
+
     def _follow_selection(self) -> None:
         capture, selected = self.state.app.capture, self.state.app.selected.value
         for box, side in zip((self.row, self.col), capture.sensor.shape if capture else (1, 1), strict=False):
             box.setMaximum(side - 1)
         if selected and selected != self._followed:
             self._followed = selected
-            self.row.setValue(selected.row)
-            self.col.setValue(selected.col)
+            self.picker.pick_pixel(selected)
 
     def _start_from(self, sensor: Sensor) -> None:
         self.estimates = {}
@@ -167,10 +209,11 @@ class SensorPage(Page):
 
     def _apply(self) -> None:
         try:
-            self.state.app.set_sensor(self._described_capture().sensor)
+            self._described_capture()
         except InputError as error:
             self.state.failed.emit(error, "Describing the open capture")
         else:
+            self.state.describe_open_capture()
             self.state.said.emit("The open capture now has this description.")
 
     def _described_capture(self) -> Capture:
@@ -187,14 +230,25 @@ class SensorPage(Page):
             capture = self._described_capture()
         except InputError as error:
             return self.state.failed.emit(error, title)
-        self.state.run(title, partial(find, capture), partial(self._take, capture.sensor))
+
+        def found(estimates: dict[str, Estimate]) -> None:
+            self._take(capture.sensor, estimates)
+            if self.state.app.document.value is document:
+                self.state.describe_open_capture()
+
+        document = self.state.app.document.value
+        self.state.run(title, partial(find, capture), found)
 
     def _estimate(self) -> None:
         self._find("Estimating the sensor", lambda capture, told: estimate_timing(capture, progress=told))
 
     def _find_time_zero(self) -> None:
-        known = self.row.value(), self.col.value(), self.range_m.value()
+        known = self.row.value(), self.col.value(), self.range_m.value(), self.picker.near_bin
         self._find("Finding time zero", lambda capture, _: {"time_zero_s": estimate_time_zero(capture, *known)})
+
+    def _use_wall(self) -> None:
+        distance_m = self.range_m.value()
+        self._find("Fitting the wall", lambda capture, told: estimate_from_wall(capture, distance_m, progress=told))
 
     def _find_bad_pixels(self) -> None:
         sensor, options = self.state.work.value.sensor, self.state.frame_options
@@ -210,5 +264,6 @@ class SensorPage(Page):
         def estimated(work: Work) -> Work:
             return work.with_sensor(with_estimates(work.sensor or sensor, estimates))
 
+        estimates = keeping_measured(self.state.work.value.sensor or sensor, estimates)
         self.estimates |= estimates
         self.state.edit("Taking the estimates", estimated)

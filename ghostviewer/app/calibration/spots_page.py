@@ -1,6 +1,7 @@
 """Step 2: the frames, their pairing, the spots in them and their coverage."""
 
 from collections.abc import Callable
+from functools import partial, reduce
 
 import numpy as np
 from PySide6.QtGui import QColor
@@ -27,9 +28,17 @@ _HEADINGS = {
     "State": "Select a frame to see the reason.",
     "Row": "Of the spot.",
     "Column": "Of the spot.",
+    "Peak": "Counts above the dark in its brightest pixel.",
+    "Width": "In pixels, at half its height.",
     "Darks": "The dark frames whose mean is subtracted.",
 }
-_ROLES = {Role.LIT: "Lit", Role.DARK: "Dark", Role.SUBTRACTED: "Dark-subtracted", Role.UNUSED: "Unused"}
+_ROLES = {
+    Role.LIT: "Lit",
+    Role.DARK: "Dark",
+    Role.BLOCKED: "Dark, path blocked",
+    Role.SUBTRACTED: "Dark-subtracted",
+    Role.UNUSED: "Unused",
+}
 _COUNTS = plain_layer("Frame", "counts", "viridis", "log")
 _GAPS = plain_layer("Coverage: distance to a spot", "px", "cividis", "linear")
 
@@ -38,6 +47,7 @@ class SpotsPage(Page):
     def __init__(self, state: CalibrationState) -> None:
         super().__init__(state)
         self.selected = ""
+        self._also_selected: set[str] = set()
         self._listed: list[SpotFrame] = []
         self.add_files = button("Add files…", "A spot file, or frames as images or cubes.", self._add_files)
         self.add_folder = button("Add a folder…", "All the frames in a folder.", self._add_folder)
@@ -47,6 +57,7 @@ class SpotsPage(Page):
         self.show_darks = QCheckBox("List the darks")
         self.show_darks.toggled.connect(self.redraw)
         self.table = ListTable(_HEADINGS)
+        self.table.setSelectionMode(ListTable.SelectionMode.ExtendedSelection)
         self.table.itemSelectionChanged.connect(self._select_row)
         self.remarks, self.reason = label(role="muted", wrap=True), label(wrap=True)
         self.frame_map, self.coverage_map = TitledMap(), TitledMap()
@@ -76,17 +87,19 @@ class SpotsPage(Page):
         remarks += [f"Point here for {len(unreadable) - 1} more."] if unreadable[1:] else []
         self.remarks.setText(" ".join(remarks))
         self.remarks.setToolTip(plain_tip("\n".join(unreadable)))
-        set_role(self.remarks, "warning" if unreadable else "muted")
+        set_role(self.remarks, "warning" if unreadable or (survey and survey.mixture) else "muted")
         self._listed = [
             frame
             for frame in (survey.pairing.frames if survey else ())
-            if survey and (self.show_darks.isChecked() or survey.pairing.roles[frame.name] is not Role.DARK)
+            if survey and (self.show_darks.isChecked() or not survey.pairing.roles[frame.name].is_dark)
         ]
         names = [frame.name for frame in self._listed]
         self.selected = self.selected if self.selected in names else next(iter(names), "")
+        self._also_selected &= set(names)
         if survey:
             rows, colours = [_row(survey, frame) for frame in self._listed], [_colour(survey, name) for name in names]
-            self.table.show_rows(rows, names.index(self.selected) if names else -1, colours)
+            also = [names.index(name) for name in self._also_selected]
+            self.table.show_rows(rows, names.index(self.selected) if names else -1, colours, also)
         self._draw_selected()
 
     def _editor(self) -> QWidget:
@@ -97,9 +110,7 @@ class SpotsPage(Page):
             choice.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             choice.chosen.connect(self._pair)
         self.used = QCheckBox("Use this spot")
-        self.used.clicked.connect(
-            lambda used: self._edit(lambda work: work.with_spot_changed(self.selected, included=used))
-        )
+        self.used.clicked.connect(lambda used: self._change_each(partial(Work.with_spot_changed, included=used)))
         self.moving = QCheckBox("Move it with a click")
         self.moving.setToolTip(plain_tip("Then click, in the frame, the pixel that the flashlight lit."))
         self.reset = button("Reset", "Leave every choice about this frame to the program.", self._reset)
@@ -126,7 +137,7 @@ class SpotsPage(Page):
             return self.frame_map.show_picture(None, "No frame is selected.", "Frame")
         role, darks = survey.pairing.roles[frame.name], survey.pairing.darks.get(frame.name, ())
         self.role.show_value(role)
-        offered = {name: name for name, each in survey.pairing.roles.items() if each is Role.DARK}
+        offered = {name: name for name, each in survey.pairing.roles.items() if each.is_dark}
         for choice, name in zip(self.darks, (darks[:1], darks[1:][-1:]), strict=True):
             choice.offer({"": "None"} | offered)
             choice.show_value(name[0] if name else "")
@@ -134,6 +145,8 @@ class SpotsPage(Page):
         for box in (self.used, self.moving):
             box.setEnabled(spot is not None and spot.merged_into is None)
         self.used.setChecked(bool(spot and spot.included))
+        others = len(self._also_selected)
+        self.used.setText(f"Use these {others + 1} spots" if others else "Use this spot")
         self.reason.setText(f"{frame.name} is {survey.state_of(spot) if spot else role}.")
         set_role(self.reason, "warning" if spot and spot.flags else "")
         counts = spot.signal if spot else frame.image
@@ -158,20 +171,27 @@ class SpotsPage(Page):
 
     def _select_row(self) -> None:
         if 0 <= self.table.currentRow() < len(self._listed):
-            self.selected = self._listed[self.table.currentRow()].name
+            names = [self._listed[index.row()].name for index in self.table.selectionModel().selectedRows()]
+            current = self._listed[self.table.currentRow()].name
+            self.selected = current if current in names or not names else names[0]
+            self._also_selected = set(names) - {self.selected}
             self._draw_selected()
 
     def _select_nearest(self, pixel: Pixel) -> None:
         if (survey := self.state.survey.value) and survey.spots:
             nearest = min(survey.spots, key=lambda spot: np.hypot(spot.row - pixel.row, spot.col - pixel.col))
-            self.selected = survey.pairing.lit[nearest.frame].name
+            self.selected, self._also_selected = survey.pairing.lit[nearest.frame].name, set()
             self.draw()
 
     def _edit(self, change: Callable[[Work], Work]) -> None:
         self.state.edit("Changing the frame", change)
 
+    def _change_each(self, change: Callable[[Work, str], Work]) -> None:
+        """All selected frames, in one step to undo."""
+        self._edit(lambda work: reduce(change, {self.selected, *self._also_selected}, work))
+
     def _change_frame(self, **changes: object) -> None:
-        self._edit(lambda work: work.with_frame_changed(self.selected, **changes))
+        self._change_each(lambda work, name: work.with_frame_changed(name, **changes))
 
     def _pair(self) -> None:
         self._change_frame(darks=tuple(choice.value for choice in self.darks if choice.value))
@@ -199,11 +219,19 @@ class SpotsPage(Page):
 def _row(survey: Survey, frame: SpotFrame) -> list[str]:
     spot = survey.spot_in(frame.name)
     if spot is None:
-        return [frame.name, _ROLES[survey.pairing.roles[frame.name]], "", "", ""]
+        return [frame.name, _ROLES[survey.pairing.roles[frame.name]], "", "", "", "", ""]
     plain = "merged" if spot.merged_into is not None else "used" if spot.included else "left out"
     state = ", ".join([plain, *spot.flags]).capitalize()
     darks = ", ".join(name.removeprefix(f"{frame.name} ") for name in survey.pairing.darks[frame.name])
-    return [frame.name, state, str(spot.row), str(spot.col), darks or "None"]
+    return [
+        frame.name,
+        state,
+        str(spot.row),
+        str(spot.col),
+        f"{spot.peak:,.0f}" if abs(spot.peak) >= 100 else f"{spot.peak:.3g}",
+        f"{spot.width_px:.1f}",
+        darks or "None",
+    ]
 
 
 def _colour(survey: Survey, name: str) -> QColor:

@@ -7,6 +7,8 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from ghostviewer.app.calibration.autosave import Autosave
+from ghostviewer.app.calibration.judging import Judging
 from ghostviewer.app.importing import memory
 from ghostviewer.app.session.cell import Cell
 from ghostviewer.app.session.jobs import Job, JobQueue
@@ -20,12 +22,14 @@ from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.io.calibration_file import load_work, save_work
 from ghostviewer.io.errors import ChoiceNeeded, about
-from ghostviewer.io.gsf_file import load_gsf, save_gsf
+from ghostviewer.io.gsf_file import save_gsf
+from ghostviewer.io.gsf_tables import load_design
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.inputs.readers import load_capture
 from ghostviewer.io.sensor_file import save_sensor
 from ghostviewer.workflows.calibrating.frames import FolderWatch, frame_files_in, load_frames
-from ghostviewer.workflows.calibrating.steps import as_stored, fit_scenes, stored_sensor
+from ghostviewer.workflows.calibrating.steps import fit_from_file, fit_scenes, stored_sensor
+from ghostviewer.workflows.session.documents import Document
 
 Outcome = TypeVar("Outcome")
 _POLL_MS = 400
@@ -61,13 +65,26 @@ class CalibrationState(QObject):
         self.unreadable: Cell[tuple[str, ...]] = Cell((), self)
         """Why each file that was passed over in the last folder is no frame."""
         self._inputs: list[Path] = []
+        self._earlier_inputs = 0
+        """How many of them belong to work that has been put away."""
+        self._opened: list[Path] = []
+        """Files that the work came from, and that it may replace."""
         self._undo: list[Work] = []
         self._redo: list[Work] = []
         self._jobs: set[Job] = set()
         self._surveyed: tuple[object, ...] | None = None
         self._poll_timer = QTimer(self, singleShot=True, interval=_POLL_MS)
         self._poll_timer.timeout.connect(self._poll)
+        self._described: Document | None = None
+        """The open capture, once its description follows this work's."""
+        self.autosave = Autosave(app.analysis, self)
+        self.judging = Judging(app, self.run, self)
         self.work.watch(self._look_at_frames)
+        for judged in (self.work, self.survey, self.surveying, self.judging.limits, self.judging.units):
+            judged.changed.connect(self._judge)
+        self.work.changed.connect(self._follow_sensor)
+        for cell in (self.work, self.kept):
+            cell.changed.connect(self._autosave)
 
     @property
     def unsaved(self) -> bool:
@@ -84,7 +101,8 @@ class CalibrationState(QObject):
     @property
     def steps(self) -> list[Step]:
         survey = None if self.surveying.value else self.survey.value
-        return steps_of(self.work.value, survey, saved=self.gsf_path is not None)
+        work = self.work.value
+        return [*steps_of(work, survey, saved=self.gsf_path is not None), self.judging.step(work)]
 
     @property
     def can_undo(self) -> bool:
@@ -149,11 +167,11 @@ class CalibrationState(QObject):
         self._inputs += paths
 
     def add_frames(self, paths: Sequence[Path], options: ImportOptions | None = None) -> None:
-        reading = options or self.frame_options
+        reading, sensor = options or self.frame_options, self.work.value.sensor
         passed_over: list[str] = []
 
         def read(told: Progress) -> tuple[list[SpotFrame], list[Path]]:
-            return load_frames(paths, reading, told, passed_over.append), frame_files_in(paths)
+            return load_frames(paths, reading, told, passed_over.append, sensor), frame_files_in(paths)
 
         def refused(error: Exception) -> None:
             if isinstance(error, ChoiceNeeded) and error.choices and error.option in ImportOptions.model_fields:
@@ -182,7 +200,7 @@ class CalibrationState(QObject):
         return ImportOptions(shape=shape, dtype=like.dtype, header_bytes=like.header_bytes, axes=like.axes)
 
     def watch_folder(self, folder: Path | None) -> None:
-        self.watch.set(FolderWatch(folder, self.frame_options) if folder else None)
+        self.watch.set(FolderWatch(folder, self.frame_options, sensor=self.work.value.sensor) if folder else None)
         self.unreadable.set(())
         self._poll()
 
@@ -217,24 +235,56 @@ class CalibrationState(QObject):
         work = self.work.value
 
         def load(_: Progress) -> Fit:
-            gsf = as_stored(load_gsf(path))
             with about(path):
-                work.require_shape(gsf.shape, "the GSF")
-            return Fit(replace(gsf, notes={"origin": f"from {path.name}", **gsf.notes}))
+                fit = fit_from_file(path)
+                work.require_shape(fit.gsf.shape, "the GSF")
+            return fit
 
+        self._opened.append(path)
+        self.run(f"Opening {path.name}", load, self._add_fit)
+
+    def add_design(self, path: Path, oversampling: float | None, unit: str | None) -> None:
+        sensor = self.work.value.sensor
+
+        def load(_: Progress) -> Fit:
+            if sensor is None:
+                raise InputError("a design needs the sensor's size and lens; describe it in the first step")
+            return Fit(load_design(path, sensor, oversampling=oversampling, unit=unit), file_name=path.name)
+
+        self.protect([path])
         self.run(f"Opening {path.name}", load, self._add_fit)
 
     def resume(self, path: Path) -> None:
-        self.run(f"Opening {path.name}", lambda _: load_work(path), self.begin)
+        def resumed(work: Work) -> None:
+            self.begin(work)
+            self._opened.append(path)
+
+        self.run(f"Opening {path.name}", lambda _: load_work(path), resumed)
+
+    def recover(self, path: Path) -> None:
+        """Go on with an autosaved copy, as work that is still unsaved."""
+
+        def recovered(work: Work) -> None:
+            self.autosave.adopt(path)
+            self.begin(work)
+            self.kept.set(Work())
+
+        self.run("Recovering the work", lambda _: load_work(path), recovered)
+
+    def describe_open_capture(self) -> None:
+        """Give the open capture this work's sensor, now and after each edit or undo."""
+        self._described = self.app.document.value
+        self._follow_sensor()
 
     def begin(self, work: Work) -> None:
         self.stop()
-        self._surveyed = None
+        self._surveyed = self._described = None
+        self._opened, self._earlier_inputs = [], len(self._inputs)
         self.edit("Starting", lambda _: work)
         self.kept.set(work)
 
     def save_work(self, path: Path) -> None:
-        self._save(path, lambda work, inputs: save_work(work, path, overwrite=True, inputs=inputs), self.kept.set)
+        self.save(path, lambda work, inputs: save_work(work, path, overwrite=True, inputs=inputs), self.kept.set)
 
     def save_gsf(self, path: Path) -> None:
         def saved(work: Work) -> None:
@@ -242,7 +292,7 @@ class CalibrationState(QObject):
             if work.sensor is self.kept.value.sensor:
                 self.kept.set(work)
 
-        self._save(path, lambda work, inputs: save_gsf(work.finished_gsf(), path, overwrite=True, inputs=inputs), saved)
+        self.save(path, lambda work, inputs: save_gsf(work.finished_gsf(), path, overwrite=True, inputs=inputs), saved)
 
     def save_sensor(self, path: Path) -> None:
         def write(work: Work, inputs: list[Path]) -> None:
@@ -252,9 +302,12 @@ class CalibrationState(QObject):
             rest_is_kept = self.gsf_path or (work.frames, work.fits) == (self.kept.value.frames, self.kept.value.fits)
             self.kept.set(work if rest_is_kept else replace(self.kept.value, sensor=work.sensor))
 
-        self._save(path, write, saved)
+        self.save(path, write, saved)
 
-    def _save(self, path: Path, write: Callable[[Work, list[Path]], None], then: Callable[[Work], None]) -> None:
+    def save(
+        self, path: Path, write: Callable[[Work, list[Path]], None], then: Callable[[Work], None] = lambda _: None
+    ) -> None:
+        """`write` is given the work, and the files that it must not replace."""
         work, document = self.work.value, self.app.document.value
         inputs = [*self._inputs, *(document.files if document else ())]
 
@@ -268,6 +321,21 @@ class CalibrationState(QObject):
         self.edit("Adding the fit", lambda work: work.with_fit(fit))
         if self.app.capture and self.work.value.fit is fit:
             self.said.emit("The main window does not have this fit yet: press “Use the GSF now” in the Save step.")
+
+    def _judge(self) -> None:
+        survey = None if self.surveying.value else self.survey.value
+        files = list(dict.fromkeys([*self._opened, *self._inputs[self._earlier_inputs :]]))
+        self.judging.update(self.work.value, survey, files, self.frame_options)
+
+    def _autosave(self) -> None:
+        self.autosave.keep(self.work.value if self.unsaved else None)
+
+    def _follow_sensor(self) -> None:
+        document, sensor = self.app.document.value, self.work.value.sensor
+        if document and document is self._described and sensor and sensor is not document.capture.sensor:
+            if sensor.shape == document.capture.sensor.shape:
+                self.app.set_sensor(sensor)
+            self._described = self.app.document.value
 
     def _move(self, source: list[Work], trail: list[Work]) -> None:
         if source:

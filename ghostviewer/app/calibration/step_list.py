@@ -37,7 +37,9 @@ class StepList(QListWidget):
         for index, step in enumerate(steps):
             item = self.item(index)
             item.setText(f"{index + 1}. {step.title}\n{step.summary}")
-            item.setIcon(swatch(QColor(colours.faint if step.need else colours.good)))
+            item.setIcon(
+                swatch(QColor(colours.warning if step.wrong else colours.faint if step.need else colours.good))
+            )
             item.setToolTip(plain_tip(step.need))
         self.setCurrentRow(current)
         self.blockSignals(False)

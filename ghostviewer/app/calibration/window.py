@@ -1,15 +1,16 @@
 """The calibration window: the steps, what each still needs, undo, and the work's own file."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
-from PySide6.QtWidgets import QInputDialog, QMainWindow, QMessageBox, QStackedWidget, QWidget
+from PySide6.QtWidgets import QFrame, QInputDialog, QMainWindow, QMessageBox, QStackedWidget, QWidget
 
+from ghostviewer.app.calibration.autosave import left_behind
 from ghostviewer.app.calibration.fit_page import FitPage
 from ghostviewer.app.calibration.page import button
+from ghostviewer.app.calibration.qualify_page import QualifyPage
 from ghostviewer.app.calibration.save_page import SavePage
 from ghostviewer.app.calibration.sensor_page import SensorPage
 from ghostviewer.app.calibration.spots_page import SpotsPage
@@ -20,12 +21,12 @@ from ghostviewer.app.context import Context
 from ghostviewer.app.session.state import AppState
 from ghostviewer.app.widgets import theme
 from ghostviewer.app.widgets.activity import Activity
-from ghostviewer.app.widgets.basic import column, label, plain_tip, row, set_role
+from ghostviewer.app.widgets.basic import STRETCH, column, label, plain_tip, row, set_role
 from ghostviewer.app.widgets.choosing import ask_file, ask_save_file, confirm
 from ghostviewer.app.widgets.errors import show_error
 from ghostviewer.calibration.work import Fit, Work
-from ghostviewer.io.calibration_file import WORK_SUFFIX
 from ghostviewer.io.errors import ChoiceNeeded
+from ghostviewer.io.gsf_file import WORK_SUFFIX
 from ghostviewer.workflows.calibrating.steps import as_stored, stored_sensor
 from ghostviewer.workflows.samples import SAMPLE_CAPTURE
 
@@ -49,6 +50,11 @@ def _show(context: Context, work: Work) -> "CalibrationWindow":
     return window
 
 
+def resume(context: Context, path: Path) -> None:
+    window = _show(context, Work())
+    window.resume(path)
+
+
 def from_scenes(context: Context) -> None:
     """Refine the GSF in use on the open capture, or fit one from nothing."""
     window = _show(context, _work_from(context.state))
@@ -63,14 +69,22 @@ class CalibrationWindow(QMainWindow):
         self.state = state = CalibrationState(context.state, work, self)
         self.error_box: QMessageBox | None = None
         self.setWindowTitle("Calibration[*] - ghostviewer")
+        self.setObjectName("calibration")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setAcceptDrops(True)
         self.resize(context.window.size().boundedTo(_LARGEST_AT_FIRST))
 
         self.sensor_page, self.spots_page, self.fit_page = SensorPage(state), SpotsPage(state), FitPage(state)
-        self.validate_page, self.save_page = ValidatePage(state), SavePage(state)
+        self.validate_page, self.save_page, self.qualify_page = ValidatePage(state), SavePage(state), QualifyPage(state)
         self.pages, self.step_list = QStackedWidget(), StepList()
-        for page in (self.sensor_page, self.spots_page, self.fit_page, self.validate_page, self.save_page):
+        for page in (
+            self.sensor_page,
+            self.spots_page,
+            self.fit_page,
+            self.validate_page,
+            self.save_page,
+            self.qualify_page,
+        ):
             self.pages.addWidget(page)
         self.step_list.chosen.connect(self.pages.setCurrentIndex)
         self.pages.currentChanged.connect(self._draw)
@@ -80,26 +94,38 @@ class CalibrationWindow(QMainWindow):
         self.activity = Activity(context.state.jobs, context.state.jobs.cancel_current)
         footer = row(self.need, self.activity, self.back, self.next)
         footer.setStretch(0, 1)
+        self.recovery = self._recovery()
         body = QWidget()
-        body.setLayout(row(self.step_list, column(self.pages, footer, spacing=8), margins=(8, 0, 8, 8), spacing=8))
+        body.setLayout(
+            row(self.step_list, column(self.recovery, self.pages, footer, spacing=8), margins=(8, 0, 8, 8), spacing=8)
+        )
         self.setCentralWidget(body)
         self.commands = self._commands()
 
         state.failed.connect(self._show_error)
         state.said.connect(self._say)
+        state.autosave.failed.connect(self._warn)
         state.choice_needed.connect(self._ask)
         for cell in (state.work, state.survey, state.surveying, state.kept, state.gsf_file, theme.colours):
             cell.changed.connect(self._draw)
+        for verdict in (state.judging.lot, state.judging.limits, state.judging.trouble):
+            verdict.changed.connect(self._draw)
         context.close_guards.append(self.close)
         self._draw()
 
     def go_to(self, page: QWidget) -> None:
         self.pages.setCurrentWidget(page)
 
+    def resume(self, path: Path) -> None:
+        if self._may_discard():
+            self.go_to(self.spots_page)
+            self.state.resume(path)
+
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._may_discard():
             return event.ignore()
         self.state.stop()
+        self.state.autosave.finish()
         # The main window may be going through this very list.
         self._context.close_guards = [guard for guard in self._context.close_guards if guard != self.close]
 
@@ -110,14 +136,35 @@ class CalibrationWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         if paths[0].name.lower().endswith(WORK_SUFFIX):
-            if self._may_discard():
-                self.state.resume(paths[0])
+            self.resume(paths[0])
         elif paths[0].name.lower().endswith(".gsf.h5"):
             self.go_to(self.fit_page)
             self.state.add_gsf(paths[0])
         else:
             self.go_to(self.spots_page)
             self.state.add_frames(paths)
+
+    def _recovery(self) -> QFrame:
+        """Offers the newest work that a crash left behind."""
+        bar, copies = QFrame(), left_behind()
+
+        def recover() -> None:
+            if self._may_discard():
+                self.go_to(self.spots_page)
+                self.state.recover(copies[0])
+                bar.hide()
+
+        def discard() -> None:
+            copies[0].unlink(missing_ok=True)
+            bar.hide()
+
+        self.recover = button("Recover it", "Go on with that work.", recover)
+        text = label(f"A calibration of {copies[0].name.split()[0]} was left unsaved." if copies else "")
+        bar.setLayout(row(text, STRETCH, self.recover, button("Delete it", "", discard), margins=(10, 4, 6, 4)))
+        bar.setProperty("role", "notice")
+        if not copies:
+            bar.hide()
+        return bar
 
     def _commands(self) -> dict[str, QAction]:
         bar = self.addToolBar("Calibration")
@@ -143,7 +190,7 @@ class CalibrationWindow(QMainWindow):
         steps, index = self.state.steps, self.pages.currentIndex()
         self.step_list.show_steps(steps, index)
         self.need.setText(steps[index].need)
-        set_role(self.need, "warning" if steps[index].blocks else "")
+        set_role(self.need, "warning" if steps[index].blocks or steps[index].wrong else "")
         self.back.setEnabled(index > 0)
         self.next.setEnabled(not steps[index].blocks)
         self.next.setText("Next" if index + 1 < len(steps) else "Close")
@@ -152,7 +199,7 @@ class CalibrationWindow(QMainWindow):
         self.setWindowModified(self.state.unsaved)
 
     def _go_on(self) -> None:
-        if self.pages.currentWidget() is self.save_page:
+        if self.pages.currentWidget() is self.qualify_page:
             self.close()
         else:
             self.pages.setCurrentIndex(self.pages.currentIndex() + 1)
@@ -160,6 +207,10 @@ class CalibrationWindow(QMainWindow):
     def _say(self, text: str) -> None:
         self.need.setText(text)
         set_role(self.need, "good")
+
+    def _warn(self, text: str) -> None:
+        self.need.setText(text)
+        set_role(self.need, "warning")
 
     def _ask(self, question: ChoiceNeeded, answer: Callable[[str], object]) -> None:
         dialog = QInputDialog(self)
@@ -200,6 +251,5 @@ def _work_from(app: AppState) -> Work:
     """Begin with the open capture's sensor, and with the GSF in use as the first fit."""
     work = Work().with_sensor(stored_sensor(app.capture) if app.capture else None)
     if (chosen := app.gsf.value) and work.shape in (None, chosen.gsf.shape):
-        gsf = as_stored(chosen.gsf)
-        work = work.with_fit(Fit(replace(gsf, notes={"origin": chosen.title, **gsf.notes})))
+        work = work.with_fit(Fit(as_stored(chosen.gsf), file_name=chosen.title))
     return work

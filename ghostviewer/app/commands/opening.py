@@ -10,6 +10,7 @@ from ghostviewer.app.session.folders import remember_file
 from ghostviewer.app.session.shown import Opened, read_opened
 from ghostviewer.app.widgets.choosing import GSF_FILES, ask_file, ask_folder, capture_filter
 from ghostviewer.io.errors import ChoiceNeeded
+from ghostviewer.io.gsf_file import WORK_SUFFIX
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.workflows.samples import SAMPLE_CAPTURE
 from ghostviewer.workflows.session.documents import OpenGsf, read_gsf
@@ -46,6 +47,10 @@ def open_path(context: Context, path: Path, options: ImportOptions | None = None
         from ghostviewer.app.commands.workspaces import open_workspace
 
         open_workspace(context, path)
+    elif path.name.lower().endswith(WORK_SUFFIX):
+        from ghostviewer.app.calibration.window import resume
+
+        resume(context, path)
     elif _is_gsf(path):
         open_gsf(context, path)
     else:

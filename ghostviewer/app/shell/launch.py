@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy.ma  # noqa: F401  (or the first percentile would import it, and stall the open window)
 from PySide6.QtCore import QEventLoop, QTimer
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QMainWindow
 
 from ghostviewer.app.commands.opening import open_capture
 from ghostviewer.app.context import Context
@@ -89,17 +89,21 @@ def save_screenshot(start: Start, path: Path, *, overwrite: bool = False) -> Non
     errors: list[BaseException] = []
     window.state.failed.disconnect(window.show_error)
     window.state.failed.connect(lambda error, _: errors.append(error))
+    # A saved calibration opens in a window of its own.
+    own = window.findChild(QMainWindow, "calibration")
+    if own:
+        own.state.failed.connect(lambda error, _: errors.append(error))  # type: ignore[attr-defined]
     poll = QTimer(interval=30)
     poll.timeout.connect(lambda: loop.quit() if errors or window.settled else None)
     poll.start()
     try:
         loop.exec()
         shown = window.state.shown.value
-        if errors or shown is None:
+        if errors or not (shown or own):
             raise InputError(describe(errors[0]) if errors else f"{start.path}: it is not a capture")
-        inputs = [*shown.document.files, *filter(None, [start.path, start.gsf_path])]
+        inputs = [*(shown.document.files if shown else ()), *filter(None, [start.path, start.gsf_path])]
         with atomic_write(path, overwrite=overwrite, inputs=inputs) as temporary:
-            if not window.grab().save(str(temporary), "PNG"):
+            if not (own or window).grab().save(str(temporary), "PNG"):
                 raise InputError(f"{path}: it could not be written")
     finally:
         poll.stop()

@@ -10,9 +10,11 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 from scipy import optimize, special
 
+from ghostviewer.calibration.fitness import remark
 from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.scenes.light import Pixels, SceneLight, scene_light
 from ghostviewer.calibration.scenes.model import Field, SceneModel, SourcePixels
+from ghostviewer.calibration.spots.bench_faults import without_doubtful_floor
 from ghostviewer.core.kernels.threads import one_blas_thread
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.capture import Capture
@@ -33,6 +35,7 @@ _STUDENT_SPREAD = 1.22
 """The standard deviation, in scales, of the t distribution of 6 degrees of freedom that ghosts are given."""
 _ERROR_ELSEWHERE = 0.03
 """Of a GSF from scenes alone, at places in the field where they had no source."""
+_ONE_VIEW = remark("lens ghost", "its lens ghost rests on one view; confirm it with the reflector elsewhere")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +58,16 @@ def gsf_from_scenes(
 ) -> Gsf:
     """Refine `start`, or fit a GSF from nothing. Raises InputError if the captures hold too little glare."""
     _require_one_sensor(captures, start)
-    model = SceneModel(captures[0].sensor, start)
+    model = SceneModel(captures[0].sensor, start and without_doubtful_floor(start))
     bin_width_s = model.sensor.timing.bin_width_s
     delay = _delay_in_bins(start, bin_width_s)
-    light = scene_light(captures, model.beam >= 0, delayed=fit_delay or len(delay) > 1, progress=progress)
+    light = scene_light(
+        captures,
+        model.beam >= 0,
+        delayed=fit_delay or len(delay) > 1,
+        lens_ghost=start.lens_ghost if start else None,
+        progress=progress,
+    )
     if light is None or len(light.probes) < _LEAST_GHOSTS:
         raise _too_little_glare(0)
     probes, state = light.probes, _first_state(model)
@@ -97,7 +106,8 @@ def gsf_from_scenes(
         uncertainty=float(np.hypot(_STUDENT_SPREAD * state.error, _ERROR_ELSEWHERE * (start is None))),
         beam_spill=tuple(np.trim_zeros(state.spill.round(3), "b").tolist()) if model.spill_rows else None,
         serial=model.sensor.serial or (start.serial if start else ""),
-        notes={"origin": _origin(captures, start, ghosts)},
+        notes={"origin": _origin(captures, start, ghosts)} | (_ONE_VIEW if light.lens_ghost_views == 1 else {}),
+        lens_ghost=light.lens_ghost,
     )
     return replace(gsf, delay_shares=delay, delay_step_s=bin_width_s) if fit_delay else gsf
 
@@ -212,7 +222,8 @@ def _solve(columns: Floats, wanted: Floats, weight: Floats, prior: Floats, signe
 def _amounts_prior(model: SceneModel) -> Floats:
     """The GSF that is refined is trusted until the probes say otherwise; of the other parts nothing is known."""
     middle = _first_state(model).amounts
-    return np.array([middle, np.where(middle, _RING_SPREAD, np.inf)])
+    spread = max(_RING_SPREAD, float(np.median(model.start.uncertainty)) if model.start else 0)
+    return np.array([middle, np.where(middle, spread, np.inf)])
 
 
 def _settled(model: SceneModel, probes: Pixels, by_part: Floats, state: _State, *, first: bool = False) -> _State:

@@ -9,10 +9,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ghostviewer.calibration.progress import Progress
+from ghostviewer.calibration.scenes.lens_ghost import TimeSlice, ghost_light, lens_ghost_in
 from ghostviewer.calibration.sensor.bad_pixels import dead_pixels
 from ghostviewer.calibration.sensor.returns import spread_frames
 from ghostviewer.core.model.arrays import Array, Floats, Integers, Mask
+from ghostviewer.core.model.beam import scan_weights
 from ghostviewer.core.model.capture import Capture
+from ghostviewer.core.model.gsf import LensGhost
 from ghostviewer.core.model.pileup import background_rate, linear_rate
 from ghostviewer.core.model.result import Status, take_echo
 from ghostviewer.core.model.sensor import Sensor
@@ -27,6 +30,7 @@ _THINNED_BELOW = 0.01
 _SATURATED_FLUX = 2
 _UNKNOWN_VARIANCE = 1e3
 _FITTED_FLUX_ERROR = 0.05
+_LENS_GHOST_ERROR = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +69,10 @@ class SceneLight:
     """Pixels that may cast glare; the dim ones are a random sample."""
     probes: Pixels
     """Pixels far dimmer than a source that reaches them, whose light may be glare alone."""
+    lens_ghost: LensGhost | None
+    """It has been taken out of their light."""
+    lens_ghost_views: int
+    """In how many windows it was found; 0 if it was given."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +85,12 @@ class _Frame:
     good: Mask
 
 
-def scene_light(captures: Sequence[Capture], reach: Mask, *, delayed: bool, progress: Progress) -> SceneLight | None:
+def scene_light(
+    captures: Sequence[Capture], reach: Mask, *, delayed: bool, lens_ghost: LensGhost | None, progress: Progress
+) -> SceneLight | None:
     """`reach` says which rows may be lit while each is read. None if no return stands out.
 
-    With `delayed`, glare may run on for longer than its source.
+    With `delayed`, glare may run on for longer than its source. With no `lens_ghost`, one is looked for.
     """
     sensor, timing = captures[0].sensor, captures[0].sensor.timing
     rise, peak, fall = np.interp([0.01, 0.4, 0.8], timing.pulse.cumulative, timing.pulse.edges_s) / timing.bin_width_s
@@ -90,6 +100,7 @@ def scene_light(captures: Sequence[Capture], reach: Mask, *, delayed: bool, prog
     random = np.random.default_rng(0)
     sources: list[Pixels] = []
     probes: list[Pixels] = []
+    windows: list[Pixels] = []
     for capture in captures:
         corrector = Corrector(capture.sensor, method="joint")
         for counts in spread_frames(capture, at_least=3):
@@ -97,14 +108,30 @@ def scene_light(captures: Sequence[Capture], reach: Mask, *, delayed: bool, prog
             frame = _linear(counts, corrector)
             for peak_bin in _brightest_bins(frame, length):
                 bins = np.arange(-margin, length + margin) + peak_bin - lead
-                everything = _pixels(frame, bins, slice(margin, -margin), len(sources))
-                sources.append(_sources(everything, random))
-                probes.append(_probes(everything, flanks, reach, random))
-    if not sources:
+                windows.append(_pixels(frame, bins, slice(margin, -margin), len(windows)))
+    if not windows:
         return None
+    slices, scan, views = [_time_slice(each, sensor) for each in windows], scan_weights(sensor), 0
+    centre = [sensor.lens.cy, sensor.lens.cx] if sensor.lens else np.subtract(sensor.shape[:2], 1) / 2
+    if lens_ghost is None and (found := lens_ghost_in(slices, np.array(centre), scan)):
+        lens_ghost, views = found
+    for pixels, view in zip(windows, slices, strict=True):
+        if lens_ghost:
+            ghost = ghost_light(lens_ghost, np.nan_to_num(view.light), scan)[pixels.row, pixels.col]
+            pixels = replace(
+                pixels, light=pixels.light - ghost, variance=pixels.variance + (_LENS_GHOST_ERROR * ghost) ** 2
+            )
+        sources.append(_sources(pixels, random))
+        probes.append(_probes(pixels, flanks, reach, random))
     probed = _joined(probes)
     probed = probed.take(random.random(len(probed)) * len(probed) < _MOST_PROBES)
-    return SceneLight(sensor, len(sources), slice(margin, margin + length), _joined(sources), probed)
+    return SceneLight(sensor, len(sources), slice(margin, margin + length), _joined(sources), probed, lens_ghost, views)
+
+
+def _time_slice(pixels: Pixels, sensor: Sensor) -> TimeSlice:
+    light = np.full(sensor.shape[:2], np.nan)
+    light[pixels.row, pixels.col] = pixels.light
+    return TimeSlice(light)
 
 
 def _linear(counts: Array, corrector: Corrector) -> _Frame:

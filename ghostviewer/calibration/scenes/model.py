@@ -15,6 +15,7 @@ from scipy import interpolate
 from ghostviewer.calibration.scenes.light import Pixels
 from ghostviewer.calibration.scenes.sums import sum_by_distance, sum_through_gsf
 from ghostviewer.calibration.spots.fit import MOST_COMPONENTS, rounded
+from ghostviewer.core.glare.tables import halo_profiles
 from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.model.arrays import Floats, Integers
 from ghostviewer.core.model.beam import scan_weights
@@ -23,6 +24,7 @@ from ghostviewer.core.model.sensor import Sensor
 
 _STEPS_PER_PX = 8
 _SMALLEST_SIDE_FOR_DISCS_PX = 24
+_NARROWER_HALOS = 4
 _FIELD_NODES = 11
 _RECEIVERS_AT_ONCE = 2000
 
@@ -71,9 +73,9 @@ class SceneModel:
 
     @cached_property
     def halos(self) -> Floats:
-        """(distance bins, halos) Gaussians from under a pixel wide to wider than the frame."""
-        widths = np.geomspace(0.6, 2 * self._diagonal_px, int(2.2 * np.log(self._diagonal_px / 0.3)) + 1)
-        return np.asarray(np.exp(-0.5 * np.square(self._distances_px[:, None] / widths)))
+        """(distance bins, halos) those with which a correction refines a GSF; from nothing, also narrower ones."""
+        scales = (1,) if self.start else (1, _NARROWER_HALOS)
+        return np.concatenate([halo_profiles(scale * self._distances_px) for scale in scales], dtype=float).T
 
     @cached_property
     def discs(self) -> Floats:

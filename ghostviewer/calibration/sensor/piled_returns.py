@@ -15,7 +15,9 @@ _FLUXES = np.geomspace(0.01, 300, 90)
 _SHAPE_ERROR = 0.03
 _LEAST_FLUX = 0.5
 _MOST_TRIALS_ERROR = 0.08
+_CLEARLY_BETTER = 0.8
 _FINE_STEPS = 16
+_CHECKED_RETURNS = 100
 _AFTERPULSE_DECAYS_IN_WIDTHS = (0.3, 1, 3)
 
 
@@ -87,6 +89,25 @@ def piled_up(fit: PileupFit) -> PileupFit:
     raise InputError("no return piles up enough without clipping; capture a retroreflector or a very near surface")
 
 
+def require_full_exposure(piled: PileupFit, returns: Returns, pulse: Pulse) -> None:
+    """Counts also level off where bins clip or pixels stop early, and that level is not the trials."""
+    peaks = piled.returns.around_peak(0, 0)[:, 0]
+    # Counting gives a bin's count a scatter; a limit does not. A bin that takes all trials has none either.
+    share = np.median(peaks / piled.returns.counts)
+    level = len(peaks) >= 3 and np.median(np.abs(peaks - peaks.max())) < 0.2 * np.sqrt(
+        peaks.max() * max(0.95 - share, 0)
+    )
+    high = np.flatnonzero(returns.counts > 0.5 * np.median(piled.armed))
+    sample = fit_pileup(returns.take(high[:: 1 + len(high) // _CHECKED_RETURNS]), pulse)
+    most_fired = -np.expm1(-sample.flux * np.exp(3 * sample.flux_error / sample.flux))
+    too_full = np.mean(sample.returns.counts > 1.3 * most_fired * np.median(piled.armed)) > 0.2 if len(high) else False
+    # Daylight fills all pixels about alike, unless the bright ones count for a shorter time.
+    early = np.arange(returns.histograms.shape[1]) < np.quantile(piled.first_bin, 0.1) - 1
+    own, usual = (np.median(each.histograms[:, early].sum(1)) for each in (piled.returns, returns))
+    if level or too_full or own + 3 * np.sqrt(own + 1) < usual / 5:
+        raise InputError("its bright pixels clip or stop early, so their counts say nothing of the trials")
+
+
 def trials_of(fit: PileupFit, dead_bins: float | None) -> tuple[float, float]:
     """The trials and their standard error. Without the dead time, SPADs that the background holds are missed."""
     bins = np.arange(fit.returns.histograms.shape[1])
@@ -109,9 +130,13 @@ def dead_bins_of(fit: PileupFit, pulse: Pulse, *, paralysable: bool = False) -> 
     resumed = _first_resumption(fit, pulse)
     if resumed is None:
         return np.inf, 0.0
-    whole = _refined(fit, pulse, resumed, paralysable)
+    whole, misfit = _refined(fit, pulse, resumed, paralysable)
+    if not paralysable:
+        other, other_misfit = _refined(fit, pulse, resumed, True)
+        if other_misfit < _CLEARLY_BETTER * misfit and abs(other - whole) > 0.2 * max(pulse.width_s, 1):
+            raise InputError("the SPADs wake as paralysable ones do; if they are, say so with paralysable=true")
     parts = [fit.take(part) for part in np.array_split(np.argsort(fit.flux), min(3, len(fit.flux)))]
-    scatter = np.std([_refined(part, pulse, resumed, paralysable) for part in parts])
+    scatter = np.std([_refined(part, pulse, resumed, paralysable)[0] for part in parts])
     return whole, float(np.hypot(scatter, 0.05 * max(pulse.width_s, 1)))
 
 
@@ -168,8 +193,8 @@ def _first_resumption(fit: PileupFit, pulse: Pulse) -> int | None:
     return None
 
 
-def _refined(fit: PileupFit, pulse: Pulse, resumed: int, paralysable: bool) -> float:
-    """The dead time at which woken SPADs best explain the counts, through background, tail and afterpulses."""
+def _refined(fit: PileupFit, pulse: Pulse, resumed: int, paralysable: bool) -> tuple[float, float]:
+    """The dead time that best explains the counts, through background, tail and afterpulses; and its misfit."""
     width = max(pulse.width_s, 1)
     fit = fit.take(np.arange(len(fit.flux))[:: 1 + len(fit.flux) // 60])
     first, last = max(resumed - int(np.ceil(2 * width)), 1), resumed + int(np.ceil(width))
@@ -203,4 +228,5 @@ def _refined(fit: PileupFit, pulse: Pulse, resumed: int, paralysable: bool) -> f
     coarse = np.arange(max(earliest, 0.5), resumed + 1.5 * width, width / 5)
     best = coarse[np.argmin([misfit(dead_bins) for dead_bins in coarse])]
     bounds = best - width / 5, best + width / 5
-    return float(optimize.minimize_scalar(misfit, bounds=bounds, options={"xatol": 0.01}).x)
+    found = optimize.minimize_scalar(misfit, bounds=bounds, options={"xatol": 0.01})
+    return float(found.x), float(found.fun)

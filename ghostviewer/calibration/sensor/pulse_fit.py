@@ -6,7 +6,9 @@ from scipy import ndimage, optimize
 from ghostviewer.calibration.sensor.returns import Returns
 from ghostviewer.core.model.arrays import Floats, Integers, Mask
 from ghostviewer.core.model.errors import InputError
-from ghostviewer.core.model.pulse import Pulse
+from ghostviewer.core.model.pileup import linear_rate
+from ghostviewer.core.model.pulse import Pulse, gaussian_pulse
+from ghostviewer.core.model.sensor import Timing
 
 _SAMPLES_A_WIDTH = 24
 _MOST_RETURNS = 1500
@@ -40,9 +42,10 @@ def pulse_in_bins(returns: Returns, trials: float | None = None, clean_bins: flo
     inside, background = np.isfinite(counts), returns.background[:, None]
     signal, armed = np.nan_to_num(counts - background), np.ones(1)
     if trials:
-        left = np.clip(1 - np.pad(signal.cumsum(1), ((0, 0), (1, 0))) / trials, 0.01, None)
-        armed = left[:, 1:]
-        signal = -np.diff(np.log(left)) * trials + background * (1 / armed - 1)
+        # Within so few bins a SPAD fires at most once. Times are in bins.
+        rate = linear_rate(signal, Timing(signal.shape[1], 1, 0, np.inf, round(trials), gaussian_pulse(1)))[0]
+        armed = np.maximum(np.exp(-rate.cumsum(1)), 0.01)
+        signal = rate * trials + background * (1 / armed - 1)
     steps = int(np.clip(round(_SAMPLES_A_WIDTH / returns.width_bins), 1, 8))
     bins = np.arange(signal.shape[1])
     core = np.maximum(signal - 0.1 * signal.max(1, keepdims=True), 0) * inside

@@ -60,7 +60,7 @@ def spread_frames(capture: Capture, *, at_least: int = 1) -> Iterator[Array]:
         yield histograms_in(capture, round(index))
 
 
-def _background_of(histograms: Array) -> Floats:
+def background_of(histograms: Array) -> Floats:
     """The mean level of the usual stretch of each histogram."""
     blocks = np.array_split(histograms, min(9, histograms.shape[-1]), axis=-1)
     return np.asarray(np.median([block.mean(-1) for block in blocks], axis=0))
@@ -70,7 +70,7 @@ def strongest_returns(frames: Array, *, count_limit: int | None = None) -> Retur
     """The clear, unclipped returns of (frames, rows, cols, bins) counts. Raises InputError if there are none."""
     histograms = frames.reshape(-1, frames.shape[-1])
     peak_bin = histograms.argmax(1)
-    background = _background_of(histograms)
+    background = background_of(histograms)
     height = np.take_along_axis(histograms, peak_bin[:, None], 1)[:, 0]
     clear = (height - background > _LEAST_SIGMA * np.sqrt(background + 4)) & (height < (count_limit or np.inf))
     if not clear.any():

@@ -24,6 +24,7 @@ class Flag(StrEnum):
     FAINT = "faint"
     DOUBLED = "doubled"
     SMEARED = "smeared"
+    PILED_UP = "piled up"
     TOO_WIDE = "too wide"
     DRIFTING_DARK = "drifting dark"
 
@@ -64,14 +65,23 @@ class Spot:
         return measure_core(self.signal, self.valid, self.row, self.col)
 
     @property
+    def width_px(self) -> float:
+        return self.core.width_px if min(self.signal.shape) >= LEAST_SIDE_PX else 1.0
+
+    @property
     def straddle(self) -> tuple[float, float]:
         """The shares of the direct light that fall on the next row and column; negative for the previous ones."""
         block = _around(self, 1)
         return _straddle(block[:, 1]), _straddle(block[1])
 
 
-def find_spots(spots: Spots, edits: Mapping[int, SpotEdit] | None = None) -> list[Spot]:
-    """One Spot for each lit frame. A flagged one is left out, unless `edits`, keyed by frame, say otherwise."""
+def find_spots(
+    spots: Spots, edits: Mapping[int, SpotEdit] | None = None, flags: Sequence[Mapping[Flag, str]] = ()
+) -> list[Spot]:
+    """One Spot for each lit frame. A flagged one is left out, unless `edits`, keyed by frame, say otherwise.
+
+    `flags` are those that each frame's cube has shown.
+    """
     edits = edits or {}
     if not np.isfinite(spots.lit).all() or (spots.dark is not None and not np.isfinite(spots.dark).all()):
         raise InputError("the spot frames hold values that are not finite")
@@ -81,6 +91,9 @@ def find_spots(spots: Spots, edits: Mapping[int, SpotEdit] | None = None) -> lis
         _measure(spots, frame, good, limit, edits.get(frame, SpotEdit()).position) for frame in range(len(spots.lit))
     ]
     found = _flag_misshapen(_merge_exposures(found, spots.exposure_s, edits))
+    for frame, known in enumerate(flags):
+        if known and found[frame].merged_into is None:
+            found[frame] = replace(found[frame], flags={**found[frame].flags, **known})
     # The mean of two darks cancels a steady drift, so drift in most frames is no reason to lose them.
     usual_drift = 2 * sum(Flag.DRIFTING_DARK in spot.flags for spot in found) > len(found)
     tolerated = {Flag.DRIFTING_DARK} if usual_drift else set()

@@ -10,9 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
+from ghostviewer.calibration.fitness import remark
 from ghostviewer.calibration.progress import Progress, unreported
+from ghostviewer.calibration.spots import bench_faults
 from ghostviewer.calibration.spots.field_regression import FieldFit, field_bases, fit_fields
-from ghostviewer.calibration.spots.finding import Spot, SpotEdit, are_wide, find_spots
+from ghostviewer.calibration.spots.finding import Flag, Spot, SpotEdit, are_wide, find_spots
 from ghostviewer.calibration.spots.lens_ghost import fit_lens_ghost
 from ghostviewer.calibration.spots.offset_cells import Cells, cells_of
 from ghostviewer.calibration.spots.stack import CentredSpot, centre_spots, flat_fielded, mean_kernel
@@ -23,6 +25,9 @@ from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.spots import Spots
 
 MOST_COMPONENTS = 12
+MOST_ERROR = 0.25
+"""Beyond it, four errors are all of the glare, and a surface in it can no longer be told from a ghost."""
+_UNKNOWN_PEAK_ERROR = 0.5
 _PEAK_GAIN_SPREADS = (0.002, 0.004, 0.01, 0.025, 0.06)
 _NEGLIGIBLE_ERROR = 0.002
 _SCANNED_ROWS = 8
@@ -43,10 +48,20 @@ class SpotFit:
 
 
 def gsf_from_spots(
-    spots: Spots, *, edits: Mapping[int, SpotEdit] | None = None, components: int = MOST_COMPONENTS
+    spots: Spots,
+    *,
+    edits: Mapping[int, SpotEdit] | None = None,
+    components: int = MOST_COMPONENTS,
+    blocked_darks: bool = False,
 ) -> Gsf:
-    """The GSF, of at most `components` components, that flashlight frames show. Flagged spots are left out."""
-    return fit_spots(find_spots(spots, edits), components=components, simulated=spots.simulated).gsf
+    """The GSF, of at most `components` components, that flashlight frames show. Flagged spots are left out.
+
+    `blocked_darks` says that the darks were taken with the lamp on and its direct path blocked. What speaks against the
+    GSF is in its notes; see `faults_of` and `doubts_of`.
+    """
+    return fit_spots(
+        find_spots(spots, edits), components=components, simulated=spots.simulated, blocked_darks=blocked_darks
+    ).gsf
 
 
 @one_blas_thread()
@@ -55,6 +70,7 @@ def fit_spots(
     *,
     components: int = MOST_COMPONENTS,
     simulated: bool = False,
+    blocked_darks: bool = False,
     progress: Progress = unreported,
 ) -> SpotFit:
     used = tuple(spot for spot in found if spot.included)
@@ -92,21 +108,47 @@ def fit_spots(
         errors = np.full(len(used), np.nan)
     kernels = rounded(mix.T.astype(np.float32)[:, cells.label] * kernel.astype(np.float32))
     notes = {"origin": f"fitted to {len(used)} {'simulated ' * simulated}spots"}
-    uncertainty = np.hypot(_error_map(errors, positions, shape), _shared_error(spots), dtype=np.float32)
+    shared_error, remarks = _shared_error(spots, kernel, blocked_darks)
+    uncertainty = np.hypot(_error_map(errors, positions, shape), shared_error, dtype=np.float32)
+    if len(used) < _LEAST_SPOTS_TO_VALIDATE:
+        remarks |= remark("error", f"{len(used)} spots are too few to leave one out, so its error is a guess")
+    elif (typical := np.median(uncertainty)) > MOST_ERROR:
+        advice = "leave out the worst spots, add more, or make them brighter and narrower"
+        remarks |= remark("error", f"its error is {typical:.0%}, over {MOST_ERROR:.0%}; {advice}", fault=True)
     gsf = Gsf(
         kernels,
         weights,
         uncertainty if uncertainty.ndim else round(float(uncertainty), 6),
-        notes=notes,
+        notes=notes | remarks,
         lens_ghost=ghost.ghost if ghost else None,
         core_px=round(float(np.median([spot.core.radius_px for spot in used])), 1) if wide else 0.0,
     )
     return SpotFit(gsf, used, errors)
 
 
-def _shared_error(spots: Sequence[CentredSpot]) -> float:
-    """The error that all spots have alike, so that leaving one out cannot show it."""
-    return _CONTINUATION_ERROR * float(np.median([spot.continued for spot in spots]))
+def _shared_error(spots: Sequence[CentredSpot], kernel: Floats, blocked_darks: bool) -> tuple[float, dict[str, str]]:
+    """The error that all spots have alike, so that leaving one out cannot show it, and remarks on its causes."""
+    remarks: dict[str, str] = {}
+    errors = [_CONTINUATION_ERROR * float(np.median([spot.continued for spot in spots]))]
+    if not blocked_darks and (share := bench_faults.flat_floor(kernel)[1]) > bench_faults.DOUBTFUL_FLOOR:
+        unlikely = share > bench_faults.UNLIKELY_FLOOR
+        errors.append(unlikely * share / (1 - share) / 2)
+        text = (
+            f"{share:.0%} of its far glare is a flat floor. If that is the room's light, far glare is "
+            f"{1 / (1 - share):.1f} times too high: take darks with the lamp on and its direct path blocked, "
+            "or refine it on a scene"
+        )
+        remarks |= remark(bench_faults.FLAT_FLOOR, text, fault=unlikely)
+    if too_low := np.mean([bool({Flag.PILED_UP, Flag.SATURATED} & set(each.spot.flags)) for each in spots]):
+        errors.append(_UNKNOWN_PEAK_ERROR * too_low)
+        remarks |= remark("peaks", f"{too_low:.0%} of its spots pile up or clip, so its glare is too strong")
+    elif excess := bench_faults.compression([each.spot for each in spots]):
+        errors.append(excess)
+        text = (
+            "brighter spots show more glare, as when their peaks pile up; dim the light, or give cubes and their timing"
+        )
+        remarks |= remark("peaks", text)
+    return float(np.linalg.norm(errors)), remarks
 
 
 def _never_negative(mix: Floats, weights: Floats) -> Floats:

@@ -185,7 +185,7 @@ def _extent_px(image: Floats, noise: Floats) -> int:
 
 def _without(ghost: LensGhost, spot: Spot, excess: _Excess, direct: float) -> Spot:
     """Where the ghost outshines the wings, its small errors would be large ones of theirs, so it hides them."""
-    light = ghost.spread_from(*excess.source, (spot.signal.shape[0], spot.signal.shape[1]))
+    light = ghost.spread_from(excess.source[0], excess.source[1], (spot.signal.shape[0], spot.signal.shape[1]))
     hidden = (light > excess.wings + np.sqrt(excess.variance)) & np.isfinite(excess.variance)
     return replace(spot, signal=spot.signal - np.float32(direct) * light, valid=spot.valid & ~hidden)
 

@@ -1,6 +1,7 @@
 """Which flashlight frames are lit, which are dark, and which darks belong to each lit one."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -8,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ghostviewer.calibration.spots.finding import SpotEdit
+from ghostviewer.calibration.spots.finding import Flag, SpotEdit
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.spots import Spots
 
@@ -16,17 +17,26 @@ from ghostviewer.core.model.spots import Spots
 class Role(StrEnum):
     LIT = "lit"
     DARK = "dark"
+    BLOCKED = "blocked"
+    """The lamp is on and its direct path is blocked. As a dark, it also takes out the light that the room returns."""
     SUBTRACTED = "subtracted"
     """Lit, with its dark taken out already."""
     UNUSED = "unused"
 
+    @property
+    def is_dark(self) -> bool:
+        return self in (Role.DARK, Role.BLOCKED)
+
 
 _WORDS = {
-    Role.SUBTRACTED: {"diff", "sub", "subtracted", "darksub"},
-    Role.DARK: {"dark", "darks", "bg", "background", "off"},
+    Role.SUBTRACTED: "diff|sub|subtracted|darksub",
+    Role.BLOCKED: "block|blocked|occluded|shaded|shadow",
+    Role.DARK: "darks?|darkframe|bg|bkg|background|(lamp|light|led|torch|flashlight|source)?off|no(lamp|light)|unlit",
 }
 _LATER_WORDS = {"after", "post"}
 _LEAST_PEAK_SPREADS = 30
+_LEAST_LIT_SHARE = 0.1
+"""Of the tallest peak. Past a blocked path some direct light may leak."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +51,9 @@ class SpotFrame:
     exposure_s: float | None = None
     count_limit: float | None = None
     simulated: bool = False
+    serial: str = ""
+    flags: Mapping[Flag, str] = field(default_factory=dict)
+    """What its cube showed before it was summed."""
 
     def within(self, folder: str) -> "SpotFrame":
         darks = self.darks and tuple(f"{folder}/{name}" for name in self.darks)
@@ -61,6 +74,11 @@ class Pairing:
     @property
     def edits(self) -> dict[int, SpotEdit]:
         return {index: frame.edit for index, frame in enumerate(self.lit)}
+
+    @property
+    def blocked(self) -> bool:
+        """Whether the room's light is taken out of every spot."""
+        return all(names and all(self.roles[name] is Role.BLOCKED for name in names) for names in self.darks.values())
 
     def spots(self) -> Spots:
         """The lit frames, each with the mean of its earlier darks and that of its later ones."""
@@ -102,7 +120,7 @@ def frames_of(spots: Spots, name: str) -> list[SpotFrame]:
 def pair_frames(frames: Sequence[SpotFrame]) -> Pairing:
     """Tell roles by name, or else by content. Pair by the numbers in the names, or else with the nearest darks."""
     roles = _roles(frames)
-    darks = [frame.name for frame in frames if roles[frame.name] is Role.DARK]
+    darks = [frame.name for frame in frames if roles[frame.name].is_dark]
     claimed = {name for frame in frames for name in frame.darks or () if frame.role is not None}
     free = [name for name in darks if name not in claimed] or darks
     free.sort(key=lambda name: bool(_words(name) & _LATER_WORDS))
@@ -110,7 +128,8 @@ def pair_frames(frames: Sequence[SpotFrame]) -> Pairing:
     guessed: dict[str, tuple[str, ...]] = {}
     for folder in set(map(_folder, open_lit)):
         lit, beside = ([name for name in names if _folder(name) == folder] for names in (open_lit, free))
-        guessed |= _by_number(lit, beside or free) or _by_order([frame.name for frame in frames], lit, beside or free)
+        offered = [name for name in beside or free if roles[name] is Role.BLOCKED] or beside or free
+        guessed |= _by_number(lit, offered) or _by_order([frame.name for frame in frames], lit, offered)
     paired: dict[str, tuple[str, ...]] = {}
     for frame in frames:
         if roles[frame.name] is Role.SUBTRACTED:
@@ -121,26 +140,48 @@ def pair_frames(frames: Sequence[SpotFrame]) -> Pairing:
 
 
 def _roles(frames: Sequence[SpotFrame]) -> dict[str, Role]:
-    def by_name(name: str) -> Role | None:
-        return next((role for role, known in _WORDS.items() if _words(name) & known), None)
-
-    named = {frame.name: by_name(frame.name) for frame in frames if frame.role is None}
-    if set(named.values()) == {Role.DARK} and len(named) > 2:
-        named = dict.fromkeys(named)
-    roles = {frame.name: frame.role or named[frame.name] for frame in frames}
-    if None not in roles.values() or Role.DARK in named.values():
-        return {name: role or Role.LIT for name, role in roles.items()}
+    """Names are hints. What frames hold overrules them, taken together where names differ only in their numbers."""
+    roles = {frame.name: frame.role for frame in frames if frame.role}
+    if len(roles) == len(frames):
+        return roles
+    hints = {frame.name: role_by_name(frame.name) for frame in frames if frame.role is None}
     # Hot pixels are in every frame, so the darkest value of each pixel takes them out.
     floor = np.min([frame.image for frame in frames], axis=0) * (len(frames) > 1)
+    peaks = {frame.name: _peak(frame.image, floor) for frame in frames if frame.role is None}
+    tallest = max(float((frame.image - floor).max()) for frame in frames)
+    alike = defaultdict(list)
+    for name in hints:
+        alike[re.sub(r"\d+", "", name)].append(name)
+    named_darks = any(hint and hint.is_dark for hint in hints.values())
+    for names in alike.values():
+        hint, heights = hints[names[0]], np.array([peaks[name] for name in names])
+        if hint is Role.SUBTRACTED or (hint and not np.median(heights) > _LEAST_LIT_SHARE * tallest):
+            roles |= dict.fromkeys(names, hint)
+        elif np.mean(heights > 0) > 2 / 3 or (named_darks and (heights.any() or not any(peaks.values()))):
+            roles |= dict.fromkeys(names, Role.LIT)
+        else:
+            roles |= {name: Role.LIT if peaks[name] else Role.DARK for name in names}
+    return {frame.name: roles[frame.name] for frame in frames}
 
-    def by_content(frame: SpotFrame) -> Role:
-        excess = frame.image - floor
-        excess -= np.median(excess)
-        # With few counts most pixels are alike, and their spread says nothing.
-        spread = max(1.5 * float(np.median(np.abs(excess))), float(not (frame.image % 1).any()))
-        return Role.LIT if (excess > _LEAST_PEAK_SPREADS * spread + 2 * np.abs(floor)).any() else Role.DARK
 
-    return {frame.name: roles[frame.name] or by_content(frame) for frame in frames}
+def role_by_name(name: str) -> Role | None:
+    """The file's own name counts before its folders'."""
+    for part in reversed(name.split("/")):
+        for role, pattern in _WORDS.items():
+            if any(re.fullmatch(pattern, word) for word in _words(part)):
+                return role
+    return None
+
+
+def _peak(image: Floats, floor: Floats) -> float:
+    """The height of a clear peak; 0 without one."""
+    excess, sample = image - floor, slice(None, None, 1 + image.size // 5000)
+    excess -= np.median(excess.flat[sample])
+    # With few counts most pixels are alike, and their spread says nothing.
+    spread = max(1.5 * float(np.median(np.abs(excess.flat[sample]))), float(not (image.flat[sample] % 1).any()))
+    # In a frame of a few zones, the spread is the spot's own glare.
+    spreads = min(_LEAST_PEAK_SPREADS, max(image.size / 2, 8))
+    return float(excess[excess > spreads * spread + 2 * np.abs(floor)].max(initial=0))
 
 
 def _folder(name: str) -> str:

@@ -235,8 +235,13 @@ def _transformed(capture: LoadedCapture, given: list[Description], options: Impo
     return capture
 
 
-def load_images(path: PathLike, *, options: ImportOptions | None = None) -> Floats:
-    """(frames, rows, cols) from a file of one 2-D image, whose values may be anything, or of cubes summed over time."""
+def load_images(
+    path: PathLike, *, options: ImportOptions | None = None, summed: Callable[[Array, Capture], Floats] | None = None
+) -> Floats:
+    """(frames, rows, cols) from a file of one 2-D image, whose values may be anything, or of cubes summed over time.
+
+    `summed` takes the place of the plain sum.
+    """
     options = options or ImportOptions()
     with reading(path) as file:
         contents, given = read_contents(file, options), given_descriptions(options)
@@ -255,4 +260,4 @@ def load_images(path: PathLike, *, options: ImportOptions | None = None) -> Floa
             raise doubt
         capture = assemble(file, [file], contents, given, options)
         frames = (transforms.histograms_of(capture.frame(index), "an image") for index in range(len(capture)))
-        return np.array([frame.sum(-1, dtype=np.float64) for frame in frames])
+        return np.array([summed(frame, capture) if summed else frame.sum(-1, dtype=np.float64) for frame in frames])

@@ -4,13 +4,18 @@ import time
 from collections.abc import Callable, Iterable
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 
 from ghostviewer.calibration.progress import Progress, unreported
+from ghostviewer.calibration.spots.cubes import has_detector_timing, image_of_cube
 from ghostviewer.calibration.spots.pairing import SpotFrame, frames_of
+from ghostviewer.core.model.arrays import Array, Floats
+from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.io import hdf5
 from ghostviewer.io.errors import FileError, about, reading
 from ghostviewer.io.inputs.format_table import READERS, natural_order
@@ -44,18 +49,32 @@ def frame_files(folder: Path) -> list[Path]:
     return [path for path in readable if path.name.lower() != OFFSET_FILE]
 
 
-def read_frames(path: Path, name: str, options: ImportOptions | None = None) -> list[SpotFrame]:
-    """The frames of one spot file, image or cube; none if it is a GSF or a saved calibration."""
+def read_frames(
+    path: Path, name: str, options: ImportOptions | None = None, sensor: Sensor | None = None
+) -> list[SpotFrame]:
+    """The frames of one spot file, image or cube; none if it is a GSF or a saved calibration.
+
+    A cube's pile-up is undone with its own timing, or else with that of `sensor`.
+    """
     kind = kind_of_file(path)
     if kind == "spots":
         return frames_of(load_spots(path), name)
     if kind in _OWN_OUTPUTS:
         return []
-    images = load_images(path, options=options).astype(np.float32)
+    facts: dict[int, dict[str, Any]] = {}
+
+    def summed(counts: Array, capture: Capture) -> Floats:
+        own = capture.sensor
+        borrowed = sensor and sensor.shape == own.shape and not has_detector_timing(own)
+        image, flags = image_of_cube(counts, sensor if sensor and borrowed else own)
+        facts[len(facts)] = {"flags": flags, "serial": own.serial, "simulated": capture.simulated}
+        return image
+
+    images = load_images(path, options=options, summed=summed).astype(np.float32)
     if not np.isfinite(images).all():
         raise FileError(f"{path}: a frame must hold finite numbers only")
     names = [name] if len(images) == 1 else [f"{name} #{index + 1}" for index in range(len(images))]
-    return [SpotFrame(each, image) for each, image in zip(names, images, strict=True)]
+    return [SpotFrame(names[index], image, **facts.get(index, {})) for index, image in enumerate(images)]
 
 
 def frame_sources(paths: Iterable[Path]) -> dict[str, Path]:
@@ -82,6 +101,7 @@ def load_frames(
     options: ImportOptions | None = None,
     progress: Progress = unreported,
     on_passed_over: Callable[[str], object] | None = None,
+    sensor: Sensor | None = None,
 ) -> list[SpotFrame]:
     """The frames of spot files, images, cubes and folders of them. Raises InputError if any file is bad.
 
@@ -94,7 +114,7 @@ def load_frames(
     for index, (name, file) in enumerate(sources.items()):
         progress(name, index / len(sources))
         try:
-            frames += read_frames(file, name, options)
+            frames += read_frames(file, name, options, sensor)
         except InputError as error:
             faults[file] = error
     formats = {file.suffix.lower() for file in sources.values() if file not in faults}
@@ -116,13 +136,14 @@ class FolderWatch:
         folder: Path,
         options: ImportOptions | None = None,
         *,
+        sensor: Sensor | None = None,
         settle_s: float = 1.0,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.folder = folder
         self.unreadable: dict[Path, str] = {}
         """Why each settled file could not be read. It is tried again when it changes."""
-        self._options, self._settle_s, self._clock = options, settle_s, clock
+        self._options, self._sensor, self._settle_s, self._clock = options, sensor, settle_s, clock
         self._seen: dict[Path, tuple[tuple[int, int], float]] = {}
         self._tried: dict[Path, tuple[int, int]] = {}
 
@@ -140,7 +161,7 @@ class FolderWatch:
         for file in filter(self._has_settled, files):
             self._tried[file] = self._seen[file][0]
             try:
-                read = read_frames(file, file.relative_to(self.folder).as_posix(), self._options)
+                read = read_frames(file, file.relative_to(self.folder).as_posix(), self._options, self._sensor)
                 shape = shape or next((frame.image.shape for frame in read), None)
                 if any(frame.image.shape != shape for frame in read):
                     raise FileError(f"{file}: its size differs from that of the other frames")

@@ -21,8 +21,10 @@ from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.result import Result
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.model.settings import Settings
+from ghostviewer.io.description import build_sensor, overlaid
+from ghostviewer.io.gsf_file import load_gsf
 from ghostviewer.io.inputs.options import ImportOptions
-from ghostviewer.io.inputs.readers import LoadedCapture
+from ghostviewer.io.inputs.readers import LoadedCapture, given_descriptions
 from ghostviewer.workflows.calibrating.frames import load_frames
 
 
@@ -43,6 +45,12 @@ def require_as_stored(options: ImportOptions, what: str) -> None:
         )
 
 
+def given_sensor(options: ImportOptions) -> Sensor | None:
+    """The sensor that the options describe with no capture at hand, if they give its rows and columns."""
+    description = overlaid({"bins": 1}, *given_descriptions(options))
+    return build_sensor(description) if {"rows", "cols"} <= set(description) else None
+
+
 def stored_sensor(capture: Capture) -> Sensor:
     """The capture's sensor before any flip, crop or sum."""
     if isinstance(capture, LoadedCapture) and _transforms(capture.options):
@@ -58,6 +66,10 @@ def as_stored(gsf: Gsf) -> Gsf:
     """Undo the flips that a capture gave a GSF."""
     axes = transforms.flipped_axes(gsf)
     return transforms.flip_gsf(gsf, rows="rows" in axes, cols="cols" in axes)
+
+
+def fit_from_file(path: Path) -> Fit:
+    return Fit(as_stored(load_gsf(path)), file_name=path.name)
 
 
 def fit_scenes(

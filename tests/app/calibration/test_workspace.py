@@ -103,7 +103,15 @@ def test_calibrating_from_a_folder_of_frames(user, rig, capture, pick_file, tmp_
     pick_file(save_frames(spots, tmp_path / "frames"))
     user.clicks(window.spots_page.add_folder)
     rows = window.spots_page.table.texts()
-    assert rows[0] == ["spot_1_lit.npy", "Used", "3", "4", "spot_1_dark_before.npy, spot_1_dark_after.npy"]
+    assert rows[0][:4] + rows[0][5:] == [
+        "spot_1_lit.npy",
+        "Used",
+        "3",
+        "4",
+        "1.0",
+        "spot_1_dark_before.npy, spot_1_dark_after.npy",
+    ]
+    assert float(rows[0][4].replace(",", "")) == pytest.approx(spots.lit[0].max(), rel=1e-4)
     assert (rows[9][1], user.reads_step(2)) == ("Left out, doubled", "48 of 49 used")
     click_row(window.spots_page.table, 9)
     assert "a second peak at row 30, column 22" in window.spots_page.reason.text()
@@ -167,7 +175,7 @@ def test_edits_of_spots_and_pairs_can_be_undone(with_spots):
     click_row(page.table, 0)
     choose(page.darks[1], "None")
     settle(user.main)
-    assert page.table.texts()[0][4] == "spot_1_dark_before.npy"
+    assert page.table.texts()[0][6] == "spot_1_dark_before.npy"
 
 
 def test_the_history_compares_fits_and_tells_when_one_is_stale(with_spots, rig, pick_file, tmp_path):
@@ -176,7 +184,8 @@ def test_the_history_compares_fits_and_tells_when_one_is_stale(with_spots, rig, 
     user.clicks(page.add_gsf)
     user.clicks(page.fit_spots)
     assert [row[0] for row in page.history.texts()] == ["1", "2"]
-    choose(page.other, "Fit 1")
+    assert page.history.texts()[0][1].startswith("twice.gsf.h5: simulated")
+    choose(page.other, "Fit 1 twice.gsf.h5")
     assert np.nanmedian(page.ratio_map.view.picture.values) == pytest.approx(0.5, abs=0.02)
     user.ticks(user.goes_to(2).used)
     assert user.reads_step(3) == "Out of date"
@@ -251,8 +260,6 @@ def test_estimating_an_undescribed_sensor(user, rig, capture, pick_file, tmp_pat
     np.save(pick_file(tmp_path / "dark.npy"), np.random.default_rng(0).poisson(rig.detector.pixel_maps(48, 64)[1]))
     user.clicks(page.find_bad)
     assert user.window.state.work.value.sensor.bad_pixels.any()
-    assert state.result is None
-    user.clicks(page.apply)
     assert np.nanmedian(np.abs(state.result.range_m - capture.truth(0).range_m)) < 0.03
 
 

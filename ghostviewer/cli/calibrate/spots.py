@@ -11,12 +11,13 @@ from ghostviewer.calibration.spots.fit import MOST_COMPONENTS
 from ghostviewer.calibration.spots.pairing import Role
 from ghostviewer.calibration.work import Survey, Work, fit_survey
 from ghostviewer.cli import arguments
-from ghostviewer.cli.calibrate_output import labelled, require_output, write_gsf
+from ghostviewer.cli.calibrate.output import labelled, require_output, write_gsf
 from ghostviewer.cli.printing import note, say, say_table
 from ghostviewer.core.model.errors import InputError
-from ghostviewer.io.calibration_file import WORK_SUFFIX, load_work, save_work
+from ghostviewer.io.calibration_file import load_work, save_work
 from ghostviewer.io.description import overlaid
 from ghostviewer.io.errors import about
+from ghostviewer.io.gsf_file import WORK_SUFFIX
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.inputs.readers import given_descriptions
 from ghostviewer.workflows.calibrating.frames import FolderWatch, frame_files_in, kind_of_file, load_frames
@@ -47,14 +48,15 @@ def from_spots(args: argparse.Namespace) -> None:
             work = _watched(work, sources, options, args.watch)
             inputs += [sources[0] / frame.name for frame in work.frames]
         elif sources:
-            work = work.with_frames(load_frames(sources, options, on_passed_over=note))
+            work = work.with_frames(load_frames(sources, options, on_passed_over=note, sensor=work.sensor))
         work = _edited(work, args)
         survey = work.survey()
         if args.output and not unfinished and (sources or _needs_fit(work, survey, args)):
             work = work.with_fit(
                 fit_survey(survey, components=MOST_COMPONENTS if args.components is None else args.components)
             )
-    _describe(survey, everything=args.list)
+    if args.list or unfinished or args.force or not (work.fit and work.fit.faults(None)):
+        _describe(survey, everything=args.list)
     if unfinished:
         save_work(work, args.output, overwrite=args.overwrite, inputs=inputs)
         say(f"Wrote {args.output}")
@@ -70,7 +72,7 @@ def _needs_fit(work: Work, survey: Survey, args: argparse.Namespace) -> bool:
 def _watched(work: Work, sources: list[Path], options: ImportOptions, wanted: int) -> Work:
     if len(sources) != 1 or not sources[0].is_dir() or wanted < 1:
         raise InputError("--watch takes one folder, and a count of 1 or more")
-    watch, count = FolderWatch(sources[0], options), -1
+    watch, count = FolderWatch(sources[0], options, sensor=work.sensor), -1
     told: set[str] = set()
     say(f"Watching {sources[0]} for {wanted} spots. Ctrl+C stops.")
     while count < wanted or watch.waiting:
@@ -90,6 +92,8 @@ def _edited(work: Work, args: argparse.Namespace) -> Work:
         if role not in list(Role):
             raise InputError(f"a frame's role is one of {', '.join(Role)}, not {role!r}")
         work = work.with_frame_changed(name, role=Role(role))
+    if args.blocked_darks:
+        work = work.with_blocked_darks()
     if not (args.pair or args.exclude or args.include or args.move):
         return work
     pairing = work.survey().pairing
@@ -105,7 +109,7 @@ def _edited(work: Work, args: argparse.Namespace) -> Work:
     for spot, listed in args.pair or ():
         darks = tuple(filter(None, listed.split(",")))
         for dark in darks:
-            if pairing.roles[work.frame_named(dark).name] is not Role.DARK:
+            if not pairing.roles[work.frame_named(dark).name].is_dark:
                 raise InputError(f"{dark} is not taken for a dark frame; say so with --role")
         work = work.with_frame_changed(named(spot), darks=darks)
     for spots, included in ((args.exclude, False), (args.include, True)):
@@ -123,7 +127,8 @@ def _describe(survey: Survey, *, everything: bool) -> None:
     for spot in shown:
         name = survey.pairing.lit[spot.frame].name
         darks = ", ".join(survey.pairing.darks[name]) or "none"
-        rows.append((str(spot.frame + 1), name, darks, str(spot.row), str(spot.col), survey.state_of(spot)))
+        measures = str(spot.row), str(spot.col), f"{spot.peak:.3g}", f"{spot.width_px:.1f}"
+        rows.append((str(spot.frame + 1), name, darks, *measures, survey.state_of(spot)))
     if rows:
-        say_table([("Spot", "Frame", "Darks", "Row", "Column", "State"), *rows])
+        say_table([("Spot", "Frame", "Darks", "Row", "Column", "Peak", "Width", "State"), *rows])
     say(*survey.remarks(), *([survey.coverage.advice] if survey.coverage else []))

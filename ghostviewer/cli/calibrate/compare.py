@@ -10,7 +10,7 @@ from ghostviewer.calibration.comparison import (
     rings,
     spread_of,
 )
-from ghostviewer.cli.calibrate_output import require_output
+from ghostviewer.cli.calibrate.output import require_output
 from ghostviewer.cli.printing import note, say, say_table
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.io.atomic import atomic_write

@@ -4,13 +4,14 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from ghostviewer.calibration.sensor.fit import estimate_time_zero, estimate_timing, with_estimates
+from ghostviewer.calibration.sensor.fit import estimate_timing, keeping_measured, with_estimates
+from ghostviewer.calibration.sensor.known_range import estimate_time_zero
+from ghostviewer.calibration.sensor.wall import estimate_from_wall
 from ghostviewer.calibration.work import Work
 from ghostviewer.cli import arguments
-from ghostviewer.cli.calibrate_output import labelled, require_output, write_gsf
+from ghostviewer.cli.calibrate.output import labelled, require_output, write_gsf
 from ghostviewer.cli.printing import note, say, say_table
 from ghostviewer.core.model.errors import InputError
-from ghostviewer.core.model.sensor import Provenance
 from ghostviewer.io.description import require_timing
 from ghostviewer.io.errors import about
 from ghostviewer.io.gsf_file import gsf_for
@@ -46,16 +47,16 @@ def estimate_sensor(args: argparse.Namespace) -> None:
         require_output(args, inputs, ".toml")
     given = capture.sensor
     with about(args.inputs[0]):
-        estimates = estimate_timing(capture)
-        kept = {name for name in estimates if given.provenance_of(name) is Provenance.MEASURED}
-        sensor = with_estimates(given, {name: found for name, found in estimates.items() if name not in kept})
+        estimates = keeping_measured(given, estimate_timing(capture))
+        timed = replace(capture, sensor=with_estimates(given, estimates))
         if args.known_range:
-            estimates["time_zero_s"] = estimate_time_zero(replace(capture, sensor=sensor), *args.known_range)
+            estimates["time_zero_s"] = estimate_time_zero(timed, *args.known_range)
+        if args.wall is not None:
+            estimates |= keeping_measured(given, estimate_from_wall(timed, args.wall))
         if args.darks:
-            estimates["bad_pixels"] = bad_pixels_from(args.darks, sensor, capture.options)
-        sensor = with_estimates(given, {name: found for name, found in estimates.items() if name not in kept})
-    remarks = {name: "; the measured value that was given is kept" * (name in kept) for name in estimates}
-    say_table([(name, found.text + remarks[name]) for name, found in estimates.items()])
+            estimates["bad_pixels"] = bad_pixels_from(args.darks, given, capture.options)
+        sensor = with_estimates(given, estimates)
+    say_table([(name, found.text) for name, found in estimates.items()])
     note(*capture.cautions)
     if sensor.missing:
         note(f"before it can be corrected, the sensor still needs {', '.join(sensor.missing)}")

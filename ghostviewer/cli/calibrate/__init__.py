@@ -10,17 +10,20 @@ from ghostviewer.cli import arguments
 from ghostviewer.core.model.errors import InputError
 
 # Each job: its function, and the options that it takes beyond the inputs and the output.
-_LABELS = ("serial", "date")
+_LABELS = ("serial", "date", "force")
 _JOBS = {
-    "from_scenes": ("calibrate_captures:from_scenes", ("gsf", "fit_delay", "try_on", *_LABELS)),
-    "estimate_sensor": ("calibrate_captures:estimate_sensor", ("known_range", "darks", "serial")),
-    "compare": ("calibrate_compare:compare", ("at",)),
+    "from_scenes": ("captures:from_scenes", ("gsf", "fit_delay", "try_on", *_LABELS)),
+    "estimate_sensor": ("captures:estimate_sensor", ("known_range", "wall", "darks", "serial")),
+    "export": ("exchange:export", ("form", "radius", "force")),
+    "from_design": ("exchange:from_design", ("oversampling", "scatter_unit", "try_on", *_LABELS)),
+    "compare": ("compare:compare", ("at",)),
     "spots": (
-        "calibrate_spots:from_spots",
+        "spots:from_spots",
         (
             "list",
             "watch",
             "role",
+            "blocked_darks",
             "pair",
             "exclude",
             "include",
@@ -34,9 +37,11 @@ _JOBS = {
 }
 
 
-def _numbers(*kinds: type) -> Callable[[str], tuple[Any, ...]]:
+def _numbers(*kinds: type, optional: int = 0) -> Callable[[str], tuple[Any, ...]]:
     def numbers(text: str) -> tuple[Any, ...]:
-        return tuple(kind(word) for kind, word in zip(kinds, text.split(","), strict=True))
+        words = text.split(",")
+        wanted = kinds[: max(len(words), len(kinds) - optional)]
+        return tuple(kind(word) for kind, word in zip(wanted, words, strict=True))
 
     return numbers
 
@@ -57,17 +62,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="INPUT",
         help="spot files, frames, folders of frames or a saved calibration; for the other jobs, see below",
     )
-    outputs = "the GSF (.gsf.h5); or the work so far (.calibration.h5), the sensor (.toml), the ratio image (.png)"
+    outputs = "the GSF (.gsf.h5); or the work (.calibration.h5), a sensor (.toml), a ratio (.png), a table (.csv, .h)"
     arguments.add_output_arguments(parser, outputs, required=False)
     parser.add_argument("--serial", help="the sensor's serial number, to be stored")
     parser.add_argument("--date", metavar="YYYY-MM-DD", help="the date to be stored; by default today")
     parser.add_argument("--try-on", type=Path, metavar="CAPTURE", help="correct its first frame with the new GSF")
+    parser.add_argument("--force", action="store_true", default=None, help="write a GSF that is not fit to use")
 
     jobs = parser.add_argument_group("other jobs than a fit to spots").add_mutually_exclusive_group()
     for flag, text in {
         "--from-scenes": "fit or refine a GSF and the beam spill on captures that hold bright returns",
         "--estimate-sensor": "find the pulse, dead time and trials that a capture's description lacks",
         "--compare": "compare two GSFs, ring by ring",
+        "--export": "cut a GSF down to a table for firmware, and give the error of that",
+        "--from-design": "make a GSF for --sensor from a ray-traced map, or from a table of degrees and scatter",
     }.items():
         jobs.add_argument(flag, action="store_true", help=text)
 
@@ -77,13 +85,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     spots.add_argument("--watch", type=int, metavar="N", help="wait until the folder holds N usable spots")
     for flag, metavar, parse, text in (
-        ("--role", "FRAME=ROLE", _assignment(str), "say that a frame is lit, dark, subtracted or unused"),
+        ("--role", "FRAME=ROLE", _assignment(str), "say that a frame is lit, dark, blocked, subtracted or unused"),
         ("--pair", "SPOT=DARK,...", _assignment(str), "name a spot's dark frames"),
         ("--exclude", "SPOT", str, "leave a spot out"),
         ("--include", "SPOT", str, "use a spot although it is flagged"),
         ("--move", "SPOT=ROW,COL", _assignment(_numbers(int, int)), "say where a spot lies"),
     ):
         spots.add_argument(flag, type=parse, action="append", metavar=metavar, help=f"{text}; may be repeated")
+    spots.add_argument(
+        "--blocked-darks",
+        action="store_true",
+        default=None,
+        help="the darks had the lamp on, and its direct path blocked",
+    )
     spots.add_argument(
         "--orientation", metavar="HOW", help="of the frames against the captures: same, upside-down, mirrored, turned"
     )
@@ -94,13 +108,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     scenes.add_argument("--fit-delay", action="store_true", default=None, help="also fit how late the glare arrives")
 
     sensor = parser.add_argument_group("--estimate-sensor")
-    sensor.add_argument(
-        "--known-range", type=_numbers(int, int, float), metavar="ROW,COL,M", help="a pixel's distance, for time zero"
+    zero = sensor.add_mutually_exclusive_group()
+    zero.add_argument(
+        "--known-range",
+        type=_numbers(int, int, float, float, optional=1),
+        metavar="ROW,COL,M[,BIN]",
+        help="a pixel's distance, for time zero; BIN says which of its returns is meant",
+    )
+    zero.add_argument(
+        "--wall", type=float, metavar="M", help="the distance to a flat wall, for time zero, focal length and clocks"
     )
     sensor.add_argument("--darks", type=Path, nargs="+", metavar="FILE", help="dark frames, for the bad pixels")
 
     comparing = parser.add_argument_group("--compare")
     comparing.add_argument("--at", type=_numbers(int, int), metavar="ROW,COL", help="the source; by default the centre")
+
+    exporting = parser.add_argument_group("--export")
+    exporting.add_argument("--form", choices=("radial", "kernel"), help="by default radial")
+    exporting.add_argument(
+        "--radius", type=int, metavar="PX", help="by default all of a radial table, and 16 for a kernel"
+    )
+
+    design = parser.add_argument_group("--from-design")
+    design.add_argument("--oversampling", type=float, metavar="N", help="a map's samples along one pixel; by default 1")
+    design.add_argument(
+        "--scatter-unit",
+        choices=("per-sr", "per-pixel", "db"),
+        help="of a table's second column, over the direct light",
+    )
     arguments.add_import_arguments(parser)
 
 
@@ -113,4 +148,4 @@ def run(args: argparse.Namespace) -> None:
                 belongs = "a fit to spots" if other == "spots" else f"--{other.replace('_', '-')}"
                 raise InputError(f"--{option.replace('_', '-')} goes with {belongs}")
     module, name = function.split(":")
-    getattr(import_module(f"ghostviewer.cli.{module}"), name)(args)
+    getattr(import_module(f"{__name__}.{module}"), name)(args)

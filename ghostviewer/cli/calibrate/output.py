@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ghostviewer.calibration.fitness import faults_of
 from ghostviewer.calibration.work import Work
 from ghostviewer.cli import arguments
 from ghostviewer.cli.printing import say
 from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.io.atomic import require_extension, require_writable
 from ghostviewer.io.description import require_timing
 from ghostviewer.io.errors import about
@@ -34,11 +36,18 @@ def labelled(work: Work, args: argparse.Namespace) -> Work:
     return work
 
 
+def require_fit_to_use(gsf: Gsf, args: argparse.Namespace) -> None:
+    if (faults := faults_of(gsf)) and not args.force:
+        with about(args.inputs[0]):
+            raise InputError(f"the GSF is not fit to use: {faults[0]}. --force writes it all the same")
+
+
 def write_gsf(work: Work, args: argparse.Namespace, inputs: Sequence[Path]) -> None:
     """Say what was fitted, try it on a capture if asked to, and only then write it."""
     gsf, fit = work.finished_gsf(), work.fit
     findings: Sequence[str] = ()
     assert fit
+    require_fit_to_use(gsf, args)
     if args.try_on:
         from ghostviewer.workflows.calibrating.steps import try_on
 

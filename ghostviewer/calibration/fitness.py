@@ -1,0 +1,32 @@
+"""Whether a GSF is fit to use. What a fit finds against itself goes into the GSF's notes, and so into its file."""
+
+from collections.abc import Mapping
+
+from ghostviewer.core.model.gsf import Gsf
+
+_FAULT, _DOUBT = "fault: ", "doubt: "
+
+
+def remark(topic: str, text: str, *, fault: bool = False) -> dict[str, str]:
+    """A note. A fault makes the GSF unfit to use; with a doubt it may be right."""
+    return {(_FAULT if fault else _DOUBT) + topic: text}
+
+
+def faults_of(gsf: Gsf) -> list[str]:
+    return _texts(gsf.notes, _FAULT)
+
+
+def doubts_of(gsf: Gsf) -> list[str]:
+    return _texts(gsf.notes, _DOUBT)
+
+
+def has_remark(gsf: Gsf, topic: str) -> bool:
+    return _FAULT + topic in gsf.notes or _DOUBT + topic in gsf.notes
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:]}."
+
+
+def _texts(notes: Mapping[str, str], prefix: str) -> list[str]:
+    return [text for name, text in notes.items() if name.startswith(prefix)]
