@@ -23,7 +23,7 @@ PAGE = Path(__file__).parents[2] / "docs/debugging.md"
 
 
 def test_from_a_dump_to_the_cause_of_a_ghost(empty_window, pick_file, tmp_path):
-    rig = Rig(simulated_sensor(192, 256, 672, time_zero_s=17 * 750e-12, rows_per_group=6))
+    rig = Rig(simulated_sensor(192, 256, 672, time_zero_s=17.5 * 750e-12, rows_per_group=6))
     scene, dump = simulate("stop_sign", rig), tmp_path / DUMP_NAME.format(0)
     truth, window, state = scene.truth(0), empty_window, empty_window.state
     save_text(dump, scene.frame(0))

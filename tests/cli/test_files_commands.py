@@ -166,7 +166,7 @@ def test_info_says_what_is_there_and_what_is_needed(capture, capsys):
         "two.npz --variable lit --axes rows,cols,bins": ["unknown", "--set bin_width_s="],
         "g.h5": ["12 x 16 pixels", "outscatter"],
         "out.npz": ["result of ghostviewer", "joint"],
-        "ads6311": ["672", "17 (assumed)"],
+        "ads6311": ["672", "17.5 (assumed)"],
     }.items():
         capsys.readouterr()
         assert main(["info", *command.split()]) == 0
