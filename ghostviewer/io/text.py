@@ -10,10 +10,14 @@ _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 
 
 def read_text(path: Path) -> str:
+    return decoded(path.read_bytes())
+
+
+def decoded(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
     # No threshold, and the first that fits and not the likeliest: a table of numbers looks unlike any language.
-    fitting = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
+    fitting = from_bytes(data, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
     if not fitting:
         raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252")
     return str(min(fitting, key=lambda match: _ENCODINGS.index(match.encoding)))

@@ -1,15 +1,18 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import ghostviewer as gv
-from ghostviewer.io.inputs import text_table
+from ghostviewer.io.inputs import text_table, whole_numbers
 from ghostviewer.io.inputs.text_table import read_table
+from ghostviewer.io.inputs.whole_numbers import parse_whole_numbers
 
 
 @pytest.fixture(params=["general", "fast"])
 def numbers_of(request, tmp_path, monkeypatch):
     if request.param == "general":
-        monkeypatch.setattr(text_table, "_plain_counts", lambda *_: None)
+        monkeypatch.setattr(text_table, "parse_whole_numbers", lambda *_: None)
 
     def read(text, encoding="utf-8"):
         (tmp_path / "a.csv").write_bytes(text.encode(encoding))
@@ -176,3 +179,24 @@ def test_echoes_without_widths_open_and_are_ranged_by_their_counts(method, opene
 def test_a_pulse_may_be_two_columns_of_time_and_count(tmp_path):
     (tmp_path / "a.csv").write_text("time_ps,counts\n0,1\n8,50\n16,20\n24,3\n")
     assert gv.load_pulse(tmp_path / "a.csv", 8e-12).samples.tolist() == [1, 50, 20, 3]
+
+
+def test_the_fast_parser_takes_plain_tables_and_declines_the_rest():
+    assert parse_whole_numbers(b"1 4294967295 \r\n\n3 4", 0, " ", 2).tolist() == [[1, 2**32 - 1], [3, 4]]
+    for data in (b"1,4294967296", b"1,-2", b"1,2.5", b"1,,2", b"1 2", b"1,2,3"):
+        assert parse_whole_numbers(data, 0, ",", 2) is None
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(
+    seed=st.integers(0, 999),
+    shape=st.tuples(st.integers(1, 9), st.integers(1, 9)),
+    separator=st.sampled_from([" ", "  ", ",", ", ", ";", "\t"]),
+    end=st.sampled_from(["\n", "\r\n", "\n\n"]),
+)
+def test_the_fast_parser_reads_any_counts_across_its_blocks(seed, shape, separator, end):
+    values = (2 ** np.random.default_rng(seed).uniform(-4, 32, shape)).astype(np.uint32).tolist()
+    text = end.join(separator.join(map(str, line)) for line in values)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(whole_numbers, "_BLOCK_BYTES", 50)
+        assert parse_whole_numbers(text.encode(), 0, separator[0], shape[1]).tolist() == values

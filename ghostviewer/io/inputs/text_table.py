@@ -2,10 +2,9 @@
 
 import csv
 import re
-import warnings
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from io import BytesIO
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +14,8 @@ import numpy as np
 from ghostviewer.core.model.arrays import Array
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.io.inputs.checks import require_memory
-from ghostviewer.io.text import read_text
+from ghostviewer.io.inputs.whole_numbers import parse_whole_numbers
+from ghostviewer.io.text import decoded
 
 _SEPARATORS = ";\t|,"
 _MOST_TITLE_LINES = 100
@@ -79,6 +79,7 @@ def _number(text: str) -> float | None:
 
 class _Line(NamedTuple):
     number: int
+    position: int
     text: str
 
     def fields(self) -> list[str]:
@@ -99,9 +100,15 @@ class _Line(NamedTuple):
         return bool(steps.min() > 0 and steps.max() < 1.1 * steps.min())
 
 
-def _find_start(lines: list[str]) -> tuple[_Line, list[str]]:
+def _lines(data: bytes) -> Iterator[_Line]:
+    stream = BytesIO(data)
+    for number, line in enumerate(stream, 1):
+        yield _Line(number, stream.tell() - len(line), line.decode())
+
+
+def _find_start(lines: list[_Line]) -> tuple[_Line, list[str]]:
     """The first line of numbers, and the header above it if there is one."""
-    head = [line for line in map(_Line._make, enumerate(lines[:_MOST_TITLE_LINES], 1)) if line.fields()]
+    head = [line for line in lines if line.fields()]
     for at, line in enumerate(head):
         after, separator, width = head[at + 1 : at + 2], _separator(line.text), len(line.fields())
         if line.is_comment() or len(line.numbers()) <= width / 2:
@@ -115,18 +122,16 @@ def _find_start(lines: list[str]) -> tuple[_Line, list[str]]:
     raise InputError("it holds no table of numbers")
 
 
-def _one_column_of_decimal_commas(lines: list[str]) -> int | None:
-    """The index of its first line, if the table is one. Two columns would have a header, or a first that rises."""
-    start = next(
-        (at for at, line in enumerate(lines[:_MOST_TITLE_LINES]) if re.fullmatch(_DECIMAL_COMMA, line.strip())), None
-    )
-    if start is None or any(len(_fields(line, ",")) == 2 and line[0] != "#" for line in lines[start - 1 : start]):
+def _one_column_of_decimal_commas(data: bytes, head: list[_Line]) -> _Line | None:
+    """Its first line, if the table is one. Two columns would have a header, or a first column that rises."""
+    first = next((line for line in head if re.fullmatch(_DECIMAL_COMMA, line.text.strip())), None)
+    if first is None or any(len(_fields(line.text, ",")) == 2 for line in head[first.number - 2 : first.number - 1]):
         return None
-    rest = [line.strip() for line in lines[start:] if line.strip()]
-    if not all(re.fullmatch(_DECIMAL_COMMA, line) for line in rest):
+    rest = data[first.position :].decode().split()
+    if not any("," in word for word in rest) or not all(re.fullmatch(_DECIMAL_COMMA, word) for word in rest):
         return None
-    wholes = [float(line.partition(",")[0]) for line in rest]
-    return None if all("," in line for line in rest) and (np.diff(wholes) > 0).all() else start
+    wholes = [float(word.partition(",")[0]) for word in rest]
+    return None if all("," in word for word in rest) and (np.diff(wholes) > 0).all() else first
 
 
 def _require_plain_decimals(rows: list[tuple[int, list[str]]]) -> None:
@@ -141,21 +146,10 @@ def _require_plain_decimals(rows: list[tuple[int, list[str]]]) -> None:
             )
 
 
-def _plain_counts(lines: list[str], separator: str, columns: int) -> Array | None:
-    """The quick way, for a table of nothing but whole numbers. None for any that `_parse` must judge."""
-    # Older NumPy would cut a fraction off, and only warn.
-    warnings.filterwarnings("error", r"loadtxt\(\): Parsing an integer via a float", DeprecationWarning)
-    with suppress(ValueError, DeprecationWarning):
-        trimmed = (line.rstrip(separator + " ") for line in lines)
-        values = np.loadtxt(trimmed, np.uint32, None, None if separator == " " else separator, ndmin=2)
-        return values if values.shape[1] == columns else None
-    return None
-
-
-def _parse(lines: list[str], first: _Line, separator: str, header: tuple[str, ...]) -> Table:
+def _parse(data: bytes, first: _Line, separator: str, header: tuple[str, ...]) -> Table:
     columns, rows, marked = len(header or _fields(first.text, separator)), [], []
     faults: dict[int, list[tuple[int, str]]] = {}
-    for line in map(_Line._make, islice(enumerate(lines, 1), first.number - 1, None)):
+    for line in islice(_lines(data), first.number - 1, None):
         if not (fields := _fields(line.text, separator)) or line.is_comment():
             continue
         if len(fields) > columns or (len(fields) < columns and not header):
@@ -180,12 +174,15 @@ def _parse(lines: list[str], first: _Line, separator: str, header: tuple[str, ..
 
 def read_table(path: Path) -> Table:
     require_memory(path.stat().st_size * _PARSED_BYTES_PER_BYTE, "the table")
-    lines = read_text(path).splitlines()
-    header: tuple[str, ...] = ()
-    if (start := _one_column_of_decimal_commas(lines)) is not None:
-        first, separator = _Line(start + 1, lines[start]), " "
-    else:
-        first, names = _find_start(lines)
-        separator, header = _separator(first.text), tuple(name.strip().lower() for name in names)
-    counts = _plain_counts(lines[first.number - 1 :], separator, len(header or _fields(first.text, separator)))
-    return _parse(lines, first, separator, header) if counts is None else Table(header, counts)
+    data = path.read_bytes()
+    if not data.isascii():  # Decoding a dump would take half as long as parsing it.
+        data = decoded(data).encode()
+    if b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
+    head = list(islice(_lines(data), _MOST_TITLE_LINES))
+    if first := _one_column_of_decimal_commas(data, head):
+        return _parse(data, first, " ", ())
+    first, names = _find_start(head)
+    separator, header = _separator(first.text), tuple(name.strip().lower() for name in names)
+    counts = parse_whole_numbers(data, first.position, separator, len(header or first.fields()))
+    return _parse(data, first, separator, header) if counts is None else Table(header, counts)

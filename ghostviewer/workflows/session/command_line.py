@@ -1,8 +1,8 @@
 """The commands that reproduce a result and what was looked at in it, and the words that they use for that."""
 
 import os
+import re
 import shlex
-import subprocess
 from dataclasses import astuple, replace
 from itertools import count
 from pathlib import Path
@@ -155,6 +155,16 @@ def reference_from(words: list[str], document: Document) -> Reference:
     return Reference(titles[0], **fields)
 
 
-def shell_line(words: list[str]) -> str:
+def shell_line(words: list[str], *, windows: bool = os.name == "nt") -> str:
     """Quoted for this system's shell."""
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return " ".join(map(_quoted_for_windows, words)) if windows else shlex.join(words)
+
+
+def _quoted_for_windows(word: str) -> str:
+    """Double quotes suit PowerShell and cmd alike. Where one would still expand something, PowerShell's way wins."""
+    if re.fullmatch(r"-o|(--)?\w[\w.:=/\\-]*", word):
+        return word
+    # PowerShell takes curly quotes for straight ones.
+    if not re.search(r'[$`%!"\u201c-\u201e]|\\$', word):
+        return f'"{word}"'
+    return "'" + re.sub(r"['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"
