@@ -59,7 +59,7 @@ def with_object_lit(cloud: Cloud, result: Result, echoes: Mask) -> tuple[Cloud, 
         return cloud, None
     colours, by_pixel = cloud.colours.copy(), echoes.reshape(result.status.size, -1)
     # A blinded point stands for its whole pixel.
-    lit = np.where(cloud.slots >= 0, by_pixel[cloud.pixels, cloud.slots], by_pixel.any(1)[cloud.pixels])
+    lit = np.where(cloud.slots >= 0, by_pixel[cloud.pixels, cloud.slots], by_pixel[cloud.pixels].any(1))
     lit &= cloud.pixels >= 0
     colours[lit, 3] = np.maximum(colours[lit, 3], _LIT_OPACITY)
     points_m = result.sensor.rays[np.nonzero(echoes)[:2]] * range_m[:, None]

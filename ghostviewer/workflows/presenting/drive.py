@@ -12,7 +12,6 @@ from typing import Literal
 import numpy as np
 from scipy import ndimage
 
-from ghostviewer.core.analysis.metrics import WRONG_M
 from ghostviewer.core.analysis.objects.corridor import Corridor, CorridorCheck, check_corridor
 from ghostviewer.core.analysis.objects.ground import CAMERA_UP, Ground
 from ghostviewer.core.analysis.objects.grouping import pixel_pitch_rad
@@ -52,7 +51,7 @@ class Sight:
     child: ChildFate | None
     """None while the child is out of view."""
     child_share: float
-    """Of its pixels, those that have the right range."""
+    """Of its pixels, those that are reported at about its range."""
     blinded_pixels: int
     blind_headlines: tuple[Headline, ...]
 
@@ -85,7 +84,7 @@ class Sight:
             "partly seen": f"Child partly seen, {share}",
             "buried": "Child buried in a phantom wall",
             "flagged": "Child unseen, but flagged",
-            "lost": "Child erased, with no warning",
+            "lost": f"Child lost unflagged, {share} left",
         }[self.child]
 
 
@@ -125,12 +124,12 @@ def sight_of(result: Result, truth: Truth, ground: Ground, true_m: tuple[float, 
     too_near, too_far = lane.after_m < true_m[0] - _ELSEWHERE_M, lane.after_m > true_m[1] + _ELSEWHERE_M
     outcome: Outcome = "phantom" if too_near else "missed" if too_far else "right"
     child = truth.label == Label.WEAK_OBJECT
-    right = child & (abs(result.range_m - truth.range_m) <= WRONG_M)
+    right = child & (abs(result.range_m - truth.range_m) <= _ELSEWHERE_M)
     fate = _child_fate(result, truth, right, phantom)
     marks = {REFLECTOR: (truth.label == Label.RETROREFLECTOR) & ~phantom}
     if fate:
         # The truth leaves out the child's edges and thin limbs.
-        at_its_range = abs(result.range_m - _range_of(child, truth)) < _ELSEWHERE_M / 2
+        at_its_range = abs(result.range_m - _range_of(child, truth)) < _ELSEWHERE_M
         edges = ndimage.binary_dilation(child, iterations=_AROUND_CHILD_PX) & (truth.label == Label.NOT_SCORED)
         marks[CHILD] = right | (edges & at_its_range)
         if fate == "buried":  # Where the wall lies to both sides, nothing tells the child from it.
@@ -183,7 +182,7 @@ def _child_fate(result: Result, truth: Truth, right: Mask, phantom: Mask) -> Chi
         return "buried"
     if (share := right[child].mean()) > _SOME:
         return "seen" if share > _MOST else "partly seen"
-    flagged = (result.status == Status.BLINDED) | (result.clear_m <= child_m + WRONG_M)
+    flagged = (result.status == Status.BLINDED) | (result.clear_m <= child_m + _ELSEWHERE_M)
     return "flagged" if flagged[child].mean() > _MOST else "lost"
 
 
