@@ -50,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "what",
         choices=[*SCENES, *_DRIVES, "random", "spots", "gsf"],
-        help="a scene; a drive; a random one of either, with its sensor, from --seed; flashlight spots; or the true GSF",
+        help="a scene; a drive; a random one and its sensor, from --seed; flashlight spots; or the true GSF",
     )
     add_output_arguments(parser, "the .h5 file to write")
     parser.add_argument("--seed", type=int, default=0, help="the same seed gives the same file")

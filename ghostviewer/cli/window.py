@@ -24,7 +24,7 @@ from ghostviewer.io.gsf_file import WORK_SUFFIX
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.workflows.samples import SAMPLE_CAPTURE
 from ghostviewer.workflows.session.documents import is_recipe
-from ghostviewer.workflows.session.view_state import WORKSPACE_EXTENSION, Pixel
+from ghostviewer.workflows.session.view_state import SESSION_EXTENSIONS, Pixel
 
 if TYPE_CHECKING:
     from ghostviewer.app.context import Context
@@ -34,7 +34,10 @@ _SCREENSHOT_SIZE = (1366, 768)
 
 def add_opening_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "capture", nargs="?", type=Path, help="a capture, a folder of frames, a workspace or a saved calibration"
+        "capture",
+        nargs="?",
+        type=Path,
+        help="a capture, a folder of frames, a workspace, a case or a saved calibration",
     )
     add_gsf_argument(parser)
     parser.add_argument("--frame", type=int, default=0, metavar="N", help="the frame to show first")
@@ -62,7 +65,7 @@ def run(args: argparse.Namespace, prepare: "Callable[[Context], object] | None" 
     if args.screenshot:
         require_extension(args.screenshot, ".png")
         require_writable(args.screenshot, overwrite=args.overwrite)
-    is_workspace = path.name.lower().endswith((WORKSPACE_EXTENSION, WORK_SUFFIX))
+    is_workspace = path.name.lower().endswith((*SESSION_EXTENSIONS, WORK_SUFFIX))
     if is_workspace and gsf_path:
         raise InputError(f"{path}: it has a GSF of its own, so --gsf cannot be given")
     read = None if is_workspace else _read_meanwhile(path, options, gsf_path, args.frame).result

@@ -114,9 +114,13 @@ def diff(first, count):
     for glare, right in ((1.0, "same"), (1.5, "worse")):
         changes = [diff_recordings(*pair(seed, glare, (1, 6)[seed % 2])) for seed in range(first, first + count)]
         ratios = [change.measures[0].after / change.measures[0].before for change in changes]
+        noises = [
+            np.hypot(each.before_noise / each.before, each.after_noise / each.after)
+            for each in (change.measures[0] for change in changes)
+        ]
         print(
             f"{glare:g} times the glare: {sum(change.verdict == right for change in changes)} of {count} are {right}; "
-            f"measured {min(ratios):.3f} to {max(ratios):.3f} times",
+            f"measured {min(ratios):.3f} to {max(ratios):.3f} times, stated noise {np.median(noises):.1%}",
             flush=True,
         )
         for seed, change in enumerate(changes, first):

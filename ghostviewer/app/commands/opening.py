@@ -14,11 +14,11 @@ from ghostviewer.io.gsf_file import WORK_SUFFIX
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.workflows.samples import SAMPLE_CAPTURE
 from ghostviewer.workflows.session.documents import OpenGsf, read_gsf
-from ghostviewer.workflows.session.view_state import WORKSPACE_EXTENSION
+from ghostviewer.workflows.session.view_state import SESSION_EXTENSIONS
 
 
 def choose_capture(context: Context) -> None:
-    if path := ask_file(context.window, "Open a capture", capture_filter(WORKSPACE_EXTENSION)):
+    if path := ask_file(context.window, "Open a capture", capture_filter(*SESSION_EXTENSIONS)):
         open_path(context, path)
 
 
@@ -43,7 +43,7 @@ def open_sample(context: Context) -> None:
 
 
 def open_path(context: Context, path: Path, options: ImportOptions | None = None) -> None:
-    if path.suffix.lower() == WORKSPACE_EXTENSION:
+    if path.suffix.lower() in SESSION_EXTENSIONS:
         from ghostviewer.app.commands.workspaces import open_workspace
 
         open_workspace(context, path)

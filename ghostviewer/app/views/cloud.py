@@ -50,7 +50,6 @@ class CloudPanel(Panel):
         self.other_view.hide()
         self.other_view.shows_legend = False
         self.setLayout(row(self.other_view, self.view, spacing=3))
-        self.ruler: tuple[Floats, ...] = ()
         self._result: Result | None = None
         """The one that the clouds were built from, which may lag behind the state's."""
         self._whole: Cloud | None = None
@@ -89,8 +88,9 @@ class CloudPanel(Panel):
             view.pin_requested.connect(lambda index, view=view: state.toggle_pin(self._pixel_of(view, index)))
         self._redraw_timer.setInterval(_AFTER_THE_MAPS_MS)
         self.follow(self._build, state.shown, state.cloud_style, state.regions, state.compare_mode)
+        state.tool.changed.connect(lambda: state.ruler.set(()))
         self.follow(self._show_camera, state.camera)
-        self.follow(self._show_marks, state.pins, state.tool, inspector.finding, inspector.ranking)
+        self.follow(self._show_marks, state.pins, state.tool, state.ruler, inspector.finding, inspector.ranking)
         self.follow(self._light_anew, state.corridor_check, state.selected_echoes)
         self.follow(self._show_message, state.stale, state.loading.progress, state.preview.queue.progress)
 
@@ -178,8 +178,6 @@ class CloudPanel(Panel):
     def _show_marks(self) -> None:
         state, result, finding = self.state, self._result, self.inspector.current_finding
         self.ruler_button.setChecked(state.tool.value == "ruler")
-        if state.tool.value != "ruler":
-            self.ruler = ()
         if self._plain is None or result is None or result is not state.result:
             return
         sources = finding.lit_sources if finding else ()
@@ -253,9 +251,14 @@ class CloudPanel(Panel):
         if self.state.tool.value != "ruler":
             return self.state.selected.set(self._pixel_of(view, index))
         assert view.cloud
-        self.ruler = (*self.ruler[: len(self.ruler) % 2], view.cloud.points_m[index])
+        ends = self.state.ruler.value
+        self.state.ruler.set((*ends[: len(ends) % 2], tuple(view.cloud.points_m[index].tolist())))
         self.state.said.emit(f"Distance: {ruler_text(self.ruler)}" if len(self.ruler) == 2 else "Click a second point.")
         self._show_marks()
+
+    @property
+    def ruler(self) -> tuple[Floats, ...]:
+        return tuple(map(np.array, self.state.ruler.value))
 
     def _toggle_ruler(self) -> None:
         self.state.command_requested.emit("tool.ruler")

@@ -11,6 +11,7 @@ from ghostviewer.core.model.arrays import Mask
 from ghostviewer.core.model.capture import Capture, EchoList, Frame, pixel_trials_of, with_pixel_trials
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf, parametric_gsf
+from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.model.settings import Settings
 from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.io.description import require_timing
@@ -21,6 +22,8 @@ from ghostviewer.workflows.session.workspace import Workspace
 _ENOUGH_FRAMES = 6
 """With fewer, the steps between frames say too little of the noise."""
 _REDRAWS = 5
+_SATURATED_SHARE = 0.1
+"""Of the trials, in one bin. The bins of such a pixel share out the same SPADs, so their noise is not independent."""
 _GUESS = {"outscatter": 0.2, "core_px": 1.5, "falloff": 1.5}
 _PREDICTING_METHODS = ("published", "joint")
 
@@ -80,7 +83,7 @@ def diff_recordings(
                 done += 1
                 if len(indices) < _ENOUGH_FRAMES and index == indices[len(indices) // 2]:
                     for seed in range(_REDRAWS):
-                        again = _redrawn(frame, capture.sensor.count_limit, np.random.default_rng(seed))
+                        again = _redrawn(frame, capture.sensor, np.random.default_rng(seed))
                         redrawn.append(
                             levels_of(corrector.correct_frame(capture, index, frame=again), yardstick, within)
                         )
@@ -114,14 +117,16 @@ def diff_workspace(workspace: Workspace, on_progress: Callable[[int, int, str], 
     return diff_recordings(before, after, workspace.settings, within=within, on_progress=on_progress)
 
 
-def _redrawn(frame: Frame, count_limit: int | None, random: np.random.Generator) -> Frame:
-    """The frame with its photon noise drawn once more. Clipped bins stay as they are."""
+def _redrawn(frame: Frame, sensor: Sensor, random: np.random.Generator) -> Frame:
+    """The frame with its photon noise drawn once more, but for clipped bins and saturated pixels."""
     if isinstance(frame, EchoList):
         counts = np.fmax(frame.counts, 0)
         jitter_bins = random.standard_normal(counts.shape) * np.nan_to_num(frame.width_bins) / np.sqrt(counts + 1)
         return EchoList(random.poisson(counts).astype(np.float32), frame.time_bins + jitter_bins, frame.width_bins)
     counts = np.array(frame, np.uint32)
-    live = np.flatnonzero((counts > 0) & (counts < (count_limit or counts.max())))
+    trials = sensor.timing.trials if (own := pixel_trials_of(frame)) is None else own
+    unsaturated = counts.max(-1) < _SATURATED_SHARE * trials
+    live = np.flatnonzero((counts > 0) & (counts < (sensor.count_limit or counts.max())) & unsaturated[..., None])
     mean = counts.take(live).astype(np.float32)
     noise = np.sqrt(mean) * random.standard_normal(len(live), np.float32)
     counts.put(live, np.rint(mean + noise).clip(0, counts.max()).astype(np.uint32))

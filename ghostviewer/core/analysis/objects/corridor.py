@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from ghostviewer.core.analysis.objects.ground import CAMERA_UP, Ground, find_ground
-from ghostviewer.core.analysis.objects.grouping import fewest_pixels, groups_of
+from ghostviewer.core.analysis.objects.grouping import fewest_pixels, groups_of, surface_echoes
 from ghostviewer.core.analysis.objects.tracks import metres
 from ghostviewer.core.model.arrays import Floats, Mask
 from ghostviewer.core.model.errors import InputError
@@ -43,7 +43,7 @@ class CorridorCheck:
     before_m: float
     """The nearest obstacle among the points of an uncorrected sensor."""
     after_m: float
-    """The nearest among the kept echoes."""
+    """The nearest after correction."""
     clear_m: float
     """Up to here, all of the corridor that is in view is known to be empty."""
     clear_end: Literal["obstacle", "blind", "length"]
@@ -100,7 +100,7 @@ def check_corridor(
         return float(ahead_m.take(group).min()), (int(row), int(col)), group
 
     before_m, before_pixel, pixels = nearest(result.measured_range_m[..., None])
-    after_m, after_pixel, _ = nearest(result.echo_range_m, result.echo_kept)
+    after_m, after_pixel, _ = nearest(result.echo_range_m, surface_echoes(result))
     are_ghosts = take_echo(result.echo_verdict, result.brightest_echo).take(pixels) == Verdict.GHOST
     # A ray that ends short of the corridor leaves its part of it unknown, from where it would have entered.
     reach_m = result.timing.range_m(np.array(result.timing.bins))

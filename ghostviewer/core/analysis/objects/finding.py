@@ -14,6 +14,7 @@ from ghostviewer.core.analysis.objects.grouping import (
     groups_of,
     pixel_pitch_rad,
     step_m,
+    surface_echoes,
 )
 from ghostviewer.core.model.arrays import Floats, Integers, Mask
 from ghostviewer.core.model.result import Result, Status, Verdict, take_echo
@@ -77,7 +78,7 @@ def find_objects(result: Result) -> FrameObjects:
     """Sources, phantoms, obstacles and blind zones, in that order. Raises InputError if the sensor has no lens."""
     ground, fewest, range_m = find_ground(result), fewest_pixels(result.sensor), result.echo_range_m
     reflective = reflective_echoes(result)
-    ordinary = result.echo_kept & ~reflective
+    ordinary = surface_echoes(result) & ~reflective
     standing = ordinary & ground.lies_under(result.sensor.rays, range_m) if ground else ordinary
     reflectors, obstacles = groups_of(result, reflective, range_m), groups_of(result, standing, range_m)
     sources, phantoms = _sources_and_phantoms(result, reflectors, [*obstacles, np.flatnonzero(ordinary & ~standing)])

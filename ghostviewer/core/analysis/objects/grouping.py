@@ -28,6 +28,13 @@ def fewest_pixels(sensor: Sensor) -> int:
     return 1 if pixels <= FEW_ZONES else max(_FEWEST_PIXELS, pixels // _PIXELS_FOR_ONE_MORE)
 
 
+def surface_echoes(result: Result) -> Mask:
+    """(rows, cols, echoes) what the method stands by. Only `joint` judges each echo; the others choose one a pixel."""
+    if result.settings.method == "joint":
+        return result.echo_kept
+    return np.asarray(np.arange(result.echo_kept.shape[-1]) == result.best_echo[..., None])
+
+
 def pixel_pitch_rad(sensor: Sensor) -> float:
     rows, cols = sensor.rows // 2, sensor.cols // 2
     middle = sensor.rays[max(rows - 1, 0) : rows + 1, max(cols - 1, 0) : cols + 1]
