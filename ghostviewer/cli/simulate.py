@@ -140,8 +140,8 @@ def _capture(args: argparse.Namespace) -> Capture:
 def _drive(args: argparse.Namespace, frames: int) -> Capture:
     drive, rig = random_drive(args.seed) if args.what == "random_drive" else (named_drive(), _rig(args))
     drive = drive if args.sunlight is None else replace(drive, sunlight=args.sunlight)
-    flaws = replace(rig.flaws, **{"outside": LIT_BEYOND} | parse_flaws(args.flaw or ()))
-    capture = simulate_drive(drive, replace(rig, flaws=flaws), frames=frames, seed=args.seed)
+    strengths: dict[str, Any] = {"outside": LIT_BEYOND} | parse_flaws(args.flaw or ())
+    capture = simulate_drive(drive, replace(rig, flaws=Flaws(**strengths)), frames=frames, seed=args.seed)
     return replace(capture, gsf=None) if args.no_gsf else capture
 
 

@@ -79,10 +79,11 @@ class Drive:
         looks = {"albedo": self.child_albedo, "height": self.child_height_m, "stride": 0.5 * sin(4 * pi * stepping)}
         # The gap closes ever more slowly, as when a driver settles in behind.
         gap_m = self.lorry_gap_m + (_LORRY_FIRST_GAP_M - self.lorry_gap_m) * (1 + cos(pi * time_s / DRIVE_S)) / 2
-        sign = {"height": self.sign_height_m, "radius": self.sign_radius_m, "gain": self.sign_gain}
         world = {
             "road": props.ground(40, self.speed_m_s * DRIVE_S + 100, 0.25),
-            "sign": props.sign(self.sign_x_m, self.sign_z_m, **sign),
+            "sign": props.sign(
+                self.sign_x_m, self.sign_z_m, height=self.sign_height_m, radius=self.sign_radius_m, gain=self.sign_gain
+            ),
             "child": props.child(child_x, self.sign_z_m, **looks),
             "lorry": props.lorry(0, travelled_m + gap_m, _LORRY_SIZE_M, 0.15, tape_m=_TAPE_M, gain=self.tape_gain),
             **self.roadside,

@@ -1,20 +1,29 @@
 """How well objects are followed and recordings told apart on random simulated drives, and how long that takes.
 
-python -m tests.benchmarks.drives [tracks|diff|speed] [FIRST_SEED] [COUNT]
+python -m tests.benchmarks.drives [tracks|diff] [FIRST_SEED] [COUNT], and for speed python -m tests.benchmarks drives
 """
 
+import os
+import subprocess
 import sys
 from collections import Counter
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from ghostviewer.core.analysis.objects import Kind, Tracker, find_objects
-from ghostviewer.core.model.capture import Label
+from ghostviewer.core.analysis.change import levels_of
+from ghostviewer.core.analysis.objects import Kind, Tracker, check_corridor, find_objects
+from ghostviewer.core.model.capture import Capture, Label
 from ghostviewer.core.pipeline.corrector import Corrector
-from ghostviewer.simulation import light_of, random_drive, simulate_drive
+from ghostviewer.io.capture_file import save_capture
+from ghostviewer.simulation import drive_rig, light_of, random_drive, simulate_drive
 from ghostviewer.simulation.drives import drive_times_s
 from ghostviewer.workflows.drives.diffing import Recording, diff_recordings
+from ghostviewer.workflows.session.case import load_case
+from tests.benchmarks.timing import command_s, seconds
 
 FRAMES = 24
 _ASKED_EVERY = 3
@@ -84,7 +93,7 @@ def score_drive(seed, frames=FRAMES, *, poses=True):
     return signs, children, phantoms
 
 
-def tracks(first, count):
+def tracks(first=1000, count=20):
     whole, phantoms = Counter(), []
     for seed in range(first, first + count):
         signs, children, found = score_drive(seed)
@@ -109,7 +118,7 @@ def pair(seed, glare, frames):
     return [Recording(simulate_drive(drive, each, frames=frames, seed=noise), rig.gsf) for each, noise in sides]
 
 
-def diff(first, count):
+def diff(first=1000, count=20):
     """Every other pair is of single frames."""
     for glare, right in ((1.0, "same"), (1.5, "worse")):
         changes = [diff_recordings(*pair(seed, glare, (1, 6)[seed % 2])) for seed in range(first, first + count)]
@@ -128,8 +137,69 @@ def diff(first, count):
                 print(f"  drive {seed}: {[measure.cells for measure in change.measures]}")
 
 
+def measure():
+    for size in ((48, 64), (192, 256)):
+        capture, pixels = simulate_drive(rig=drive_rig(*size), frames=4), "{} x {}".format(*size)
+        frame, corrector = capture.frame(1), Corrector(capture.sensor, capture.gsf)
+        result = corrector.correct(frame)
+        objects = find_objects(result)
+        works = {
+            "Correct a frame of a drive": partial(corrector.correct, frame),
+            "Find its objects": partial(find_objects, result),
+            "Check its corridor": partial(check_corridor, result, ground=objects.ground),
+            "Measure it for `diff`": partial(levels_of, result, capture.gsf),
+        }
+        yield from ((f"{what}, {pixels}", 1000 * seconds(work, 7), "ms") for what, work in works.items())
+    short = simulate_drive(rig=drive_rig(48, 64), frames=30)
+    frames = [short.frame(index) for index in range(30)]
+    with TemporaryDirectory() as name:
+        for count in (30, 300):
+            path, out = Path(name, f"{count}.h5"), ("--overwrite", "-o")
+            looped = Capture(short.sensor, count, lambda index: frames[index % 30], gsf=short.gsf)
+            save_capture(looped, path)
+            commands = {
+                "objects": (path, *out, Path(name, "a.csv")),
+                "diff": (path, path),
+                "case": (path, *out, Path(name, "a.gvcase")),
+            }
+            for command, words in commands.items():
+                yield f"`{command}`, {count} frames of 48 x 64", command_s(command, *words), "s"
+            yield f"Open that case of {count} frames", seconds(partial(load_case, Path(name, "a.gvcase"))), "s"
+            probe = [sys.executable, "-m", __name__, "window", str(path)]
+            figures = subprocess.run(probe, check=True, capture_output=True, text=True).stdout.split()
+            yield f"Window: rank and track {count} frames", float(figures[0]), "s"
+            yield f"Window: redraw the timeline and the objects of {count} frames", float(figures[1]), "ms"
+
+
+def window(path):
+    from ghostviewer.app.shell.system import start_qt
+
+    with TemporaryDirectory() as home:
+        os.environ["GHOSTVIEWER_HOME"] = home
+        app = start_qt(headless=True)
+        from ghostviewer.app.shell.main_window import MainWindow
+
+        def wait_for(condition):
+            while not condition():
+                app.processEvents()
+                time.sleep(0.002)
+
+        def redraw():
+            for panel in panels:
+                panel._draw_themed()
+                panel.repaint()
+
+        main = MainWindow("light")
+        main.show()
+        main.open_path(Path(path))
+        wait_for(lambda: main.state.result)
+        panels = [main.show_panel(name) for name in ("timeline", "objects")]
+        print(seconds(lambda: wait_for(lambda: not main.inspector.survey.frames_left)), 1000 * seconds(redraw, 7))
+        main.shut_down()
+
+
 if __name__ == "__main__":
-    words = sys.argv[1:]
-    numbers = [*map(int, words[1:]), 1000, 20][:1] + [*map(int, words[2:]), 20][:1]
-    for part in words[:1] or ("tracks", "diff"):
-        globals()[part](*numbers)
+    for part in sys.argv[1:2] or ("tracks", "diff"):
+        {"tracks": tracks, "diff": diff, "window": window}[part](
+            *(int(word) if word.isdigit() else word for word in sys.argv[2:])
+        )

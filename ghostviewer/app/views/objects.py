@@ -3,12 +3,14 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer
+from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QListWidget, QWidget
 
 from ghostviewer.app.panels.panel import Panel
 from ghostviewer.app.session.inspector import Inspector
 from ghostviewer.app.session.state import AppState
+from ghostviewer.app.widgets import theme
 from ghostviewer.app.widgets.basic import (
     STRETCH,
     Choice,
@@ -40,19 +42,24 @@ class ObjectsPanel(Panel):
         self.scope = Choice({False: "In this frame", True: "In all frames"}, "Which objects are listed.")
         self.scope.chosen.connect(lambda _: self._draw_list())
         self.status, self.verdict = label(role="muted", wrap=True), label(wrap=True)
-        self.lines = QListWidget(wordWrap=True, spacing=1, textElideMode=Qt.TextElideMode.ElideNone)
+        self.lines = QListWidget()
+        self.lines.setWordWrap(True)
+        self.lines.setSpacing(2)
+        self.lines.setIconSize(QSize(14, 14))
+        self.lines.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.lines.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.lines.setFrameShape(QListWidget.Shape.NoFrame)
         self.lines.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.lines.setAccessibleName("Objects")
-        self.lines.setToolTip(plain_tip("Click one to select it in every view. The selection then follows it."))
         self.lines.itemSelectionChanged.connect(self._select)
         self.listed: list[Track] = []
+        self._corridor = Corridor()
         self.use_corridor = QCheckBox("Driving corridor")
         self.use_corridor.setToolTip(
             plain_tip("Find the nearest obstacle in a box ahead, and how far it is clear (C).")
         )
         self.use_corridor.clicked.connect(lambda on: state.corridor.set(self._corridor if on else None))
-        self._corridor, self.sizes = Corridor(), {name: self._size_box(name, tip) for name, (_, tip) in _SIZES.items()}
+        self.sizes = {name: self._size_box(name, tip) for name, (_, tip) in _SIZES.items()}
         self._form = QWidget()
         form = QFormLayout(self._form, verticalSpacing=2)
         form.setContentsMargins(0, 0, 0, 0)
@@ -109,13 +116,21 @@ class ObjectsPanel(Panel):
             self.status.setText(f"The first {_MOST_ROWS} of {len(tracks):,}" if len(tracks) > _MOST_ROWS else "")
         self.status.setVisible(bool(self.status.text()))
         self.listed, icons = tracks[:_MOST_ROWS], {kind: swatch(colour_of(kind)) for kind in Kind}
+        colours, palette = theme.colours.value, QPalette()
+        palette.setColor(QPalette.ColorRole.Highlight, colours.accent_wash)
+        palette.setColor(QPalette.ColorRole.HighlightedText, colours.text)
+        self.lines.setPalette(palette)
         with QSignalBlocker(self.lines):
             for number in range(self.lines.count(), len(self.listed), -1):
                 self.lines.takeItem(number - 1)
             self.lines.addItems([""] * (len(self.listed) - self.lines.count()))
             for number, track in enumerate(self.listed):
                 item = self.lines.item(number)
-                item.setText(_line(track, frame, count > 1))
+                at = frame if frame in track.sightings else track.peak_frame
+                line, seen = track.line(at, frames=count > 1), track.sightings[at]
+                item.setText(line[0].upper() + line[1:])
+                tip = f"{seen.pixels:,} pixels at {metres(seen.range_m)} in frame {at}."
+                item.setToolTip(f"{tip} Click to select it in every view, and to follow it.")
                 item.setIcon(icons[track.kind])
                 item.setSelected(track is selected)
 
@@ -133,9 +148,3 @@ class ObjectsPanel(Panel):
                 box.setValue(getattr(self._corridor, name))
         self.verdict.setVisible(check is not None)
         self.verdict.setText(check.sentence if check else "")
-
-
-def _line(track: Track, frame: int, in_sequence: bool) -> str:
-    seen = track.sightings.get(frame)
-    line = track.line(frame if seen else None, frames=in_sequence)
-    return line[0].upper() + line[1:] + (f", at {metres(seen.range_m)}" if seen else "")

@@ -56,6 +56,7 @@ class TimelinePanel(Panel):
         self.bars = TrackBars(lambda frame: self.plot.position_of(frame).x())
         self.bars.clicked.connect(self._click_bar)
         self.ranking, self._beside = Table({}), QStackedWidget()
+        self.ranking.setAutoScroll(False)  # In play it would run after the frame, and hide the worst.
         self.ranking.itemSelectionChanged.connect(self._visit_row)
         self._ranked: list[int] = []
         self._visited: int | None = None
@@ -143,6 +144,7 @@ class TimelinePanel(Panel):
             return self.state.said.emit(self._why_none())
         rank = (ranked.index(now) + 1) % len(ranked) if now == self._visited and now in ranked else 0
         self._visit(ranked[rank])
+        self.ranking.scrollTo(self.ranking.model().index(rank, 0))
         so_far = ", of those seen so far" if self.survey.frames_left else ""
         cause = self.inspector.follower.cause(ranked[rank])
         why = f": {cause.line(ranked[rank])}" if cause else ""

@@ -90,7 +90,7 @@ def report_of(workspace: Workspace, on_progress: Callable[[int, int, str], objec
         notes=view.notes,
         regions=view.regions,
         corridor=view.corridor,
-        compared=reference and compared_side(reference, result, capture, index, workspace.gsf),
+        compared=compared_side(reference, result, capture, index, workspace.gsf) if reference else None,
         change=diff_workspace(workspace, on_progress),
     )
 

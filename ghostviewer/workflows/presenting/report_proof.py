@@ -8,7 +8,7 @@ from ghostviewer.core.analysis.change import HEADINGS, Change
 from ghostviewer.core.analysis.counts import counts_of
 from ghostviewer.core.analysis.objects import Corridor, Tracker, by_importance, check_corridor, find_objects, metres
 from ghostviewer.core.analysis.regions import Region, ignored_pixels, statistics
-from ghostviewer.core.analysis.score_figures import OBSTACLE_FIGURES, RANGE_FIGURES
+from ghostviewer.core.analysis.score_figures import OBSTACLE_FIGURES, RANGE_FIGURES, Scored, ScoreFigure
 from ghostviewer.core.model.arrays import Mask
 from ghostviewer.core.model.capture import Truth
 from ghostviewer.core.model.result import Result
@@ -38,7 +38,8 @@ def regions_section(result: Result, regions: Sequence[Region]) -> Iterator[Html]
     picture = picture_of(result, MapChoice("measured_range"))
     if not (regions and picture):
         return
-    counted, rows, figures = ~ignored_pixels(regions, *result.status.shape), [], []
+    counted, rows = ~ignored_pixels(regions, *result.status.shape), []
+    figures: list[Html] = []
     for region in regions:
         mask, name = (
             region.mask(*counted.shape) & (counted | region.ignored),
@@ -82,8 +83,10 @@ def comparison_section(
     names, comparison = (found.title, "This result"), found.comparison
     yield tag("p", found.sentence)
     if comparison.obstacles and comparison.scores:
-        for kinds, scores in ((OBSTACLE_FIGURES, comparison.obstacles), (RANGE_FIGURES, comparison.scores)):
-            rows = [
-                [name, *(figure.cell(score) for figure in kinds)] for name, score in zip(names, scores, strict=True)
-            ]  # type: ignore[arg-type]
-            yield table(rows, ["", *(figure.title for figure in kinds)])
+        yield _scores(names, OBSTACLE_FIGURES, comparison.obstacles)
+        yield _scores(names, RANGE_FIGURES, comparison.scores)
+
+
+def _scores(names: Sequence[str], figures: Sequence[ScoreFigure[Scored]], scores: Sequence[Scored]) -> Html:
+    rows = [[name, *(figure.cell(score) for figure in figures)] for name, score in zip(names, scores, strict=True)]
+    return table(rows, ["", *(figure.title for figure in figures)])

@@ -158,7 +158,7 @@ def _sources_and_phantoms(result: Result, reflectors: list[Integers], others: li
 
 def _leaving_reflector(result: Result, reflectors: list[Integers], ghosts: Integers) -> int:
     """The reflector at these ghosts' range that the frame's edge cuts, so that the rest of it lies outside."""
-    ghost_m = np.median(result.echo_range_m.take(ghosts))
+    ghost_m = np.median(result.echo_range_m.take(ghosts), keepdims=True)
     for number, members in enumerate(reflectors):
         at_range = abs(result.echo_range_m.take(members) - ghost_m) <= step_m(result, ghost_m)
         if (at_range & (_to_edges(result, members).min(0) == 0)).any():

@@ -75,13 +75,14 @@ class Track:
 
 
 def by_importance(tracks: Iterable[Track], frame: int | None = None) -> list[Track]:
-    """Phantoms first, and within each kind those that cover the most pixels: in one frame, or over all of theirs."""
+    """Phantoms first, and within each kind those that cover the most pixels: in one frame, or over all of theirs.
+
+    Sources go by their phantoms.
+    """
     kinds = Kind.PHANTOM, Kind.SOURCE, Kind.BLIND, Kind.OBSTACLE
-
-    def rank(track: Track) -> tuple[int, int]:
-        return kinds.index(track.kind), -(track.pixel_frames if frame is None else track.sightings[frame].pixels)
-
-    return sorted(tracks, key=rank)
+    pixels = {track: track.pixel_frames if frame is None else track.sightings[frame].pixels for track in tracks}
+    cast = {track.source_track: count for track, count in pixels.items()}
+    return sorted(pixels, key=lambda track: (kinds.index(track.kind), -cast.get(track.number, 0), -pixels[track]))
 
 
 def cause_in_frame(tracks: Iterable[Track], frame: int, quantity: str) -> Track | None:
