@@ -6,6 +6,7 @@ python -m tests.benchmarks.drives [tracks|diff] [FIRST_SEED] [COUNT], and for sp
 import os
 import subprocess
 import sys
+import time
 from collections import Counter
 from dataclasses import replace
 from functools import partial

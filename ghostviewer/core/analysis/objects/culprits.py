@@ -1,54 +1,56 @@
 """Which thing casts each ghost."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ghostviewer.core.analysis.objects.grouping import step_m
-from ghostviewer.core.model.arrays import Integers
+from ghostviewer.core.analysis.objects.grouping import groups_of, step_m
+from ghostviewer.core.model.arrays import Integers, Mask
 from ghostviewer.core.model.result import Result
 
 OUTSIDE = -1
 """In place of a candidate's number: no light in the frame accounts for the glare."""
-_PROBES = 6
-_PROBED_SHEETS = 40
+_MOST_CAST = 12
+"""Working out all that one reflector casts costs a fifth of a correction, so only the brightest are treated so."""
+_MOST_SHEETS = 16
+_GHOSTS_FOR_A_PROBE, _MOST_PROBES = 20, 4
 
 
-def culprits_of(result: Result, sheets: Sequence[Integers], candidates: Sequence[Integers]) -> list[Integers]:
-    """For each ghost of each sheet, the candidate that gives most of its glare. All are flat indices of echoes.
+def ghosts_by_culprit(
+    result: Result, ghosts: Mask, candidates: Sequence[Integers], reflectors: int
+) -> Iterator[tuple[int, Integers]]:
+    """Candidates' numbers, each with ghosts that owe most of their glare to it. All are flat indices of echoes.
 
-    A few ghosts of a sheet are asked for their sources. Only where they disagree is every ghost's share worked out.
-    Of very many sheets, the largest are answered for.
+    The first candidates are reflectors. Ghosts that those leave unexplained are grouped into sheets, and a few of
+    each are asked for their sources; of very many sheets, the largest.
     """
-    model = result.glare_model
-    assert model is not None
-    shape = result.echo_verdict.shape
-    lit = np.concatenate([np.empty(0, int), *candidates])
-    owner = np.repeat(np.arange(len(candidates)), [len(members) for members in candidates])
+    model, left = result.glare_model, ghosts.copy()
+    if model is None or not ghosts.any():
+        return
+    members = np.flatnonzero(ghosts)
+    flux = [model.source_flux.take(candidates[number]).sum() for number in range(reflectors)]
+    brightest = np.argsort(flux)[::-1][:_MOST_CAST].tolist()
+    parts = np.zeros((len(brightest) + 1, len(members)), np.float32)
+    for part, number in zip(parts, brightest, strict=False):
+        mask = np.zeros(ghosts.shape, bool)
+        mask.flat[candidates[number]] = True
+        part[:] = model.cast_by(mask).take(members)
+    parts[-1] = model.echo_glare.take(members) - parts.sum(0)
+    largest = parts.argmax(0)
+    for place, number in enumerate(brightest):
+        if (cast := members[largest == place]).size:
+            left.flat[cast] = False
+            yield number, cast
 
-    def culprit_at(ghost: int) -> int:
-        row, col, echo = map(int, np.unravel_index(ghost, shape))
-        parts = np.bincount(owner, model.sources_of(row, col, echo).take(lit), len(candidates))
-        return int(np.argmax([model.echo_glare.flat[ghost] - parts.sum(), *parts])) - 1
-
-    def cast_by(members: Integers) -> np.ndarray:
-        mask = np.zeros(shape, bool)
-        mask.flat[members] = True
-        return model.cast_by(mask)
-
-    cast: dict[int, np.ndarray] = {}
-    answers = []
-    for sheet in sheets[:_PROBED_SHEETS]:
-        left_to_right = sheet[np.argsort(sheet // shape[2] % shape[1], kind="stable")]
-        probes = left_to_right[np.linspace(0, len(sheet) - 1, min(_PROBES, len(sheet) // 4 + 1), dtype=int)]
-        suspects = sorted(set(map(culprit_at, probes)))
-        if len(suspects) == 1:
-            answers.append(np.full(len(sheet), suspects[0]))
-            continue
-        for suspect in set(suspects) - set(cast):
-            cast[suspect] = model.echo_glare - cast_by(lit) if suspect == OUTSIDE else cast_by(candidates[suspect])
-        answers.append(np.array(suspects)[np.argmax([cast[suspect].take(sheet) for suspect in suspects], axis=0)])
-    return answers
+    lit = np.concatenate(candidates)
+    owner = np.repeat(np.arange(len(candidates)), [len(each) for each in candidates])
+    for sheet in groups_of(result, left, result.echo_measured_range_m)[:_MOST_SHEETS]:
+        count = min(len(sheet) // _GHOSTS_FOR_A_PROBE + 1, _MOST_PROBES)
+        probes = sheet[(2 * np.arange(count) + 1) * len(sheet) // (2 * count)]
+        places = zip(*(axis.tolist() for axis in np.unravel_index(probes, ghosts.shape)), strict=True)
+        glare = np.bincount(owner, sum(model.sources_of(*place).take(lit) for place in places), len(candidates))
+        from_outside = model.echo_glare.take(probes).sum() - glare.sum()
+        yield (OUTSIDE if from_outside > glare.max() else int(glare.argmax())), sheet
 
 
 def at_range_of(result: Result, members: Integers, ghosts: Integers) -> Integers:

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from ghostviewer.core.analysis.objects.culprits import OUTSIDE, at_range_of, culprits_of
+from ghostviewer.core.analysis.objects.culprits import OUTSIDE, at_range_of, ghosts_by_culprit
 from ghostviewer.core.analysis.objects.ground import Ground, find_ground
 from ghostviewer.core.analysis.objects.grouping import (
     FEW_ZONES,
@@ -23,7 +23,6 @@ _OVER_WHITE = 3.0
 """A reflector returns this many times what white paper would, even where it fills little of a pixel."""
 _REFLECTIVE = 25.0
 """Where the sensor's white is not known: times the reflectivity of the frame's median surface."""
-_FAINTEST_PHANTOM = 0.05  # Of the ghosts at its range. A smaller share is the fringe of another source's phantom.
 
 
 class Kind(StrEnum):
@@ -125,16 +124,9 @@ def _sources_and_phantoms(result: Result, reflectors: list[Integers], others: li
     fewest, range_m, candidates = fewest_pixels(result.sensor), result.echo_range_m, [*reflectors, *others]
     ghosts: dict[int, list[Integers]] = {}
     strays: list[Integers] = []
-    if result.glare_model is not None:
-        sheets = groups_of(result, _reported_ghosts(result), result.echo_measured_range_m)
-        for sheet, culprits in zip(sheets, culprits_of(result, sheets, candidates), strict=False):
-            counts = np.bincount(culprits - OUTSIDE)
-            culprits[counts[culprits - OUTSIDE] < _FAINTEST_PHANTOM * len(sheet)] = counts.argmax() + OUTSIDE
-            for part in by_label(culprits):
-                culprit = int(culprits[part[0]])
-                if culprit == OUTSIDE:
-                    culprit = _leaving_reflector(result, reflectors, sheet[part])
-                (strays if culprit == OUTSIDE else ghosts.setdefault(culprit, [])).append(sheet[part])
+    for culprit, cast in ghosts_by_culprit(result, _reported_ghosts(result), candidates, len(reflectors)):
+        number = _leaving_reflector(result, reflectors, cast) if culprit == OUTSIDE else culprit
+        (strays if number == OUTSIDE else ghosts.setdefault(number, [])).append(cast)
     sources: _Found = []
     phantoms: _Found = []
 
