@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+import zipfile
 from dataclasses import replace
 
 import numpy as np
@@ -248,3 +249,21 @@ def test_a_cluster_that_loses_a_worker_writes_the_same_file(cluster, drive, corr
     assert (workers[0].wait(10) != 0, workers[1].poll(), report.errors, corrected) == (True, None, [], [])
     run_batch(batch_of([drive], tmp_path / "local/a.npz"))
     assert contents(tmp_path / "cluster") == contents(tmp_path / "local")
+
+
+def test_frames_that_finish_in_any_order_make_a_sound_archive(drive, tmp_path, monkeypatch):
+    run_batch(batch_of([drive], tmp_path / "in order/a.npz"))
+    outcomes = FrameWorker.outcomes
+    monkeypatch.setattr(FrameWorker, "outcomes", lambda self, tasks: outcomes(self, [*tasks[:2], *tasks[:1:-1]]))
+    run_batch(batch_of([drive], tmp_path / "mixed/a.npz"))
+    assert contents(tmp_path / "mixed") == contents(tmp_path / "in order")
+    with zipfile.ZipFile(tmp_path / "mixed/a.npz") as archive:
+        assert archive.testzip() is None
+
+
+def test_frames_with_fewer_arrays_than_the_first_share_its_file(drive, capture, ranges_m, tmp_path):
+    gv.save_capture(replace(capture, gsf=None), drive / "run10.h5", overwrite=True)
+    run_batch(batch_of([drive], tmp_path / "a.npz"))
+    with np.load(tmp_path / "a.npz") as out:
+        np.testing.assert_array_equal(out["range_m"][:FRAMES], ranges_m)
+        assert (len(out["range_m"]), "echo_glare" in out) == (2 * FRAMES, False)

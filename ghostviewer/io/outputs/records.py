@@ -114,6 +114,11 @@ def whole_range_map(result: Result, choices: ExportChoices) -> Record:
     }
 
 
+def raw_bytes(array: Array) -> memoryview:
+    """Its values in order, without a copy where that can be."""
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+
+
 def shared_names(names: list[list[str]]) -> list[str]:
     """The names that every list has, in order."""
     return [name for name in names[0] if all(name in others for others in names)]

@@ -3,53 +3,19 @@
 import json
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Sequence, Set
 from contextlib import suppress
-from math import prod
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ghostviewer import __version__
-from ghostviewer.core.model.arrays import Array
-from ghostviewer.io.atomic import atomic_write, writing
+from ghostviewer.io.atomic import writing
+from ghostviewer.io.outputs.formats.npz import Archive
 from ghostviewer.io.outputs.records import Record
 from ghostviewer.workflows.batch.sources import digest, stamp
+from ghostviewer.workflows.batch.spool import Spool, StoredRecord
 
 _LOG = "journal.jsonl"
-
-
-class StoredRecord(Mapping[str, Array]):
-    """A frame's arrays on disk, each read when it is asked for.
-
-    They lie one after another as .npy files would, the names first. A zip's checksums would cost more than the writing.
-    """
-
-    def __init__(self, path: Path) -> None:
-        self._path, self._places = path, {}
-        with path.open("rb") as file:
-            for name in np.load(file).tolist():
-                np.lib.format.read_magic(file)
-                shape, _, dtype = np.lib.format.read_array_header_1_0(file)
-                self._places[name] = file.tell(), shape, dtype
-                file.seek(prod(shape) * dtype.itemsize, 1)
-
-    @staticmethod
-    def save(record: Record, path: Path) -> None:
-        with path.open("wb") as file:
-            for array in (np.array(list(record)), *record.values()):
-                np.lib.format.write_array(file, np.asarray(array, order="C"), (1, 0), allow_pickle=False)
-
-    def __getitem__(self, name: str) -> Array:
-        offset, shape, dtype = self._places[name]
-        return np.fromfile(self._path, dtype, prod(shape), offset=offset).reshape(shape)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._places)
-
-    def __len__(self) -> int:
-        return len(self._places)
 
 
 class Journal:
@@ -62,6 +28,7 @@ class Journal:
         prefix = f".{title}.{digest(output_name)[:6]}."
         self._beside, self._own = folder, folder / f"{prefix}{secrets.token_hex(4)}.unfinished"
         self._entries: dict[str, dict[str, Any]] = {}
+        self._spools: dict[Path, Spool] = {}
         self._stamps: dict[Path, list[list[int]]] = {}
         self._outputs: dict[Path, set[Path]] = {self._own: set()}
         for run in folder.glob(".*.unfinished"):
@@ -80,6 +47,8 @@ class Journal:
                         self._entries[entry["key"]] = entry
 
     def _stands(self, entry: dict[str, Any]) -> bool:
+        if "spool" in entry:
+            return (self._beside / entry["spool"]).is_file()
         return all(_stamp_if_there(self._beside / name) == found for name, found in entry["files"].items())
 
     def figures(self, key: str) -> dict[str, Any] | None:
@@ -99,30 +68,47 @@ class Journal:
         self, key: str, figures: dict[str, Any], output: Path, files: Sequence[Path], done: Sequence[Path]
     ) -> None:
         """`done` are about to take the names `files`."""
-        names = [str(file.relative_to(self._beside)) for file in (output, *files)]
-        stamps = dict(zip(names[1:], map(stamp, done), strict=True))
-        entry = {"key": key, "version": __version__, "output": names[0], "files": stamps, "figures": figures}
+        stamps = {str(file.relative_to(self._beside)): stamp(each) for file, each in zip(files, done, strict=True)}
+        self._log(key, output, files=stamps, figures=figures)
+
+    def _log(self, key: str, output: Path, **more: Any) -> None:
+        entry = {
+            "key": key,
+            "version": __version__,
+            "output": str(output.relative_to(self._beside)),
+            "files": {},
+        } | more
         with writing(self._own):
             self._own.mkdir(exist_ok=True)
             with (self._own / _LOG).open("a", encoding="ascii") as log:
                 log.write("\n" + json.dumps(entry))
         self._entries[key] = entry
 
-    def keep(self, key: str, record: Record, figures: dict[str, Any], output: Path) -> None:
-        """Let a frame wait for the others that share its output file."""
-        if not self._own.exists():
-            self.note("", {}, output, [], [])  # Even if this frame is cut short, the folder says whose it is.
-        part = self._own / f"{key}.arrays"
-        with atomic_write(part, overwrite=True, sweep=False) as temporary:
-            StoredRecord.save(record, temporary)
-            self.note(key, figures, output, [part], [temporary])
+    def keep(self, key: str, record: Record, figures: dict[str, Any], output: Path, index: int, count: int) -> None:
+        """Let a frame wait for the others of the `count` that share its output file."""
+        with writing(output):
+            if output not in self._spools:
+                self._log("", output)  # Even if this frame is cut short, the folder says whose it is.
+                archive = Archive(record, count) if output.suffix.lower() == ".npz" else None
+                self._spools[output] = Spool(self._own / f"{key}.frames", archive)
+            spool = self._spools[output]
+            if spool.archive and not spool.archive.fits(record):
+                spool = self._spools[output] = Spool(self._own / f"{key}.frames", None)
+            places = spool.put(index, record)
+        self._log(key, output, figures=figures, spool=str(spool.path.relative_to(self._beside)), places=places)
 
     def kept(self, key: str) -> Record:
-        return StoredRecord(self._beside / next(iter(self._entries[key]["files"])))
+        return StoredRecord(self._beside / self._entries[key]["spool"], self._entries[key]["places"])
+
+    def whole_archive(self, output: Path) -> Spool | None:
+        """The spool that holds every frame of this output just as its file will, if there is one."""
+        spool = self._spools.get(output)
+        return spool if spool and spool.is_whole_archive else None
 
     def forget(self, key: str) -> None:
-        for name in self._entries.pop(key, {}).get("files", ()):
-            (self._beside / name).unlink(missing_ok=True)
+        """Only once the frame's output is written, since its spool goes with it."""
+        if spool := self._entries.pop(key, {}).get("spool"):
+            (self._beside / spool).unlink(missing_ok=True)
 
     def discard(self, finished: Set[Path] = frozenset()) -> None:
         """Remove this run's folder, and those of the runs that worked on none but these outputs."""

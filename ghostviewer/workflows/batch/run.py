@@ -63,6 +63,7 @@ class _Run:
         self.say: Callable[[str], object] = lambda text: on_progress(len(self.figures), self.total, text)
         self.journal = Journal(batch.fixed_folder, batch.fixed_name, batch.output.name)
         self.figures: dict[Task, dict[str, Any]] = {}
+        self._places = {task: index for target in plan.targets.values() for index, task in enumerate(target.tasks)}
         self.written: set[Path] = set()
         for path, target in plan.targets.items():
             if whole := self.journal.figures(self._key(target)):
@@ -101,9 +102,9 @@ class _Run:
     def take(self, task: Task, outcome: Outcome) -> None:
         self.figures[task] = outcome.figures
         self._unfinished[task.output] -= 1
-        alone = len(self.plan.targets[task.output].tasks) == 1
+        alone = (count := len(self.plan.targets[task.output].tasks)) == 1
         if outcome.record and not alone:
-            self.journal.keep(task.key, outcome.record, outcome.figures, task.output)
+            self.journal.keep(task.key, outcome.record, outcome.figures, task.output, self._places[task], count)
         if not self._unfinished[task.output]:
             self.write(task.output, outcome.record if alone else None)
         self.say(task.source.label)
@@ -120,14 +121,16 @@ class _Run:
         with writing(path):
             frames = [only] if only else [self.journal.kept(task.key) for task in good]
             path.parent.mkdir(parents=True, exist_ok=True)
-        self.writer.save(
-            path,
-            frames,
-            target.whole_about,
-            overwrite=self.batch.overwrite or any(map(self.journal.wrote, files)),
-            sweep=False,
-            before_replacing=note if self.total > 1 else None,
-        )
+        overwrite = self.batch.overwrite or any(map(self.journal.wrote, files))
+        if spool := self.journal.whole_archive(path):
+            with atomic_write(path, overwrite=overwrite, sweep=False) as temporary:
+                spool.become(temporary, frames, target.whole_about)
+                note([temporary])
+        else:
+            noting = note if self.total > 1 else None
+            self.writer.save(
+                path, frames, target.whole_about, overwrite=overwrite, sweep=False, before_replacing=noting
+            )
         self.written.add(path)
         for task in good:
             self.journal.forget(task.key)
