@@ -34,7 +34,9 @@ def test_glare_too_strong_to_be_taken_for_ghosts_is_still_worse():
 
 def test_glare_is_that_of_the_optics_and_not_of_the_laser_or_the_calibration():
     before = recording()
-    assert diff(before, recording(seed=1, laser=1.6)).measures[0].trend == "same"
+    brighter = diff(before, recording(seed=1, laser=1.6))
+    assert brighter.measures[0].trend == "same"
+    assert "has 1.6 times the light" in brighter.cautions[0]
     rig = Rig(optics=OPTICS["dirty"])
     assert diff(before, replace(simulate("stop_sign", rig), gsf=rig.gsf)).measures[0].trend == "worse"
 

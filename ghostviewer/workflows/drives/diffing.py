@@ -22,6 +22,7 @@ from ghostviewer.workflows.session.workspace import Workspace
 _ENOUGH_FRAMES = 6
 """With fewer, the steps between frames say too little of the noise."""
 _REDRAWS = 5
+_UNLIKE_LIGHT = 1.3
 _SATURATED_SHARE = 0.1
 """Of the trials, in one bin. The bins of such a pixel share out the same SPADs, so their noise is not independent."""
 _GUESS = {"outscatter": 0.2, "core_px": 1.5, "falloff": 1.5}
@@ -68,7 +69,7 @@ def diff_recordings(
     if yardstick is None:
         yardstick = parametric_gsf(rows, cols, **_GUESS)
         cautions.append("with no GSF, glare is held against a guess and nothing else is measured; give --gsf")
-    chosen, figures, done = [], [], 0
+    chosen, figures, light, done = [], [], [0.0, 0.0], 0
     for side in (before, after):
         with about(str(side)):
             require_timing(side.capture.sensor)
@@ -80,6 +81,9 @@ def diff_recordings(
             corrector = Corrector(capture.sensor, side.own_gsf or yardstick, settings=settings)
             for index, frame, result in results_of(capture, corrector, indices):
                 levels.append(levels_of(result, yardstick, within))
+                light[len(figures)] += float(result.glare_model.source_flux.sum() if result.glare_model else 0) / len(
+                    indices
+                )
                 done += 1
                 if len(indices) < _ENOUGH_FRAMES and index == indices[len(indices) // 2]:
                     for seed in range(_REDRAWS):
@@ -98,6 +102,9 @@ def diff_recordings(
         raise InputError(f"{unlit[0]}: no glare can be found in it without a GSF; give --gsf")
     if unlit:
         cautions.append(f"no glare was found in {' or '.join(unlit)}, so it is not compared; record a reflector")
+    if not guessed and max(light) > _UNLIKE_LIGHT * min(light) > 0:
+        ratio = f"{after} has {light[1] / light[0]:.2g} times the light of {before}"
+        cautions.append(f"{ratio}, so phantoms and blind area may differ because the scenes do")
     measures = measures_of(figures[0], figures[1], tolerance)
     if unsure := [measure.name for measure in measures if measure.is_unsure]:
         cautions.append(f"the noise is too large to confirm the change in {' and '.join(unsure)}; record more frames")
