@@ -1,5 +1,7 @@
 """Whole frames through HDF5's standard gzip and shuffle filters, several times faster than HDF5 runs them."""
 
+from collections.abc import Sequence
+from functools import partial
 from itertools import product
 from math import gcd, prod
 from typing import Any
@@ -21,7 +23,7 @@ _SMALLEST_CHUNK = 2**15
 def _chunks(stored: Any) -> list[tuple[slice, ...]]:
     """The parts of one frame, or none unless each frame has its own shuffled, deflated chunks."""
     filters = [code for code, *_ in filters_of(stored)]
-    if filters != _FILTERS or stored.dtype not in ("<u2", "<u4", "<f4") or stored.chunks[0] != 1:
+    if filters != _FILTERS or stored.dtype not in ("u1", "i1", "?", "<u2", "<u4", "<f4") or stored.chunks[0] != 1:
         return []
     if prod(stored.chunks) < _SMALLEST_CHUNK:  # Small chunks are quicker left to HDF5.
         return []
@@ -74,18 +76,27 @@ def read_frame(stored: Any, index: int) -> Array:
 
 def write_frame(stored: Any, index: int, frame: Array) -> None:
     """stored[index] = frame"""
+    write_frames([stored], index, [frame])
+
+
+def write_frames(datasets: Sequence[Any], index: int, frames: Sequence[Array]) -> None:
+    """The same for several datasets, whose chunks are compressed side by side."""
     require_written()
-    if not (parts := _chunks(stored)):
-        stored[index] = frame
-
-    def store(part: tuple[slice, ...]) -> Any:
-        chunk = np.zeros(stored.chunks[1:], stored.dtype)
-        chunk[tuple(map(slice, frame[part].shape))] = frame[part]
-        planes = np.zeros((chunk.itemsize, chunk.size), np.uint8)
-        for significance in range((int(chunk.view(f"<u{chunk.itemsize}").max()).bit_length() + 7) // 8):
-            planes[significance] = chunk.reshape(-1).view(np.uint8)[significance :: chunk.itemsize]
-        return deflate.zlib_compress(planes, level)
-
-    level = stored.compression_opts
-    for part, deflated in zip(parts, map_in_threads(store, parts), strict=True):
+    pieces = []
+    for stored, frame in zip(datasets, frames, strict=True):
+        if not (parts := _chunks(stored)):
+            stored[index] = frame
+            continue
+        how = stored.chunks[1:], stored.dtype, stored.compression_opts
+        pieces += [(stored, part, partial(_deflated, frame[part], *how)) for part in parts]
+    for (stored, part, _), deflated in zip(pieces, map_in_threads(lambda piece: piece[2](), pieces), strict=True):
         stored.id.write_direct_chunk((index, *(span.start for span in part)), deflated)
+
+
+def _deflated(values: Array, chunk_shape: tuple[int, ...], dtype: np.dtype[Any], level: int) -> Any:
+    chunk = np.zeros(chunk_shape, dtype)
+    chunk[tuple(map(slice, values.shape))] = values
+    planes = np.zeros((chunk.itemsize, chunk.size), np.uint8)
+    for significance in range((int(chunk.view(f"<u{chunk.itemsize}").max()).bit_length() + 7) // 8):
+        planes[significance] = chunk.reshape(-1).view(np.uint8)[significance :: chunk.itemsize]
+    return deflate.zlib_compress(planes, level)

@@ -1,16 +1,20 @@
 """Decoding the parts of a file on several cores. NumPy and the compressors release the GIL."""
 
-import os
+import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from ghostviewer.core.kernels.threads import in_parallel
+
 Part = TypeVar("Part")
-_MOST_THREADS = 4
 
 
 def map_in_threads(function: Callable[..., Part], *columns: Sequence[Any]) -> list[Part]:
-    if len(columns[0]) < 2:
-        return list(map(function, *columns))
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
-        return list(pool.map(function, *columns))
+    parts: dict[int, Part] = {}
+
+    def map_block(start: int, stop: int) -> None:
+        for at in range(start, stop):
+            parts[at] = function(*(column[at] for column in columns))
+
+    in_parallel(map_block, len(columns[0]), work=sys.maxsize)
+    return [parts[at] for at in range(len(parts))]

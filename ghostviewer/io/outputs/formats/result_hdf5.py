@@ -16,6 +16,7 @@ def write(path: Path, frames: Sequence[Record], about: About) -> None:
         for name in names:
             like = frames[0][name]
             storage = {**hdf5.COMPRESSED, "compression_opts": 1, "chunks": (1, *like.shape)} if like.ndim else {}
-            stored = file.create_dataset(name, (len(frames), *like.shape), like.dtype, **storage)
-            for index, frame in enumerate(frames):
-                hdf5_chunks.write_frame(stored, index, frame[name])
+            file.create_dataset(name, (len(frames), *like.shape), like.dtype, **storage)
+        datasets = [file[name] for name in names]
+        for index, frame in enumerate(frames):
+            hdf5_chunks.write_frames(datasets, index, [frame[name] for name in names])
