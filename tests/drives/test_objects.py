@@ -104,6 +104,8 @@ def test_clear_ends_where_the_rays_stop_being_known():
     check = check_corridor(replace(free, clear_m=short_m))
     assert (check.clear_m, check.clear_end) == (pytest.approx(4, abs=0.05), "blind")
     assert check_corridor(free, Corridor(offset_m=100)).clear_m == 0
+    assert check_corridor(replace(free, status=np.full_like(free.status, gv.Status.BAD_PIXEL))).clear_m == 0
+    assert check_corridor(free, Corridor(width_m=0.1)).clear_m < 5  # Beyond, it passes between the rays.
 
 
 def test_the_sign_and_the_child_each_keep_a_track(drive, drive_results):

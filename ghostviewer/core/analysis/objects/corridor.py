@@ -105,16 +105,19 @@ def check_corridor(
     # A ray that ends short of the corridor leaves its part of it unknown, from where it would have entered.
     reach_m = result.timing.range_m(np.array(result.timing.bins))
     unknown_from_m = np.maximum(np.fmin(result.clear_m, reach_m)[..., None], enters_m)
-    unknown_m, _, _ = nearest(unknown_from_m, (result.status != Status.BAD_PIXEL)[..., None])
-    in_view = bool((enters_m < leaves_m).any())
-    clear_m = min(unknown_m, after_m, corridor.length_m) if in_view else 0.0
+    working = (result.status != Status.BAD_PIXEL)[..., None]
+    unknown_m, _, _ = nearest(unknown_from_m, working)
+    # Nothing is known beyond the last place at which any ray is inside.
+    last_m = np.minimum(leaves_m, reach_m)
+    seen_m = float((last_m * directions[2, ..., None]).max(where=working & (enters_m < last_m), initial=0))
+    clear_m = min(unknown_m, after_m, round(seen_m, 3), corridor.length_m)
     at_obstacle = after_m - clear_m <= result.timing.metres_per_bin
     return CorridorCheck(
         corridor,
         before_m,
         after_m,
         clear_m,
-        "obstacle" if at_obstacle else "blind" if clear_m < corridor.length_m else "length",
+        "obstacle" if at_obstacle else "blind" if clear_m < corridor.length_m - 0.001 else "length",
         bool(2 * are_ghosts.sum() > len(pixels)),
         before_pixel,
         after_pixel,
