@@ -42,7 +42,7 @@ def test_two_methods_side_by_side_with_metrics_and_synced_clouds(window, panel, 
     removed = (false_points(raw_m, truth) & ~false_points(ours_m, truth)).sum()
     lost = ((abs(raw_m - truth.range_m) <= 0.3) & ~(abs(ours_m - truth.range_m) <= 0.3)).sum()
     assert removed > 100
-    assert f"{removed:,} ghosts removed, {lost:,} real points lost" in panel.summary.text()
+    assert f"{removed:,} false points removed, {lost:,} real points lost" in panel.summary.text()
     for line, range_m in zip(panel.table.texts(), (raw_m, ours_m), strict=True):
         assert (line[2], line[4]) == (f"{score(range_m, truth).false_points:,}", f"{score(range_m, truth).rmse_m:.3f}")
     cloud = window.panel("cloud")
@@ -73,7 +73,7 @@ def test_wipe_and_difference(window, panel, ghost):
 
 def test_kept_parameters_count_what_a_change_loses(window, panel):
     against(window, panel, "These parameters, kept as they are")
-    assert "0 ghosts removed, 0 real points lost" in panel.summary.text()
+    assert "0 false points removed, 0 real points lost" in panel.summary.text()
     type_into(window.panel("parameters").editors["max_range_m"].box, "3")
     settle(window)
     assert panel.comparison.real_lost > 1000
@@ -111,7 +111,7 @@ def test_another_tools_range_map_without_truth(window, panel, capture, pick_file
     theirs_m[0, :3] = 15  # Points that the result lacks, where it saw no ghost.
     np.save(pick_file(tmp_path / "theirs.npy"), theirs_m)
     against(window, panel, "A range map…")
-    assert "7 ghosts removed, 3 real points lost" in panel.summary.text()
+    assert "7 false points removed, 3 real points lost" in panel.summary.text()
     assert "own verdicts" in panel.summary.text()
 
 

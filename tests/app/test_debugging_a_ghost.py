@@ -68,7 +68,7 @@ def test_from_a_dump_to_the_cause_of_a_ghost(empty_window, pick_file, tmp_path):
     pick(window.panel("compare").menu, "Another method", "Raw")
     settle(window)
     removed, lost = re.search(
-        r"([\d,]+) ghosts removed, ([\d,]+) real", window.panel("compare").summary.text()
+        r"([\d,]+) false points removed, ([\d,]+) real", window.panel("compare").summary.text()
     ).groups()
     assert int(removed.replace(",", "")) > 10 * int(lost.replace(",", ""))
 

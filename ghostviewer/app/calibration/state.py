@@ -283,8 +283,12 @@ class CalibrationState(QObject):
         self.edit("Starting", lambda _: work)
         self.kept.set(work)
 
-    def save_work(self, path: Path) -> None:
-        self.save(path, lambda work, inputs: save_work(work, path, overwrite=True, inputs=inputs), self.kept.set)
+    def save_work(self, path: Path, then: Callable[[], object] = lambda: None) -> None:
+        def saved(work: Work) -> None:
+            self.kept.set(work)
+            then()
+
+        self.save(path, lambda work, inputs: save_work(work, path, overwrite=True, inputs=inputs), saved)
 
     def save_gsf(self, path: Path) -> None:
         def saved(work: Work) -> None:

@@ -117,12 +117,12 @@ class CalibrationWindow(QMainWindow):
         self.pages.setCurrentWidget(page)
 
     def resume(self, path: Path) -> None:
-        if self._may_discard():
+        if self._may_discard(lambda: self.resume(path)):
             self.go_to(self.spots_page)
             self.state.resume(path)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self._may_discard():
+        if not self._may_discard(self.close):
             return event.ignore()
         self.state.stop()
         self.state.autosave.finish()
@@ -149,7 +149,7 @@ class CalibrationWindow(QMainWindow):
         bar, copies = QFrame(), left_behind()
 
         def recover() -> None:
-            if self._may_discard():
+            if self._may_discard(recover):
                 self.go_to(self.spots_page)
                 self.state.recover(copies[0])
                 bar.hide()
@@ -231,20 +231,22 @@ class CalibrationWindow(QMainWindow):
     def _forget_error(self) -> None:
         self.error_box = None
 
-    def _may_discard(self) -> bool:
-        return not self.state.unsaved or confirm(self, "This calibration has work that is not saved.", "Discard it")
+    def _may_discard(self, again: Callable[[], object]) -> bool:
+        """If the user saves instead, `again` is called once the file is written."""
+        text = "This calibration has work that is not saved."
+        return not self.state.unsaved or confirm(self, text, "Discard it", lambda: self._save_work(then=again))
 
     def _new(self) -> None:
-        if self._may_discard():
+        if self._may_discard(self._new):
             self.state.begin(Work())
 
     def _resume(self) -> None:
-        if self._may_discard() and (path := ask_file(self, "Resume a calibration", _WORK_FILES)):
+        if self._may_discard(self._resume) and (path := ask_file(self, "Resume a calibration", _WORK_FILES)):
             self.state.resume(path)
 
-    def _save_work(self) -> None:
+    def _save_work(self, *, then: Callable[[], object] = lambda: None) -> None:
         if path := ask_save_file(self, "Save the work", self.state.work.value.file_stem + WORK_SUFFIX, _WORK_FILES):
-            self.state.save_work(path)
+            self.state.save_work(path, then)
 
 
 def _work_from(app: AppState) -> Work:

@@ -91,6 +91,9 @@ def open_capture(
         if ask and context.may_ask and opened.document.capture.sensor.missing:
             context.request("sensor.edit")
 
+    def replace_open_one(opened: Opened) -> None:
+        context.state.when_free_to_leave(opened.document, partial(show, opened))
+
     def fail(error: Exception) -> None:
         if (
             ask
@@ -104,7 +107,7 @@ def open_capture(
 
     title = f"Opening {path.name}"
     work = read or partial(read_opened, path, options, gsf_path)
-    context.state.loading.submit(title, lambda _: work(), show, on_error=fail, key="capture")
+    context.state.loading.submit(title, lambda _: work(), replace_open_one, on_error=fail, key="capture")
 
 
 def import_file(

@@ -79,6 +79,7 @@ def judged(result: Result, compared: Compared, truth: Truth | None, ignored: Mas
     judge = f"Judged by {basis}." if truth else "With no truth, these go by this result's own verdicts."
     caveat = f" {RANGE_MAP_CAVEAT}" if found.obstacles and not found.obstacles[1].by_echo else ""
     counts = (
-        f"{found.ghosts_removed:,} ghosts removed, {found.real_lost:,} real points lost, {found.real_gained:,} gained"
+        f"{found.ghosts_removed:,} false points removed, {found.real_lost:,} real points lost, "
+        f"{found.real_gained:,} gained"
     )
     return Judged(found, title, f"Against “{title}”: {counts}. {judge}{caveat}")
