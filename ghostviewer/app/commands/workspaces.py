@@ -69,6 +69,10 @@ def open_workspace(context: Context, path: Path) -> None:
             getattr(state, name).set(getattr(workspace.view, name))
         state.saved_work = state.work
         context.dock_area.restore_layout(workspace.view.layout)
+        if not workspace.view.layout:  # A command made it.
+            held = {"compare": workspace.reference, "objects": workspace.view.corridor, "notes": workspace.view.notes}
+            for name in filter(held.get, held):
+                context.show_panel(name)
         remember_file(path)
 
     def ask(loaded: tuple[Workspace, LoadedFrame]) -> None:

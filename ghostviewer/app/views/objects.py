@@ -128,7 +128,8 @@ class ObjectsPanel(Panel):
                 item = self.lines.item(number)
                 at = frame if frame in track.sightings else track.peak_frame
                 line, seen = track.line(at, frames=count > 1), track.sightings[at]
-                item.setText(line[0].upper() + line[1:])
+                where = f", at {metres(seen.range_m)}" if at == frame and track.kind != Kind.PHANTOM else ""
+                item.setText(line[0].upper() + line[1:] + where)
                 tip = f"{seen.pixels:,} pixels at {metres(seen.range_m)} in frame {at}."
                 item.setToolTip(f"{tip} Click to select it in every view, and to follow it.")
                 item.setIcon(icons[track.kind])

@@ -27,7 +27,9 @@ def objects_section(result: Result, corridor: Corridor | None) -> Iterator[Html]
     tracks = by_importance(Tracker().add(0, objects.sightings))
     rows = [[each.line(frames=False), f"{each.peak.pixels:,}", metres(each.peak.range_m)] for each in tracks]
     if rows:
-        heading = "Object" if len(rows) <= _MOST_OBJECTS else f"The first {_MOST_OBJECTS} of {len(rows)}"
+        heading = "Numbered within this frame" + f"; the first {_MOST_OBJECTS} of {len(rows)}" * (
+            len(rows) > _MOST_OBJECTS
+        )
         yield from (tag("h2", "Objects"), table(rows[:_MOST_OBJECTS], [heading, "Pixels", "Range"]))
     if corridor:
         size = f"{corridor.width_m:g} m wide, {corridor.height_m:g} m high and {corridor.length_m:g} m long"
