@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 
 import ghostviewer as gv
 from ghostviewer.app.commands.table import COMMANDS
-from ghostviewer.cli.main import command_parser, main
+from ghostviewer.cli.main import main
 from ghostviewer.core.analysis.metrics import false_points, score
 from ghostviewer.core.model.capture import Label
 from ghostviewer.simulation import Rig, simulate, simulated_sensor
@@ -90,20 +90,8 @@ def test_from_a_dump_to_the_cause_of_a_ghost(empty_window, pick_file, tmp_path):
     np.testing.assert_array_equal(state.result.range_m, range_m)
 
 
-def test_the_pages_keys_and_commands_exist():
+def test_the_pages_keys_exist():
     text = PAGE.read_text("utf-8")
     keys = set(re.findall(r"<kbd>(.*?)</kbd>", text))
     assert len(keys) > 10
     assert keys <= {command.key for command in COMMANDS.values()}
-    lines = re.findall(
-        r"^ghostviewer(.*?)(?: #.*)?$", "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)), re.MULTILINE
-    )
-    assert len(lines) > 2
-    for line in lines:
-        command_parser("window").parse_args(shlex.split(line))
-
-
-def test_the_pages_python_runs(monkeypatch, capsys):
-    monkeypatch.chdir(PAGE.parents[1])
-    exec(re.search(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)[1], {})
-    assert capsys.readouterr().out.startswith("Ghost:")

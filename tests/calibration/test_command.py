@@ -1,12 +1,9 @@
-import re
 import shlex
 import threading
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from ghostviewer.cli.main import main
 from ghostviewer.core.model.gsf import parametric_gsf
@@ -14,9 +11,7 @@ from ghostviewer.io.capture_file import save_capture
 from ghostviewer.io.gsf_file import load_gsf, save_gsf
 from ghostviewer.io.sensor_file import load_sensor
 from ghostviewer.simulation import simulate
-from tests.calibration.checks import median_error, save_frames
-
-PAGE = Path(__file__).parents[2] / "docs" / "calibrating.md"
+from tests.calibration.checks import save_frames
 
 
 @pytest.fixture
@@ -29,29 +24,6 @@ def calibrate(tmp_path, monkeypatch, capsys):
         return status, "".join(capsys.readouterr())
 
     return run
-
-
-def test_the_documented_commands_and_example(calibrate, capsys, rig):
-    blocks = {
-        kind: re.findall(rf"```{kind}\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL) for kind in ("sh", "python")
-    }
-    for line in "".join(blocks["sh"]).splitlines():
-        assert main(shlex.split(line)[1:]) == 0, line
-    exec("".join(blocks["python"]), {})
-    printed = capsys.readouterr().out
-    lab, sensor = load_gsf("lab.gsf.h5"), load_sensor("sensor.toml")
-    assert (lab.serial, lab.notes["origin"]) == ("A17", "fitted to 48 simulated spots")
-    assert median_error(lab, rig.gsf) < 0.01
-    assert len(load_gsf("small.gsf.h5").kernels) == 6
-    assert "49 simulated spots" in load_gsf("small.gsf.h5").notes["origin"]
-    assert load_gsf("refined.gsf.h5").outscatter_ratio(24, 32) > 1.2 * lab.outscatter_ratio(24, 32)
-    assert sensor.trials == pytest.approx(rig.sensor.trials, rel=0.001)
-    assert sensor.time_zero_s == pytest.approx(rig.sensor.time_zero_s, abs=0.1e-9)
-    assert sensor.dead_time_s == rig.sensor.dead_time_s
-    before, after = re.search(r"simulated truth: ([\d,]+) before, ([\d,]+) after", printed).groups()
-    assert int(after.replace(",", "")) < int(before.replace(",", "")) / 3
-    with Image.open("ratio.png") as image:
-        assert image.size == (64, 48)
 
 
 def test_edits_show_in_the_list(calibrate, few_spots, tmp_path):

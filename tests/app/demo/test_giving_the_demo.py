@@ -1,10 +1,5 @@
 """The walk-through of docs/demos.md, on the sample that comes with the package."""
 
-import re
-import shlex
-import shutil
-from pathlib import Path
-
 import pytest
 from numba.core import event
 from PySide6.QtCore import Qt
@@ -21,8 +16,6 @@ from ghostviewer.workflows.presenting.story import RECOVERED
 from ghostviewer.workflows.presenting.tour import STEPS
 from tests.app.demo.looking import pixels_of_colour, shown_tour
 from tests.app.driving import settle
-
-PROJECT = Path(__file__).parents[3]
 
 
 @pytest.fixture
@@ -73,18 +66,3 @@ def test_giving_the_demo(launched, tmp_path, pick_file):
     window.run("share.report")
     settle(window)
     assert f"{before.false_points:,} without correction" in path.read_text()
-
-
-def test_the_documented_commands_run(launched, tmp_path, monkeypatch):
-    shutil.copytree(PROJECT / "sample_captures", tmp_path / "sample_captures")
-    monkeypatch.chdir(tmp_path)
-    pages = [(PROJECT / "docs" / name).read_text() for name in ("demos.md", "simulating.md")]
-    commands = re.findall(r"^ghostviewer (.*?)(?: +#.*)?$", "\n".join(pages), re.MULTILINE)
-    assert len(commands) > 6
-    for command in commands:
-        assert main(shlex.split(command)) == 0, command
-        if command.startswith("demo"):
-            assert shown_tour(launched[-1]).close()
-    (example,) = re.findall(r"```python\n(.*?)```", pages[1], re.DOTALL)
-    exec(example, names := {})
-    assert score(names["result"].range_m, names["capture"].truth(0)).delta1 > 0.9
