@@ -1,6 +1,7 @@
 """Readers, writers and batch, on simulated captures. `python -m tests.benchmarks.files N` runs N full frames."""
 
 import os
+import pickle
 import subprocess
 import sys
 import tempfile
@@ -48,16 +49,18 @@ def first_frame(path, **choices):
     return gv.load_capture(path, **choices).frame(0)
 
 
-def sequence_figures(size, capture, frames, folder):
+def sequence_figures(size, capture, frames, folder, extensions=(".npz",)):
     """A folder of links to one capture file stands for a long recording."""
     (drive := folder / f"drive{frames}").mkdir()
     gv.save_capture(replace(capture, gsf=None), first := drive / "0.h5")
     gv.save_gsf(capture.gsf, folder / "g.h5", overwrite=True)
     for frame in range(1, frames):
         os.link(first, drive / f"{frame}.h5")
-    elapsed_s, peak_mb = command("correct", drive, "--gsf", folder / "g.h5", "-o", folder / f"{frames}.npz")
-    yield f"correct {frames} frames to .npz, {size}", 1000 * elapsed_s / frames, "ms a frame"
-    yield f"correct {frames} frames to .npz, {size}, peak memory", peak_mb, "MB"
+    for extension in extensions:
+        output = folder / f"out{frames}" / f"a{extension}"
+        elapsed_s, peak_mb = command("correct", drive, "--gsf", folder / "g.h5", "-o", output)
+        yield f"correct {frames} frames to {extension}, {size}", 1000 * elapsed_s / frames, "ms a frame"
+        yield f"correct {frames} frames to {extension}, {size}, peak memory", peak_mb, "MB"
 
 
 def figures(size, folder):
@@ -65,6 +68,10 @@ def figures(size, folder):
     cube, own = capture.frame(0), folder / "capture.h5"
     yield f"write a capture file, {size}", milliseconds(gv.save_capture, capture, own, overwrite=True), "ms"
     yield f"read a capture file, {size}", milliseconds(first_frame, own), "ms"
+    cut = {"keep_bins": "2:", "flip": "bins"}
+    yield f"read it with --keep-bins and --flip bins, {size}", milliseconds(first_frame, own, **cut), "ms"
+    work = gv.Corrector(capture.sensor, capture.gsf), gv.load_capture(own)
+    yield f"pickle a corrector and a capture, {size}", milliseconds(lambda: pickle.loads(pickle.dumps(work))), "ms"
     for name in FORMATS if size == "small" else LARGE_INPUTS:
         save, choices = FORMATS[name]
         save(folder / name, cube if "photons" not in name else cube // 100)
@@ -87,7 +94,9 @@ def figures(size, folder):
             "ms",
         )
     yield f"`correct` one frame, launch included, {size}", command("correct", own, "-o", folder / "one.npz")[0], "s"
-    yield from sequence_figures(size, capture, {"small": 300, "large": 30}[size], folder)
+    yield from sequence_figures(size, capture, {"small": 300, "large": 30}[size], folder, (".npz", ".h5", ".ply"))
+    if size == "small":
+        yield from sequence_figures(size, capture, 3000, folder)
 
 
 def measure():
@@ -96,6 +105,9 @@ def measure():
         milliseconds(subprocess.check_output, [sys.executable, "-m", "ghostviewer", "--help"]),
         "ms",
     )
+    timing = {"bin_width_s": 8e-12, "time_zero_s": 0.0, "dead_time_s": 75e-9, "trials": 10**6}
+    fine = gv.Sensor(4, 4, 16_384, pulse=gv.gaussian_pulse(32e-12), **timing)
+    yield "prepare `published`, 16,384 bins, 75 ns dead", milliseconds(gv.Corrector, fine, method="published"), "ms"
     for size in SIZES:
         with tempfile.TemporaryDirectory() as folder:
             yield from figures(size, Path(folder))

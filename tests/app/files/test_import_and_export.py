@@ -226,3 +226,17 @@ def test_export_warns_that_ghosts_stay_without_a_gsf(window):
         dialog.reject()
         window.state.gsf.set(None)
         settle(window)
+
+
+def test_bins_are_kept_and_reversed_in_the_dialog(empty_window, capture, tmp_path):
+    cube = capture.frame(0)
+    np.save(tmp_path / "a.npy", np.dstack([cube[..., ::-1], np.full((*cube.shape[:2], 2), -1)]))
+    empty_window.open_path(tmp_path / "a.npy")
+    dialog = tried(dialog_of(empty_window))
+    assert "cannot be negative" in dialog.verdict.text()
+    enter(dialog, keep_bins="0 : 200", white_flux="2,5")
+    choose(dialog.layout_form.choices["flip"], "Time reversed")
+    assert tried(dialog).options.arguments()[-4:] == ["--keep-bins", "0:200", "--flip", "bins"]
+    assert (dialog.attempt.document.capture.sensor.white_flux, dialog.minimumSizeHint().height() < 720) == (2.5, True)
+    np.testing.assert_array_equal(dialog.attempt.frame, cube)
+    dialog.reject()
