@@ -48,7 +48,7 @@ class Journal:
 
     def _stands(self, entry: dict[str, Any]) -> bool:
         if "spool" in entry:
-            return (self._beside / entry["spool"]).is_file()
+            return Path(self._beside, entry["spool"]).is_file()
         return all(_stamp_if_there(self._beside / name) == found for name, found in entry["files"].items())
 
     def figures(self, key: str) -> dict[str, Any] | None:
