@@ -1,8 +1,10 @@
 # The public names. Type checkers read this file, and `__init__.py` loads each name from it on first use.
+from .app.shell.live_window import show_live as show_live
 from .calibration.scenes.fit import gsf_from_scenes as gsf_from_scenes
 from .calibration.sensor.fit import estimate_timing as estimate_timing
 from .calibration.sensor.fit import with_estimates as with_estimates
 from .calibration.spots.fit import gsf_from_spots as gsf_from_spots
+from .core.analysis.firmware import firmware_agreement as firmware_agreement
 from .core.analysis.metrics import score as score
 from .core.analysis.objects import Corridor as Corridor
 from .core.analysis.objects import Tracker as Tracker

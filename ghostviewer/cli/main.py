@@ -18,6 +18,7 @@ COMMANDS = {
     "correct": "Remove the ghosts from captures, and write ranges or point clouds.",
     "info": "Say what a file holds, and what is needed to open it.",
     "convert": "Save any input as a capture file, or its sensor as TOML.",
+    "record": "Save every frame of a live source as a capture file.",
     "calibrate": "Fit a GSF to flashlight spots or to ordinary scenes, or estimate a sensor's description.",
     "qualify": "Hold units against limits, and write a certificate with a pass or a fail for each.",
     "demo": "Give a full-screen tour of a capture, or of the sample if none is given.",

@@ -22,6 +22,8 @@ from ghostviewer.io.atomic import require_extension, require_writable
 from ghostviewer.io.errors import reading
 from ghostviewer.io.gsf_file import WORK_SUFFIX
 from ghostviewer.io.inputs.options import ImportOptions
+from ghostviewer.io.live.folder import frame_names
+from ghostviewer.io.live.opening import names_a_source, open_source
 from ghostviewer.workflows.samples import SAMPLE_CAPTURE
 from ghostviewer.workflows.session.documents import is_recipe
 from ghostviewer.workflows.session.view_state import SESSION_EXTENSIONS, Pixel
@@ -37,7 +39,7 @@ def add_opening_arguments(parser: argparse.ArgumentParser) -> None:
         "capture",
         nargs="?",
         type=Path,
-        help="a capture, a folder of frames, a workspace, a case or a saved calibration",
+        help="a capture, a folder of frames, a workspace, a case, a saved calibration, or a live source",
     )
     add_gsf_argument(parser)
     parser.add_argument("--frame", type=int, default=0, metavar="N", help="the frame to show first")
@@ -57,7 +59,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, prepare: "Callable[[Context], object] | None" = None) -> int:
     path, gsf_path = args.capture or SAMPLE_CAPTURE, Path(args.gsf) if args.gsf else None
     options, settings = options_from(args), settings_from(args)
-    for each in filter(None, (path, None if is_recipe(args.gsf or "") else gsf_path)):
+    is_live = names_a_source(path) or (path.is_dir() and not args.screenshot and not frame_names(path))
+    for each in filter(None, (None if is_live else path, None if is_recipe(args.gsf or "") else gsf_path)):
         with reading(each):  # A mistyped name is refused here, and not in a window.
             pass
     if args.size and max(args.size) > 8192:
@@ -68,14 +71,15 @@ def run(args: argparse.Namespace, prepare: "Callable[[Context], object] | None" 
     is_workspace = path.name.lower().endswith((*SESSION_EXTENSIONS, WORK_SUFFIX))
     if is_workspace and gsf_path:
         raise InputError(f"{path}: it has a GSF of its own, so --gsf cannot be given")
-    read = None if is_workspace else _read_meanwhile(path, options, gsf_path, args.frame).result
+    source = open_source(path, options=options) if is_live else None
+    read = None if is_workspace or is_live else _read_meanwhile(path, options, gsf_path, args.frame).result
     app = start_qt(headless=bool(args.screenshot))
     from ghostviewer.app.demo.welcome import Welcome
     from ghostviewer.app.shell.launch import Start, run_window, save_screenshot
 
     size = args.size or (_SCREENSHOT_SIZE if args.screenshot else None)
     pixel = Pixel(*args.pixel) if args.pixel else None
-    start = Start(path, options, gsf_path, read, settings, pixel, size, args.theme or "")
+    start = Start(path, options, gsf_path, read, settings, pixel, size, args.theme or "", source)
     if not args.screenshot:
         return run_window(app, start, prepare or (None if args.capture else Welcome))
     save_screenshot(start, args.screenshot, overwrite=args.overwrite)

@@ -52,6 +52,8 @@ class SpotsPage(Page):
         self.add_files = button("Add files…", "A spot file, or frames as images or cubes.", self._add_files)
         self.add_folder = button("Add a folder…", "All the frames in a folder.", self._add_folder)
         self.watch = button("", "Add each frame once the sensor's software has saved it.", self._toggle_watch)
+        aim = partial(state.app.command_requested.emit, "live.calibrate")
+        self.aim = button("Aim live…", "Take spots from the source that the Live menu has connected.", aim)
         self.orientation = Choice(ORIENTATIONS, "How the frames lie against the sensor's captures.")
         self.orientation.chosen.connect(lambda how: state.edit("Turning", lambda work: work.with_orientation(how)))
         self.show_darks = QCheckBox("List the darks")
@@ -65,17 +67,18 @@ class SpotsPage(Page):
         self.coverage_map.view.clicked.connect(self._select_nearest)
 
         self.editor = self._editor()
-        adding = row(self.add_files, self.add_folder, self.watch, self.show_darks, STRETCH)
+        adding = row(self.add_files, self.add_folder, self.watch, self.aim, self.show_darks, STRETCH)
         listing = column(self.table, self.reason, self.editor)
         body = row(listing, column(self.frame_map, self.coverage_map, spacing=10), spacing=16)
         body.setStretch(0, 3)
         body.setStretch(1, 2)
         top = row(adding, label("Orientation"), self.orientation)
         self.setLayout(column(top, self.remarks, body, margins=MARGINS, spacing=8))
-        self.follow(state.watch, state.unreadable)
+        self.follow(state.app.live, state.watch, state.unreadable)
 
     def draw(self) -> None:
         work, survey, watch = self.state.work.value, self.state.survey.value, self.state.watch.value
+        self.aim.setEnabled(self.state.app.live.value is not None)
         self.watch.setText("Stop watching" if watch else "Watch a folder…")
         self.orientation.show_value(work.orientation)
         remarks = (

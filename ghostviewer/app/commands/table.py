@@ -47,6 +47,14 @@ def has_frames(state: AppState) -> bool:
     return len(state.capture or ()) > 1
 
 
+def is_live(state: AppState) -> bool:
+    return state.live.value is not None
+
+
+def has_live_frames(state: AppState) -> bool:
+    return bool(state.live.value and state.live.value.on_show)
+
+
 def has_chosen_gsf(state: AppState) -> bool:
     return state.gsf.value is not None and not state.gsf.value.with_capture
 
@@ -128,6 +136,18 @@ MENUS: dict[str, list[Entry]] = {
         Command(
             "calibrate.scenes", "&Fit the GSF to this capture", "calibration.window:from_scenes", needs=has_capture
         ),
+    ],
+    "&Live": [
+        Command("live.serial", "Connect a &board…", "commands.live:choose_port"),
+        Command("live.folder", "&Watch a folder…", "commands.live:choose_folder"),
+        Command("live.simulated", "Run the si&mulator", "commands.live:simulate"),
+        None,
+        Command("live.pause", "&Pause or go live", "commands.live:toggle_pause", "F6", has_live_frames),
+        Command("live.freeze", "&Freeze this frame as the reference", "commands.live:freeze", "F7", has_live_frames),
+        Command("live.record", "&Record, or stop recording…", "commands.live:toggle_recording", "F8", is_live),
+        Command("live.calibrate", "&Calibrate with a flashlight…", "commands.live:calibrate"),
+        None,
+        Command("live.stop", "&Stop", "commands.live:stop", needs=is_live),
     ],
     "&View": [
         {

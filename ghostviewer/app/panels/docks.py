@@ -14,7 +14,10 @@ from ghostviewer.app.widgets.basic import label, row, tool_button
 
 _LAYOUT_VERSION = 1
 _TIMELINE_LINES = 14
+_MOST_ZONES_OFFERED = 64
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
+_SPLITS = ("maps", "histogram", _DOWN), ("maps", "cloud", _ACROSS), ("histogram", "explanation", _ACROSS)
+_SPLITS_FOR_ZONES = ("maps", "histogram", _ACROSS), ("histogram", "explanation", _DOWN)
 
 
 class Dock(QDockWidget):
@@ -71,9 +74,10 @@ class DockArea(QMainWindow):
         self.setContentsMargins(5, 0, 5, 0)
         self.state, self.inspector = state, inspector
         self.docks = {name: Dock(info, self) for name, info in PANELS.items()}
-        self._sized = False
+        self._sized = self._for_zones = False
         self.reset_layout()
         state.document.changed.connect(self._offer_timeline)
+        state.document.changed.connect(self._offer_zones)
 
     def show_panel(self, name: str) -> Panel:
         dock, beside = self.docks[name], self.docks.get(PANELS[name].beside)
@@ -93,19 +97,18 @@ class DockArea(QMainWindow):
             dock.setFloating(False)
             self.removeDockWidget(dock)
         self.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, docks["parameters"])
-        for first, second, direction in (
-            ("parameters", "maps", _ACROSS),
-            ("maps", "timeline", _DOWN),
-            ("maps", "histogram", _DOWN),
-            ("maps", "cloud", _ACROSS),
-            ("histogram", "explanation", _ACROSS),
-        ):
+        splits = ("parameters", "maps", _ACROSS), ("maps", "timeline", _DOWN)
+        for first, second, direction in (*splits, *(_SPLITS_FOR_ZONES if self._for_zones else _SPLITS)):
             self.splitDockWidget(docks[first], docks[second], direction)
+        if self._for_zones:
+            self.tabifyDockWidget(docks["maps"], docks["cloud"])
         for name, dock in docks.items():
             if beside := PANELS[name].beside:
                 self.tabifyDockWidget(docks[beside], dock)
         for name, dock in docks.items():
             dock.setVisible(name in DEFAULT_PANELS)
+        if self._for_zones:
+            self.show_panel("zones")
         self._offer_timeline()
         self._share_space()
 
@@ -127,16 +130,30 @@ class DockArea(QMainWindow):
         line = self.fontMetrics().height()
         side = min(16 * line, self.width() // 5)
         width, height = self.width() - side, self.height()
-        for names, sizes, direction in (
+        usual = (
             (("parameters", "maps", "cloud"), (side, 0.54 * width, 0.46 * width), _ACROSS),
             (("histogram", "explanation"), (0.54 * width, 0.46 * width), _ACROSS),
             (("maps", "histogram", "timeline"), (0.66 * height, 0.34 * height, self._timeline_px), _DOWN),
-        ):
+        )
+        for_zones = (
+            (("parameters", "zones", "histogram"), (side, 0.64 * width, 0.36 * width), _ACROSS),
+            (("histogram", "explanation"), (0.45 * height, 0.55 * height), _DOWN),
+            (("zones", "timeline"), (height, _TIMELINE_LINES * line), _DOWN),
+        )
+        for names, sizes, direction in for_zones if self._for_zones else usual:
             self.resizeDocks([self.docks[name] for name in names], [int(size) for size in sizes], direction)
 
     @property
     def _timeline_px(self) -> int:
         return max(_TIMELINE_LINES * self.fontMetrics().height(), self.height() // 4)
+
+    def _offer_zones(self) -> None:
+        """A few dots tell nothing, so a small sensor has a layout of its own."""
+        capture = self.state.capture
+        small = capture is not None and capture.sensor.rows * capture.sensor.cols <= _MOST_ZONES_OFFERED
+        if small != self._for_zones:
+            self._for_zones = small
+            self.reset_layout()
 
     def _offer_timeline(self) -> None:
         if len(self.state.capture or ()) > 1:

@@ -28,6 +28,7 @@ _ALL = (
     PanelInfo("timeline", "Timeline", "Play a sequence, see its tracks, and find its worst frames.", "Ctrl+6"),
     PanelInfo("notes", "Notes", "Notes that are saved with the workspace.", "Ctrl+7", "explanation"),
     PanelInfo("objects", "Objects", "Phantoms, sources, obstacles and the corridor.", "Ctrl+8", "parameters"),
+    PanelInfo("zones", "Zones", "A small sensor's histograms, beside its firmware's ranges.", "Ctrl+9", "maps"),
 )
 PANELS = {panel.name: panel for panel in _ALL}
 DEFAULT_PANELS = ("parameters", "maps", "cloud", "histogram", "explanation")

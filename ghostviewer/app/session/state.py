@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from PySide6.QtCore import QObject, Signal
 
@@ -37,6 +37,9 @@ from ghostviewer.workflows.session.view_state import (
     Viewport,
 )
 
+if TYPE_CHECKING:
+    from ghostviewer.app.session.live import LiveSession
+
 _ONE_GESTURE_S = 0.8
 
 
@@ -54,6 +57,8 @@ class AppState(QObject):
         self.frame_index = Cell(0, self)
         self.settings = Cell(Settings(), self)
         self.reference: Cell[Reference | None] = Cell(None, self)
+        self.live: Cell[LiveSession | None] = Cell(None, self)
+        """The source whose frames take their turns in `document`, each without announcement."""
 
         self.hovered: Cell[Pixel | None] = Cell(None, self)
         self.selected: Cell[Pixel | None] = Cell(None, self)

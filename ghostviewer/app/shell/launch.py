@@ -2,9 +2,11 @@
 
 import signal
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy.ma  # noqa: F401  (or the first percentile would import it, and stall the open window)
 from PySide6.QtCore import QEventLoop, QTimer
@@ -21,7 +23,15 @@ from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.settings import Settings
 from ghostviewer.io.atomic import atomic_write
 from ghostviewer.io.inputs.options import ImportOptions
+from ghostviewer.workflows.session.documents import read_gsf
 from ghostviewer.workflows.session.view_state import Pixel, View
+
+if TYPE_CHECKING:
+    from ghostviewer.app.session.live import GsfFor
+    from ghostviewer.io.live.source import Source
+
+_FIRST_LIVE_FRAME_S = 60
+"""How long a screenshot waits. An 8 x 8 board at 115,200 baud needs a quarter of that for a frame."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,10 @@ class Start:
     pixel: Pixel | None = None
     size: tuple[int, int] | None = None
     theme: str = ""
+    source: "Source | None" = None
+    """A live source, in place of `path`."""
+    gsf_for: "GsfFor | None" = None
+    """The GSF for a live source, once its sensor is known; by default that of `gsf_path`."""
 
 
 def open_window(start: Start) -> MainWindow:
@@ -59,6 +73,10 @@ def open_window(start: Start) -> MainWindow:
     if start.pixel:
         state.document.changed.connect(select)
     window.show()
+    if start.source or start.path.is_dir():
+        _follow(window.context, start)
+    if start.source:
+        return window
     if start.read or start.gsf_path:
         open_capture(window.context, start.path, start.options, gsf_path=start.gsf_path, read=start.read)
     else:
@@ -66,19 +84,33 @@ def open_window(start: Start) -> MainWindow:
     return window
 
 
+def _follow(context: Context, start: Start) -> None:
+    from ghostviewer.app.commands import live
+
+    gsf_for = start.gsf_for or (lambda capture: read_gsf(start.gsf_path, capture) if start.gsf_path else None)
+    if start.source:
+        live.follow(context, start.source, gsf_for)
+    else:
+        live.follow_once_it_grows(context, start.path, start.options, gsf_for)
+
+
 def run_window(app: QApplication, start: Start, prepare: Callable[[Context], object] | None = None) -> int:
     """Show the window until it is closed. `prepare` is called before the first event."""
     log_to_file()
     window = open_window(start)
-    Liveness(window)
+    liveness, hook_before = Liveness(window), sys.excepthook
     sys.excepthook = lambda _, error, __: window.state.failed.emit(error, "")
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    interrupt_before = signal.signal(signal.SIGINT, signal.SIG_DFL)
     window.closed.connect(lambda: app.exit(0))
     _start_opengl_when_idle(window)
     if prepare:
         prepare(window.context)
     status = app.exec()
     renderer.stop_opengl()
+    # A program that called `show_live` goes on.
+    liveness.stop()
+    sys.excepthook = hook_before
+    signal.signal(signal.SIGINT, interrupt_before)
     return status
 
 
@@ -93,8 +125,17 @@ def save_screenshot(start: Start, path: Path, *, overwrite: bool = False) -> Non
     own = window.findChild(QMainWindow, "calibration")
     if own:
         own.state.failed.connect(lambda error, _: errors.append(error))  # type: ignore[attr-defined]
-    poll = QTimer(interval=30)
-    poll.timeout.connect(lambda: loop.quit() if errors or window.settled else None)
+    poll, until_s = QTimer(interval=30), time.monotonic() + _FIRST_LIVE_FRAME_S
+
+    def look() -> None:
+        if live := window.state.live.value:
+            live.first_frame_only = True
+            if not live.stream.count and (live.stream.ended or time.monotonic() > until_s):
+                errors.append(InputError(f"{start.path}: no frame came; {live.news}"))
+        if errors or (window.settled and (live is None or live.on_show)):
+            loop.quit()
+
+    poll.timeout.connect(look)
     poll.start()
     try:
         loop.exec()

@@ -117,6 +117,8 @@ class MainWindow(QMainWindow):
 
     def shut_down(self) -> None:
         """Stop every thread, without asking."""
+        if live := self.state.live.value:
+            live.stop()
         for queue in self.state.queues:
             queue.cancel()
         for queue in self.state.queues:

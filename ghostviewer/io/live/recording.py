@@ -45,6 +45,7 @@ class Recorder:
         self._overwrite, self._gsf, self._open = overwrite, gsf, ExitStack()
         self._datasets: dict[str, Any] = {}
         self._start_s = self._synced_s = 0.0
+        self._sensor: Sensor
 
     def add(self, arrival: Arrival) -> None:
         """Raises OutputError if the frame cannot join the others, which stay."""

@@ -10,12 +10,14 @@ from ghostviewer.core.model.arrays import Array
 from ghostviewer.core.model.transforms import histograms_of
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.live.arrays import ArraySource
-from ghostviewer.simulation import Rig, named_scene, simulate
+from ghostviewer.simulation import Rig, expected_detections, named_scene, simulate
 from ghostviewer.simulation.captures import FRAME_INTERVAL_S
 
 _TURN_ROUND_S = 6.0
 """Time runs to and fro, so that nothing drives out of the scene."""
-_TORCH_COUNTS, _TORCH_MISS = 4e6, 0.03
+_TORCH_PHOTONS = 0.4
+"""In a dead time, which leaves the lit pixel some headroom."""
+_TORCH_MISS = 0.03
 _DARK_COUNTS_A_BIN = 0.2
 
 
@@ -47,11 +49,11 @@ class TorchSource(ArraySource):
 
     def __init__(self, options: ImportOptions | None = None, rig: Rig | None = None) -> None:
         self.rig = rig or Rig()
-        self.aim, self.lit = (self.rig.sensor.rows // 2, self.rig.sensor.cols // 2), True
+        self.aim, self.lit = (self.rig.sensor.rows // 2, self.rig.sensor.cols // 2), False
         super().__init__(self._render(), self.rig.header, options, name="simulated:flashlight", simulated=True)
 
     def _render(self) -> Iterator[Array]:
-        random, (rows, cols, bins) = np.random.default_rng(0), self.rig.sensor.shape
+        random, (rows, cols, bins), timing = np.random.default_rng(0), self.rig.sensor.shape, self.rig.sensor.timing
         for _ in _paced():
             light = np.zeros((rows, cols))
             if self.lit:
@@ -60,5 +62,6 @@ class TorchSource(ArraySource):
                 for at, share in (((row, col), 1 - _TORCH_MISS), ((row, col - 1 if col else 1), _TORCH_MISS)):
                     light += share * self.rig.gsf.spread_from(*at)
                     light[at] += share
-            mean = _TORCH_COUNTS / bins * light + _DARK_COUNTS_A_BIN
-            yield random.poisson(mean[..., None], (rows, cols, bins)).astype(np.uint32)
+            rate = _TORCH_PHOTONS / np.clip(timing.dead_bins, 1, bins) * light + _DARK_COUNTS_A_BIN / timing.trials
+            detections = expected_detections(np.repeat(rate[..., None], bins, -1), timing)
+            yield random.poisson(timing.trials * detections).astype(np.uint32)

@@ -34,7 +34,5 @@ class Averager:
 
     def edit(self, sensor: Sensor, frames: int) -> None:
         """Take over a description of sums of so many frames."""
-        per_frame = {
-            name: max(value // frames, 1) for name in ("trials", "count_limit") if (value := getattr(sensor, name))
-        }
-        self.edited = replace(sensor, **per_frame) if frames > 1 else sensor
+        trials, limit = (value and max(value // frames, 1) for value in (sensor.trials, sensor.count_limit))
+        self.edited = replace(sensor, trials=trials, count_limit=limit) if frames > 1 else sensor

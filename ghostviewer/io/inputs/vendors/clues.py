@@ -13,6 +13,7 @@ _PEAK_SIGMA = 5.0
 _PEAK_FOOT = 0.3
 """A peak's time and width are taken above this share of its height, where its tail has little say."""
 _SAME_SCALE = 0.06
+_WIDTHS_BINS = np.geomspace(0.5, 4, 40)
 _LATE_SHARE = 4
 _MOST_TRIALS_ERROR = 0.1
 
@@ -87,20 +88,18 @@ def trials_from_background(histograms: Array, early_bins: int) -> float | None:
     return float((early * fired[:, -late_bins // 2 - 1] - late * fired[:, early_bins // 2]).sum() / fall)
 
 
-def pulse_like(pulse: Pulse, reference: Floats, bin_width_s: float) -> Pulse:
-    """`pulse`, stretched in time to the width of a reference channel's peak. The reference's tail is not a return's."""
-    top = int(reference.argmax())
-    core = slice(max(top - 2, 0), top + 2)
-    seen = reference[core] / reference[core].sum()
-
-    def misfit(candidate: Pulse) -> float:
-        shares = candidate.binned(top + np.linspace(-0.5, 2.5, 61), len(reference), bin_width_s)[:, core]
-        shares = shares[shares.sum(1) > 0.3]
-        errors = np.square(np.sqrt(shares / shares.sum(1, keepdims=True)) - np.sqrt(seen)).sum(1)
-        return float(errors.min(initial=np.inf))
-
-    stretches = np.geomspace(0.6, 4, 36) * bin_width_s / pulse.width_s
-    return min((Pulse(pulse.samples, pulse.step_s * stretch) for stretch in stretches), key=misfit)
+def pulse_like(pulse: Pulse, returns: Floats, bin_width_s: float) -> Pulse:
+    """`pulse`, stretched in time to fit the narrower of these (returns, bins) peaks, which have no background."""
+    stretched = [Pulse(pulse.samples, pulse.step_s * bin_width_s * width / pulse.width_s) for width in _WIDTHS_BINS]
+    # The two bins before a peak and the one after it, for each width and each place of the pulse.
+    shares = np.array([each.binned(np.linspace(1.5, 4.5, 61), 4, bin_width_s) for each in stretched])
+    shares = np.where(shares.sum(-1, keepdims=True) > 0.3, shares / (shares.sum(-1, keepdims=True) + 1e-12), np.inf)
+    best = []
+    for light in np.pad(returns.clip(0), ((0, 0), (2, 1))):
+        seen = light[light.argmax() - 2 : light.argmax() + 2]
+        best.append(np.square(np.sqrt(shares) - np.sqrt(seen / seen.sum())).sum(-1).min(1).argmin())
+    # A second surface widens a peak, and nothing narrows it.
+    return stretched[int(np.quantile(best, 1 / 3))]
 
 
 def lens_of(rows: int, cols: int, width_deg: float, height_deg: float) -> dict[str, float]:

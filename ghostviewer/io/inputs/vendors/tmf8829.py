@@ -128,7 +128,7 @@ def read_log(log: Mapping[str, Any]) -> Contents:
         "trials": 1024 * int(config.get("iterations", 0)) or None,
         "pulse": pulse
         if reference is None
-        else clues.pulse_like(pulse, reference, bin_width_s * reference_steps / steps),
+        else clues.pulse_like(pulse, reference[None], bin_width_s * reference_steps / steps),
         "range_gate_m": (_WINDOW_REACH_BINS * bin_m, max(used_bins - zero_bins, 2) * bin_m),
         "bad_pixels": ~own if repeats else None,
         "provenance": marks,

@@ -41,6 +41,7 @@ _WIDER_MODE = 1.4
 _SAME_TRIALS = 1.25
 _BINS_BEFORE_LIGHT = 10
 _FIRST_BIN_PAST_WINDOW = 18
+_CLEAR_SIGMA = 20
 _WINDOW_REACH_BINS = 1.5
 
 
@@ -124,7 +125,12 @@ def _wide_timing(
 ) -> Description:
     lead_s = (_USUAL_REFERENCE_BIN + 0.5) * preset["bin_width_s"] - preset["time_zero_s"]
     zero_bins = (_reference_bin(reference, False) or _USUAL_REFERENCE_BIN) + 0.5 - lead_s / bin_width_s
-    pulse = preset["pulse"] if reference is None else clues.pulse_like(preset["pulse"], reference, bin_width_s)
+    # In bins this wide the reference's long tail is part of its peak, so the package's own return gives the width.
+    counts = np.sum([frame.counts for frame in frames], 0, float).reshape(-1, BINS)
+    floor = counts[:, :_BINS_BEFORE_LIGHT].mean(1, keepdims=True)
+    own = (counts - floor)[:, _BINS_BEFORE_LIGHT:_FIRST_BIN_PAST_WINDOW]
+    own = own[(own.max(1) > _CLEAR_SIGMA * np.sqrt(floor[:, 0] + 1)) & (own.argmax(1) < own.shape[1] - 1)]
+    pulse = clues.pulse_like(preset["pulse"], own, bin_width_s) if len(own) else preset["pulse"]
     centroids = BINS / 2 + np.linspace(0, 1, 8, endpoint=False)
     lead_bins = centroids - clues.strongest_peaks(1e6 * pulse.binned(centroids, BINS, bin_width_s)).time_bins
     bin_width_s = _firmware_bin_s(frames, zero_bins - lead_bins.mean()) or bin_width_s
