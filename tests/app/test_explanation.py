@@ -125,9 +125,10 @@ def test_a_ghost_of_the_measured_tmf8820_recording_is_marked(empty_window, share
     with np.load(shared / "real/tmf8820_block/tall_block_bounds.npz") as bounds:
         # The firmware's range is nearer than anything that the scene's mesh has in these zones.
         fooled = np.argwhere(bounds["firmware_m"][11] < bounds["nearest_m"][11] - 0.05)
-    marked = 0
+    marked, zones = 0, window.panel("zones").grid
     for row, col in fooled:
-        click_pixel(window, Pixel(row, col))
+        click(zones, zones.cell(row, col).center())
+        settle(window)
         first_band, sentence = window.panel("histogram").plot.bands[0], window.panel("explanation").sentence.text()
         marked += first_band.title == "Ghost" and bool(re.search("^Ghost:|In front of it.* a ghost", sentence))
     assert marked > len(fooled) / 2

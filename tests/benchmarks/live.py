@@ -97,8 +97,10 @@ def latency(large, sensor, gsf, frames=40, interval_s=0.2):
     run_until(lambda: live.stream.ended and window.settled)
     window.shut_down()
     window.hide()
-    for name, share in (("least", 0), ("median", 50), ("95th percentile", 95)):
-        yield f"Live 192 x 256 x 672, from arrival to screen, {name}", np.percentile(taken_ms, share), "ms"
+    what = "Live 192 x 256 x 672, from arrival to screen"
+    yield f"{what}, median", np.median(taken_ms), "ms"
+    yield f"{what}, worst of the first 10, whose memory is new", max(taken_ms[:10]), "ms"
+    yield f"{what}, worst of the rest", max(taken_ms[10:]), "ms"
 
 
 def an_hour(folder, small, frames=HOUR_OF_FRAMES):

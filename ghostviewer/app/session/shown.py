@@ -48,7 +48,11 @@ class Shown:
 
 
 def total_counts(data: Frame) -> Floats:
-    return np.asarray(np.nansum(data.counts, -1) if isinstance(data, EchoList) else data.sum(-1), np.float32)
+    if isinstance(data, EchoList):
+        return np.asarray(np.nansum(data.counts, -1), np.float32)
+    # Summing in 32 bits is four times as quick, and every live frame waits for it.
+    fits = data.dtype.kind == "u" and int(data.max()) * data.shape[-1] < 2**32
+    return np.asarray(data.sum(-1, dtype=np.uint32 if fits else None), np.float32)
 
 
 def load_frame(capture: Capture, index: int) -> LoadedFrame:
