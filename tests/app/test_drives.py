@@ -20,6 +20,7 @@ from ghostviewer.simulation import Optics, Rig, drive_rig, simulate, simulate_dr
 from ghostviewer.workflows.session.documents import Document
 from ghostviewer.workflows.session.view_state import Pixel
 from tests.app.driving import choose, click, click_pixel, click_row, pick, press, settle, type_into
+from tests.app.live.test_live_window import driver  # noqa: F401
 
 
 @pytest.fixture(scope="module")
@@ -136,3 +137,13 @@ def test_a_case_opens_as_it_was_left(driving, tmp_path, pick_file):
     assert left.view.selected_track
     assert len(driving.panel("cloud").ruler) == 2
     np.testing.assert_array_equal(state.result.range_m, range_m)
+
+
+def test_the_corridor_and_the_objects_keep_up_with_a_live_source(driver):  # noqa: F811
+    state, checks = driver.window.state, []
+    press(driver.window, "C")
+    state.corridor_check.changed.connect(lambda: checks.append(state.corridor_check.value))
+    for range_m in (3.0, 4.0):
+        driver.send(range_m)
+    assert [round(check.after_m) for check in checks] == [3, 4]
+    assert driver.window.panel("objects").lines.item(0).text().endswith("at 4.0 m")

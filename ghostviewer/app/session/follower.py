@@ -60,10 +60,7 @@ class Follower(QObject):
         if seen:
             self._pixel = Pixel(seen.row, seen.col, seen.echo if seen.echo >= 0 else None)
             state.selected.set(self._pixel)
-        if examined is None or state.corridor.value is None:
-            state.corridor_check.set(None)
-        elif examined.result is state.result:
-            state.corridor_check.set(examined.check)
+        state.corridor_check.set(examined.check if examined and state.corridor.value else None)
         # Until the new frame's objects are found the last marks stay, or they would flicker in play.
         if seen is None or examined is None or examined.objects is None:
             self._marked = ()

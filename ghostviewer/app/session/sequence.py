@@ -126,6 +126,8 @@ class SequenceSurvey(QObject):
         state, request = self._state, self._state.request
         if request is None:
             return
+        if state.live.value and not state.live.value.paused:
+            return self._examine_live()
         self._note_changes(request)
         if state.result is None or state.stale.value:
             return
@@ -139,6 +141,30 @@ class SequenceSurvey(QObject):
         elif state.survey.idle and not self._is_done(index):
             work = partial(_survey, self._engine, replace(request, frame_index=index, reference=None), self._question)
             state.survey.submit("Surveying the sequence", work, partial(self._add, index), on_cancel=self._advance)
+
+    def _examine_live(self) -> None:
+        """Each live frame stands alone. The last answer stays until the next is ready, so some are passed over."""
+        state, result, question = self._state, self._state.result, _Question(corridor=self._state.corridor.value)
+        is_busy = self._examining and not (self.examined and self.examined.result is self._examining[0])
+        if self._subject:
+            state.survey.cancel()
+            self._subject, self._summaries, self._question, is_busy = None, {}, _Question(), False
+        if (
+            result is None
+            or is_busy
+            or self._examining == (result, question)
+            or not (question.corridor or self._wanted_by)
+        ):
+            return
+
+        def keep(examined: Examined) -> None:
+            self.examined, self._tracker, self.tracked_frames = examined, Tracker(), 1
+            self._tracker.add(0, examined.summary.sightings)
+            self.grew.emit()
+            self._advance()
+
+        self._examining = result, question
+        state.analysis.submit("Finding objects", partial(_examine, result, question), keep, key="objects")
 
     def _note_changes(self, request: Request) -> None:
         state, capture = self._state, request.document.capture

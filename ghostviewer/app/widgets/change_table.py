@@ -33,11 +33,14 @@ class ChangeTable(QWidget):
         self.setVisible(reference is not None)
         ignored = tuple(region for region in state.regions.value if region.ignored)
         subject = (request.document, request.gsf, request.settings, reference, ignored) if request and reference else ()
-        if subject == self._subject:
+        # Live frames come faster than they are measured. The last verdict stays until the next is ready.
+        goes_on = state.live.value is not None and subject and subject[1:] == self._subject[1:]
+        if subject == self._subject or (goes_on and not state.diffing.idle):
             return
         self._subject = subject
-        state.diffing.cancel()
-        self._say("Measuring both recordings…")
+        if not goes_on:
+            state.diffing.cancel()
+            self._say("Measuring both recordings…")
         if request and reference:
             workspace = Workspace(request.document, request.gsf, request.settings, 0, reference, View(regions=ignored))
             work = partial(self._measure, workspace)
@@ -48,7 +51,8 @@ class ChangeTable(QWidget):
 
         def tell(done: int, total: int, _: str) -> None:
             job.progress()
-            job.post(partial(self.verdict.setText, f"Measuring both recordings: {100 * done // total} %"))
+            if self.change is None:
+                job.post(partial(self.verdict.setText, f"Measuring both recordings: {100 * done // total} %"))
 
         return diff_workspace(workspace, tell)
 
