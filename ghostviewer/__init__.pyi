@@ -1,8 +1,17 @@
 # The public names. Type checkers read this file, and `__init__.py` loads each name from it on first use.
 from .app.shell.live_window import show_live as show_live
+from .calibration.exchange import firmware_table as firmware_table
+from .calibration.exchange import gsf_from_map as gsf_from_map
+from .calibration.exchange import gsf_from_scatter as gsf_from_scatter
+from .calibration.fitness import doubts_of as doubts_of
+from .calibration.fitness import faults_of as faults_of
+from .calibration.qualifying.limits import Limits as Limits
+from .calibration.qualifying.verdict import qualify as qualify
 from .calibration.scenes.fit import gsf_from_scenes as gsf_from_scenes
 from .calibration.sensor.fit import estimate_timing as estimate_timing
 from .calibration.sensor.fit import with_estimates as with_estimates
+from .calibration.sensor.known_range import estimate_time_zero as estimate_time_zero
+from .calibration.sensor.wall import estimate_from_wall as estimate_from_wall
 from .calibration.spots.fit import gsf_from_spots as gsf_from_spots
 from .core.analysis.firmware import firmware_agreement as firmware_agreement
 from .core.analysis.metrics import score as score
@@ -36,8 +45,10 @@ from .core.pipeline.corrector import Corrector as Corrector
 from .io.capture_file import save_capture as save_capture
 from .io.gsf_file import load_gsf as load_gsf
 from .io.gsf_file import save_gsf as save_gsf
+from .io.gsf_tables import save_firmware_table as save_firmware_table
 from .io.inputs.options import ImportOptions as ImportOptions
 from .io.inputs.readers import load_capture as load_capture
+from .io.limits_file import load_limits as load_limits
 from .io.live.opening import open_source as open_source
 from .io.live.recording import record as record
 from .io.outputs.records import ExportChoices as ExportChoices
@@ -47,6 +58,8 @@ from .io.sensor_file import load_sensor as load_sensor
 from .io.sensor_file import save_sensor as save_sensor
 from .io.spots_file import load_spots as load_spots
 from .io.spots_file import save_spots as save_spots
+from .workflows.calibrating.certificate import save_certificate as save_certificate
+from .workflows.calibrating.lot import qualify_lot as qualify_lot
 from .workflows.drives.diffing import Recording as Recording
 from .workflows.drives.diffing import diff_recordings as diff_recordings
 from .workflows.drives.following import follow_objects as follow_objects

@@ -53,7 +53,10 @@ class FirmwareTable:
 
 
 def firmware_table(gsf: Gsf, form: TableForm | str = TableForm.RADIAL, radius_px: int | None = None) -> FirmwareTable:
-    """By default a radial table reaches across the frame, and a kernel DEFAULT_RADIUS_PX."""
+    """A GSF cut down for firmware, with the error of that.
+
+    By default a radial table reaches across the frame, and a kernel DEFAULT_RADIUS_PX.
+    """
     (rows, cols), radial = gsf.shape, TableForm(form) is TableForm.RADIAL
     distance = np.hypot(*np.ogrid[1 - rows : rows, 1 - cols : cols]).round().astype(int)
     most_px = max(int(distance.max()) if radial else max(rows, cols) - 1, 1)
@@ -83,7 +86,7 @@ def firmware_table(gsf: Gsf, form: TableForm | str = TableForm.RADIAL, radius_px
 
 
 def gsf_from_map(irradiance: Floats, rows: int, cols: int, *, oversampling: float = 1.0) -> Gsf:
-    """From the ray-traced image of one point source, in any linear scale, with `oversampling` samples to a pixel.
+    """A GSF from the ray-traced image of one point source, in any linear scale, with `oversampling` samples to a pixel.
 
     The direct light is what falls in one pixel centred on the source. The same kernel serves the whole field.
     """
@@ -110,7 +113,7 @@ def gsf_from_map(irradiance: Floats, rows: int, cols: int, *, oversampling: floa
 
 
 def gsf_from_scatter(degrees: Floats, scatter: Floats, sensor: Sensor, unit: ScatterUnit | str) -> Gsf:
-    """From scatter against the angle from the source, taken as a power law between the table's lines."""
+    """A GSF from scatter against the angle from the source, taken as a power law between the table's lines."""
     unit = ScatterUnit(unit)
     if sensor.lens is None:
         raise InputError("a table against angle needs the sensor's focal length (fx, fy)")

@@ -13,10 +13,12 @@ def remark(topic: str, text: str, *, fault: bool = False) -> dict[str, str]:
 
 
 def faults_of(gsf: Gsf) -> list[str]:
+    """Why a GSF is not fit to use; empty if it is."""
     return _texts(gsf.notes, _FAULT)
 
 
 def doubts_of(gsf: Gsf) -> list[str]:
+    """What may be wrong with a GSF that can be used."""
     return _texts(gsf.notes, _DOUBT)
 
 

@@ -8,8 +8,8 @@ from ghostviewer.core.model.gsf import LensGhost, parametric_gsf
 from ghostviewer.simulation import Rig, simulated_sensor
 
 
-def with_gsf(gsf):
-    rig = Rig(simulated_sensor(*gsf.shape))
+def with_gsf(gsf, **sensor_changes):
+    rig = Rig(simulated_sensor(*gsf.shape, **sensor_changes))
     vars(rig)["gsf"] = gsf
     return rig
 

@@ -1,6 +1,26 @@
+import shlex
+
 import pytest
 
+from ghostviewer.cli.main import main
 from ghostviewer.simulation import Rig, simulate_spots
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs a command in a scratch folder, and gives its status and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        status = main(shlex.split(line))
+        return status, "".join(capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def calibrate(command):
+    return lambda line: command(f"calibrate {line}")
 
 
 @pytest.fixture(scope="session")

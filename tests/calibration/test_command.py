@@ -1,29 +1,15 @@
-import shlex
 import threading
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from ghostviewer.cli.main import main
 from ghostviewer.core.model.gsf import parametric_gsf
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.io.gsf_file import load_gsf, save_gsf
 from ghostviewer.io.sensor_file import load_sensor
 from ghostviewer.simulation import simulate
 from tests.calibration.checks import save_frames
-
-
-@pytest.fixture
-def calibrate(tmp_path, monkeypatch, capsys):
-    """Runs the command in a scratch folder, and gives its status and all that it printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        status = main(["calibrate", *shlex.split(line)])
-        return status, "".join(capsys.readouterr())
-
-    return run
 
 
 def test_edits_show_in_the_list(calibrate, few_spots, tmp_path):

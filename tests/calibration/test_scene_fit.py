@@ -3,16 +3,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ghostviewer.calibration.fitness import doubts_of, faults_of
 from ghostviewer.calibration.scenes.fit import gsf_from_scenes
+from ghostviewer.calibration.spots.fit import gsf_from_spots
 from ghostviewer.core.model.beam import scan_weights
 from ghostviewer.core.model.capture import Label
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import parametric_gsf
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.io.inputs.readers import load_capture
-from ghostviewer.simulation import OPTICS, Optics, Rig, simulate, simulated_sensor
+from ghostviewer.simulation import OPTICS, Optics, Rig, Scene, props, simulate, simulate_spots, simulated_sensor
 from ghostviewer.simulation.glare import glare_of
 from ghostviewer.workflows.calibrating.steps import fit_scenes
+from tests.calibration.checks import far_error, round_ghost, smooth_gsf, with_gsf
 
 
 def error_on_another_scene(gsf, rig):
@@ -80,6 +83,32 @@ def test_the_delay_profile(delay_s):
 def test_too_little_glare_is_said(scene, rig):
     with pytest.raises(InputError, match="too little glare"):
         gsf_from_scenes([simulate(scene, rig)])
+
+
+def sign_at(x, height):
+    return Scene("sign", (*props.room(), *props.sign(x, 4, height=height)))
+
+
+def test_a_lens_ghost_is_found_in_scenes_and_not_where_there_is_none():
+    plain = smooth_gsf(48, 64)
+    true = replace(plain, lens_ghost=round_ghost(0.005, 2.0, (24.2, 30.8), 0.9))
+    scenes = sign_at(1.3, 1.9), sign_at(-1.5, 1.4)
+    rig = with_gsf(true, rows_per_group=0)
+    gsf = gsf_from_scenes([simulate(scene, rig) for scene in scenes])
+    ghost = gsf.lens_ghost
+    assert ghost.place_of(14, 47) == pytest.approx(true.lens_ghost.place_of(14, 47), abs=0.5)
+    assert (ghost.image.sum(), doubts_of(gsf)) == (pytest.approx(0.005, rel=0.2), [])
+    assert gsf_from_scenes([simulate(scenes[0], rig)], true).lens_ghost is true.lens_ghost
+    assert gsf_from_scenes([simulate("child", with_gsf(plain, rows_per_group=0))]).lens_ghost is None
+
+
+def test_a_scene_settles_a_floor_that_was_the_rooms():
+    rig = with_gsf(smooth_gsf(48, 64), rows_per_group=0)
+    from_spots = gsf_from_spots(simulate_spots(rig, grid=(3, 4), room_bounce=0.2))
+    settled = gsf_from_scenes([simulate("stop_sign", rig)], from_spots)
+    assert (far_error(from_spots, rig.gsf) > 3, far_error(settled, rig.gsf) < 0.1) == (True, True)
+    assert faults_of(from_spots)
+    assert not faults_of(settled)
 
 
 def test_captures_and_the_start_must_be_of_one_sensor(rig):

@@ -54,6 +54,7 @@ def _tmf8820_recording(path):
 PROPS = {
     "sample_captures": lambda path: shutil.copytree(ROOT / "sample_captures", path),
     "echoes.csv": lambda path: path.write_text(blocks("formats.md", "csv")[0][1]),
+    "scatter.csv": lambda path: path.write_text(blocks("qualifying.md", "csv")[0][1]),
     "pulse.npy": lambda path: np.save(path, RIG.sensor.pulse.samples),
     "covered.npy": lambda path: np.save(path, np.ones_like(cube())),
     "lab.npz": lambda path: np.savez(path, arr=cube().transpose(2, 0, 1), dark=cube()),

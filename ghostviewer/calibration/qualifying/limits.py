@@ -39,6 +39,8 @@ class Sign(_Table):
 
 
 class Limits(_Table):
+    """What a unit must meet, as a limits file gives it."""
+
     max_outscatter: _Share | None = None
     max_error: _Positive | None = None
     """Of the GSF: a unit that is measured worse than this cannot pass."""

@@ -21,7 +21,7 @@ _BRIGHT_SHARE = 0.1
 _MAGNIFICATIONS = np.geomspace(0.4, 2, 25)
 _MOST_DECENTRING = 0.05
 """Of the frame's longer side."""
-_WORTH_REFINING, _CONVINCING = 0.15, 0.6
+_WORTH_REFINING, _CONVINCING = 0.3, 0.75
 """Shares of the misfit around its place that the ghost takes away."""
 _MOST_LIGHT = 0.05
 _LEAST_PIXELS = 30
@@ -82,7 +82,7 @@ def lens_ghost_in(slices: Sequence[TimeSlice], centre: Floats, scan: Floats) -> 
 
     def unexplained(values: Floats) -> float:
         found = judged(values)[1]
-        return 1 - float(found[:, 0].mean()) if len(found) else 1.0
+        return 1 - float(np.linalg.norm(found[:, 0]))
 
     start = min((np.array([0, 0, *np.log(each)]) for each in product(_MAGNIFICATIONS, [side / 30])), key=unexplained)
     if unexplained(start) > 1 - _WORTH_REFINING:
@@ -91,26 +91,37 @@ def lens_ghost_in(slices: Sequence[TimeSlice], centre: Floats, scan: Floats) -> 
     simplex = start + np.vstack([np.zeros(4), np.diag([0.01, 0.01, -0.04, 0.4])])
     options = {"initial_simplex": simplex, "xatol": 2e-3, "fatol": 2e-3, "maxfev": 150}
     ghost, found = judged(optimize.minimize(unexplained, start, method="Nelder-Mead", bounds=bounds, options=options).x)
-    light = float(np.median(found[:, 1]))
-    if found[:, 0].mean() < _CONVINCING or not 0 < light < _MOST_LIGHT or np.ptp(found[:, 1]) > light / 2:
+    explained, amounts, prominence = found.T
+    if not (seen := explained > _CONVINCING / 1.5).any() or np.linalg.norm(explained) < _CONVINCING:
+        return None
+    # In other glare the ghost may be lost, but it cannot be missing where it would stand out.
+    light = float(amounts[explained.argmax()])
+    if light > _MOST_LIGHT or ((prominence * light > 1) & (abs(amounts / light - 1) > 0.5)).any():
         return None
     image = (light * ghost.image).astype(np.float32)
-    return LensGhost(image, ghost.centre_row, ghost.centre_col, ghost.magnification), len(found)
+    return LensGhost(image, ghost.centre_row, ghost.centre_col, ghost.magnification), int(seen.sum())
 
 
-def _explained(view: TimeSlice, pattern: Floats) -> tuple[float, float]:
-    """The share of the misfit around the pattern that it takes away, and its amount. NaN if it is out of sight."""
+def _explained(view: TimeSlice, pattern: Floats) -> tuple[float, float, float]:
+    """The share of the misfit around the pattern that it takes away, its amount, and its contrast over what is left.
+
+    All are NaN if it is out of sight.
+    """
     lit = pattern > 0.02 * view.sources.max()
     if np.count_nonzero(lit & view.dim) < max(0.5 * lit.sum(), 4):
-        return np.nan, np.nan
+        return np.nan, np.nan, np.nan
     near = ndimage.maximum_filter(lit, 2 * int(np.sqrt(lit.sum()) / 4) + 5) & view.dim
     if near.sum() < _LEAST_PIXELS:
-        return np.nan, np.nan
+        return np.nan, np.nan, np.nan
     step = 1 + near.sum() // 2000
-    light, smooth = view.light[near][::step], view.surroundings[near][::step]
+    light, smooth, copy = (image[near][::step] for image in (view.light, view.surroundings, pattern))
     without, _ = _least_deviations(smooth, light)
-    misfit, amounts = _least_deviations(np.column_stack([smooth, pattern[near][::step]]), light)
-    return (1 - misfit / without) * bool(amounts[-1] > 0), float(amounts[-1])
+    misfit, amounts = _least_deviations(np.column_stack([smooth, copy]), light)
+    return (
+        (1 - misfit / without) * bool(amounts[-1] > 0),
+        float(amounts[-1]),
+        float(np.abs(copy - copy.mean()).sum() / misfit),
+    )
 
 
 def _least_deviations(terms: Floats, values: Floats) -> tuple[float, Floats]:

@@ -59,7 +59,7 @@ def keeping_measured(sensor: Sensor, estimates: Estimates) -> dict[str, Estimate
     measured = {name for name in (*ESTIMATED_FIELDS, "lens") if sensor.provenance_of(name) is Provenance.MEASURED}
     return {
         name: replace(found, value=None, text=f"{found.text}; the measured value is kept")
-        if name in measured
+        if name in measured and found.value is not None
         else found
         for name, found in estimates.items()
     }
@@ -110,7 +110,7 @@ def _from_returns(frames: Array, sensor: Sensor, bin_width_s: float, progress: P
     progress("Fitting the pile-up", 0.4)
     try:
         piled = piled_up(fit_pileup(brightest, pulse))
-        require_full_exposure(piled, returns, pulse)
+        require_full_exposure(piled, returns, dim)
     except InputError as error:
         unknown = not_found(error)
         return {"pulse": _pulse_estimate(dim, bin_width_s)[1], "dead_time_s": unknown, "trials": unknown}

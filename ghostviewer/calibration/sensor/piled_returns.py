@@ -16,8 +16,9 @@ _SHAPE_ERROR = 0.03
 _LEAST_FLUX = 0.5
 _MOST_TRIALS_ERROR = 0.08
 _CLEARLY_BETTER = 0.8
+_MOST_DEAD_TIME_SCATTER = 0.05
 _FINE_STEPS = 16
-_CHECKED_RETURNS = 100
+_MOST_DIM_SHARE = 0.15
 _AFTERPULSE_DECAYS_IN_WIDTHS = (0.3, 1, 3)
 
 
@@ -89,7 +90,7 @@ def piled_up(fit: PileupFit) -> PileupFit:
     raise InputError("no return piles up enough without clipping; capture a retroreflector or a very near surface")
 
 
-def require_full_exposure(piled: PileupFit, returns: Returns, pulse: Pulse) -> None:
+def require_full_exposure(piled: PileupFit, returns: Returns, dim: Returns) -> None:
     """Counts also level off where bins clip or pixels stop early, and that level is not the trials."""
     peaks = piled.returns.around_peak(0, 0)[:, 0]
     # Counting gives a bin's count a scatter; a limit does not. A bin that takes all trials has none either.
@@ -97,15 +98,18 @@ def require_full_exposure(piled: PileupFit, returns: Returns, pulse: Pulse) -> N
     level = len(peaks) >= 3 and np.median(np.abs(peaks - peaks.max())) < 0.2 * np.sqrt(
         peaks.max() * max(0.95 - share, 0)
     )
-    high = np.flatnonzero(returns.counts > 0.5 * np.median(piled.armed))
-    sample = fit_pileup(returns.take(high[:: 1 + len(high) // _CHECKED_RETURNS]), pulse)
-    most_fired = -np.expm1(-sample.flux * np.exp(3 * sample.flux_error / sample.flux))
-    too_full = np.mean(sample.returns.counts > 1.3 * most_fired * np.median(piled.armed)) > 0.2 if len(high) else False
     # Daylight fills all pixels about alike, unless the bright ones count for a shorter time.
     early = np.arange(returns.histograms.shape[1]) < np.quantile(piled.first_bin, 0.1) - 1
-    own, usual = (np.median(each.histograms[:, early].sum(1)) for each in (piled.returns, returns))
-    if level or too_full or own + 3 * np.sqrt(own + 1) < usual / 5:
+    own, usual = (np.sort(each.histograms[:, early])[:, : early.sum() // 2].sum(1) for each in (piled.returns, returns))
+    own, usual = np.median(own), np.median(usual)
+    # Nor can pixels that are lit to their last bin have used up as many trials as those that go dark.
+    totals, piled_totals = (each.histograms.sum(1) / np.median(piled.armed) for each in (returns, piled.returns))
+    spent = (abs(totals - 1) < 0.1) & (returns.counts < 0.5 * np.median(piled.armed))
+    spent &= returns.histograms[:, -len(early) // 8 :].sum(1) > returns.histograms[:, : len(early) // 8].sum(1) / 2
+    if level or own + 3 * np.sqrt(own + 1) < usual / 5 or (spent.mean() > 0.3 and np.median(piled_totals) < 1.1):
         raise InputError("its bright pixels clip or stop early, so their counts say nothing of the trials")
+    if np.median(dim.counts) > _MOST_DIM_SHARE * np.median(piled.armed):
+        raise InputError("even its dim returns come near the highest count, so pile-up cannot be told from a limit")
 
 
 def trials_of(fit: PileupFit, dead_bins: float | None) -> tuple[float, float]:
@@ -137,6 +141,8 @@ def dead_bins_of(fit: PileupFit, pulse: Pulse, *, paralysable: bool = False) -> 
             raise InputError("the SPADs wake as paralysable ones do; if they are, say so with paralysable=true")
     parts = [fit.take(part) for part in np.array_split(np.argsort(fit.flux), min(3, len(fit.flux)))]
     scatter = np.std([_refined(part, pulse, resumed, paralysable)[0] for part in parts])
+    if scatter > _MOST_DEAD_TIME_SCATTER * whole + 0.1 * max(pulse.width_s, 1):
+        raise InputError("its piled-up returns disagree on when the SPADs wake; other surfaces may lie close behind")
     return whole, float(np.hypot(scatter, 0.05 * max(pulse.width_s, 1)))
 
 

@@ -43,8 +43,9 @@ class _Plane:
 
 
 def estimate_from_wall(capture: Capture, distance_m: float, *, progress: Progress = unreported) -> dict[str, Estimate]:
-    """`distance_m` is the shortest from the sensor to the wall, which need not be faced squarely.
+    """Time zero, the lens and the range offsets, from a capture of one flat wall.
 
+    `distance_m` is the shortest from the sensor to the wall, which need not be faced squarely.
     A measured lens is relied on; its focal length is then estimated only for comparison.
     """
     sensor = capture.sensor

@@ -18,7 +18,7 @@ from ghostviewer.core.model.gsf import Gsf
 FLAT_FLOOR = "flat floor"
 DOUBTFUL_FLOOR, UNLIKELY_FLOOR = 0.3, 0.6
 """Shares of the far glare. A lens may have the first; the second is far more often the room's."""
-_FAR_PX = 5
+FAR_PX = 5
 _LEAST_SIDE_PX = 16
 _LEAST_SPOTS_FOR_A_TREND = 8
 _LEAST_TREND = 0.15
@@ -36,7 +36,7 @@ def flat_floor(kernel: Floats) -> tuple[float, float]:
     # Wings fall as the square of distance, or faster.
     level = float(np.clip(np.polyfit((edges[1:] + edges[:-1]) ** -2.0, profile, 1)[1], 0, max(profile.min(), 0)))
     frame = slice(rows // 2, rows // 2 + rows), slice(cols // 2, cols // 2 + cols)
-    far = kernel[frame][distance_px[frame] >= _FAR_PX]
+    far = kernel[frame][distance_px[frame] >= FAR_PX]
     return level, min(level * far.size / max(float(far.sum()), 1e-30), 0.99)
 
 
@@ -54,7 +54,7 @@ def compression(spots: Sequence[Spot]) -> float:
     For counts m = n / (1 + n * dead time), d ln n / d ln m = n / m, and the wings follow n.
     """
     radius_px = float(np.median([spot.core.radius_px for spot in spots]))
-    rims = [spot.core.counts[spot.core.distance_px > radius_px + 1] for spot in spots]
+    rims = [spot.core.counts[abs(spot.core.distance_px - radius_px - 2) < 1.5] for spot in spots]
     direct = np.array([_direct(spot, radius_px) for spot in spots])
     wings = np.array([np.nanmean(rim) if np.isfinite(rim).any() else 0 for rim in rims])
     seen = (wings > 0) & (direct > 0)
@@ -93,7 +93,7 @@ def _direct(spot: Spot, radius_px: float) -> float:
 
 
 def _glare(spot: Spot) -> float:
-    direct = max(_direct(spot, _FAR_PX), 1e-30)
+    direct = max(_direct(spot, FAR_PX), 1e-30)
     return max(float(spot.signal[spot.valid].sum(dtype=float)) / direct - 1, 1e-9)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, special
 
 from ghostviewer.core.model.arrays import Floats, Mask
 
@@ -17,6 +17,7 @@ LEAST_SIDE_PX = 12
 """A smaller frame has no room for wings beside a wide core."""
 _FWHM_PER_SIGMA = 2.355
 _PIXEL_VARIANCE = 1 / 12
+_HIDDEN_VARIANCE = 0.1
 _MOMENT_STEPS = 8
 _LEAST_SHOULDER = 0.015
 _SURE_SHOULDER = 0.08
@@ -27,6 +28,7 @@ _LEAST_RADIUS_PX = 1.2
 _RIM_PX = 2.5
 _FALLOFFS = np.linspace(0, 2.5, 11)
 _SHARPENING_STEPS = 5
+_SHARPENED_FROM_SIGMA = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,9 @@ class Core:
     def radius_px(self) -> float:
         """Where the core has sunk into the wings."""
         distance_px, peak = self.distance_px, self.counts[CORE_REACH_PX, CORE_REACH_PX]
-        sunk = self.bell * peak < _CORE_LEFT_IN_WINGS * np.maximum(np.nan_to_num(self.counts, nan=np.inf), 1e-6 * peak)
+        # Pixels draw a narrow spot's centre to theirs, and so hide some of its width.
+        tail = Core(self.counts, self.offset, self.variance + _HIDDEN_VARIANCE).bell
+        sunk = tail * peak < _CORE_LEFT_IN_WINGS * np.maximum(np.nan_to_num(self.counts, nan=np.inf), 1e-6 * peak)
         return float(np.clip(distance_px[~sunk].max(initial=0) + 0.2, _LEAST_RADIUS_PX, CORE_REACH_PX - _RIM_PX))
 
 
@@ -116,7 +120,9 @@ def wing_falloff(cores: Sequence[Core]) -> float:
     return float(np.mean([best(core) for core in cores if _rim(core).any()] or [0]))
 
 
-def unblurred(signal: Floats, valid: Mask, row: int, col: int, core: Core, falloff: float) -> Unblurred:
+def unblurred(
+    signal: Floats, valid: Mask, row: int, col: int, core: Core, falloff: float, dark_variance: float
+) -> Unblurred:
     rim, blur, wings = _rim(core), _blur(core), _wings(core, falloff)
     wings *= max(core.counts[rim].sum(), 0) / max(_blurred(wings, blur)[rim].sum(), 1e-30)
     soft, inside = _blurred(wings, blur), core.distance_px <= core.radius_px
@@ -131,7 +137,10 @@ def unblurred(signal: Floats, valid: Mask, row: int, col: int, core: Core, fallo
     in_core = placed(inside.astype(float), 0) > 0
     measured = np.where(in_core, placed(soft, 0), _patched(signal, valid))
     start = placed(np.where(inside | rim, wings / np.maximum(soft, 1e-30), 1), 1)
-    glare = np.where(in_core, placed(wings, 0), sharpened(measured, blur, start))
+    # Sharpening raises the noise, and faint wings are smooth, so they are left as they are.
+    power = np.maximum(ndimage.uniform_filter(measured, 5), 0) ** 2
+    clear = power / (power + _SHARPENED_FROM_SIGMA**2 * dark_variance + 1e-30)
+    glare = np.where(in_core, placed(wings, 0), measured + clear * (sharpened(measured, blur, start) - measured))
     return Unblurred(glare, max(float(direct), 1e-30), float(wings[inside].sum() / max(direct, 1e-30)))
 
 
@@ -146,7 +155,8 @@ def sharpened(image: Floats, blur: tuple[Floats, Floats], start: Floats | float 
 
 
 def round_blur(variance: float) -> tuple[Floats, Floats]:
-    line = Core(np.empty(0), np.zeros(2), variance).bell[CORE_REACH_PX]
+    """The Gaussian's twin on whole pixels, which has this variance however small it is."""
+    line = special.ive(np.arange(-CORE_REACH_PX, CORE_REACH_PX + 1), variance)
     return line / line.sum(), line / line.sum()
 
 

@@ -17,6 +17,7 @@ _LEAST_STRADDLE = 0.02
 _LEAST_PEAK_SIGMA = 30
 _CORE_REACH_PX = 3
 WIDEST_SPOT_PX = 5.0
+_LEAST_WIDTH_TO_FILL_PX = 2.0
 
 
 class Flag(StrEnum):
@@ -24,6 +25,7 @@ class Flag(StrEnum):
     FAINT = "faint"
     DOUBLED = "doubled"
     SMEARED = "smeared"
+    ON_BAD_PIXEL = "on a bad pixel"
     PILED_UP = "piled up"
     TOO_WIDE = "too wide"
     DRIFTING_DARK = "drifting dark"
@@ -55,6 +57,8 @@ class Spot:
     included: bool = True
     merged_into: int | None = None
     """The frame of the shorter exposure that this one was merged into."""
+    drift: float = 0.0
+    """Counts a pixel by which its darks differ."""
 
     @property
     def peak(self) -> float:
@@ -155,7 +159,7 @@ def _measure(spots: Spots, frame: int, good: Mask, limit: float, position: tuple
     drift = float(np.ptp(levels)) if levels else 0.0
     if drift > 0.1 * wings + 6 * np.sqrt(2 * max([0, *levels]) / good.sum()):
         flags[Flag.DRIFTING_DARK] = f"its darks differ by {drift:.3g} counts, against wings of {wings:.3g}"
-    return replace(spot, flags=flags)
+    return replace(spot, flags=flags, drift=drift)
 
 
 def _brightest(signal: Floats, clipped: Mask) -> tuple[int, int]:
@@ -178,12 +182,17 @@ def _around(spot: Spot, reach: int) -> Floats:
     return square_around(spot.signal, spot.valid, spot.row, spot.col, reach)
 
 
+def _beside(spot: Spot, image: Array) -> Array:
+    return image[max(spot.row - 1, 0) : spot.row + 2, max(spot.col - 1, 0) : spot.col + 2]
+
+
 def _straddle(line: Floats) -> float:
     """Glare falls alike on both sides of the peak, so what one side has over the other is direct light."""
     before, peak, after = map(float, line)
     direct = peak + abs(after - before) - min(before, after)
     share = (after - before) / direct if direct > 0 else 0.0
-    return share if abs(share) > _LEAST_STRADDLE else 0.0
+    lopsided = abs(share) > _LEAST_STRADDLE / 20 and max(before, after) > 1.5 * min(before, after)
+    return share if lopsided or abs(share) > _LEAST_STRADDLE else 0.0
 
 
 def _merge_exposures(found: Sequence[Spot], exposure_s: Floats | None, edits: Mapping[int, SpotEdit]) -> list[Spot]:
@@ -239,6 +248,8 @@ def _flag_misshapen(spots: Sequence[Spot]) -> list[Spot]:
             reason = {
                 Flag.TOO_WIDE: f"it is {spot.core.width_px:.1f} px wide; focus it to {WIDEST_SPOT_PX:g} px or less"
             }
+        elif wide and spot.core.width_px < _LEAST_WIDTH_TO_FILL_PX and not _beside(spot, spot.valid).all():
+            reason = {Flag.ON_BAD_PIXEL: "a hot or dead pixel hides part of its core; aim a little to the side"}
         elif not wide and outside[spot.frame] > 1.5 * usual + 0.08:
             share = outside[spot.frame]
             reason = {Flag.SMEARED: f"{share:.0%} of its core lies outside 2 x 2 pixels; {usual:.0%} is usual"}

@@ -17,7 +17,7 @@ from ghostviewer.calibration.spots.field_regression import FieldFit, field_bases
 from ghostviewer.calibration.spots.finding import Flag, Spot, SpotEdit, are_wide, find_spots
 from ghostviewer.calibration.spots.lens_ghost import fit_lens_ghost
 from ghostviewer.calibration.spots.offset_cells import Cells, cells_of
-from ghostviewer.calibration.spots.stack import CentredSpot, centre_spots, flat_fielded, mean_kernel
+from ghostviewer.calibration.spots.stack import CentredSpot, centre_spots, flat_fielded, levelled, mean_kernel
 from ghostviewer.core.kernels.threads import one_blas_thread
 from ghostviewer.core.model.arrays import Floats, Integers
 from ghostviewer.core.model.errors import InputError
@@ -91,6 +91,7 @@ def fit_spots(
     kernel = mean_kernel(spots)
     if not kernel.any():
         raise InputError("the spots show no light outside their own pixels")
+    spots, level_error = levelled(spots, kernel)
     spots, kernel, scale_error = _with_smooth_scale(spots, kernel, positions, bases)
     progress("Comparing the spots", 0.3)
     cells = cells_of(spots, kernel)
@@ -100,7 +101,9 @@ def fit_spots(
     mix, weights = _compressed(field, cells, kernel, components)
     mix = _never_negative(mix, weights)
     lost = 1 + field.coefficients @ field.basis[:, *positions.T] - mix @ weights[:, *positions.T]
-    errors = np.hypot(_left_out_errors(field.left_out + lost, cells, kernel), scale_error)
+    core_px = round(float(np.median([spot.core.radius_px for spot in used])), 1) if wide else 0.0
+    outside_core = np.hypot(*np.ogrid[1 - shape[0] : shape[0], 1 - shape[1] : shape[1]]) > core_px
+    errors = np.hypot(_left_out_errors(field.left_out + lost, cells, kernel * outside_core), scale_error)
     if ghost:
         share = ghost.ghost.image.sum() / (ghost.ghost.image.sum() + np.mean([s.glare.sum() / s.direct for s in spots]))
         errors = np.sqrt((1 - share) * errors**2 + share * ghost.error**2)
@@ -109,6 +112,7 @@ def fit_spots(
     kernels = rounded(mix.T.astype(np.float32)[:, cells.label] * kernel.astype(np.float32))
     notes = {"origin": f"fitted to {len(used)} {'simulated ' * simulated}spots"}
     shared_error, remarks = _shared_error(spots, kernel, blocked_darks)
+    shared_error = float(np.hypot(shared_error, _wing_noise(field.left_out, level_error, cells, kernel)))
     uncertainty = np.hypot(_error_map(errors, positions, shape), shared_error, dtype=np.float32)
     if len(used) < _LEAST_SPOTS_TO_VALIDATE:
         remarks |= remark("error", f"{len(used)} spots are too few to leave one out, so its error is a guess")
@@ -121,7 +125,7 @@ def fit_spots(
         uncertainty if uncertainty.ndim else round(float(uncertainty), 6),
         notes=notes | remarks,
         lens_ghost=ghost.ghost if ghost else None,
-        core_px=round(float(np.median([spot.core.radius_px for spot in used])), 1) if wide else 0.0,
+        core_px=core_px,
     )
     return SpotFit(gsf, used, errors)
 
@@ -132,7 +136,7 @@ def _shared_error(spots: Sequence[CentredSpot], kernel: Floats, blocked_darks: b
     errors = [_CONTINUATION_ERROR * float(np.median([spot.continued for spot in spots]))]
     if not blocked_darks and (share := bench_faults.flat_floor(kernel)[1]) > bench_faults.DOUBTFUL_FLOOR:
         unlikely = share > bench_faults.UNLIKELY_FLOOR
-        errors.append(unlikely * share / (1 - share) / 2)
+        errors.append(unlikely * share / (1 - share))
         text = (
             f"{share:.0%} of its far glare is a flat floor. If that is the room's light, far glare is "
             f"{1 / (1 - share):.1f} times too high: take darks with the lamp on and its direct path blocked, "
@@ -260,6 +264,19 @@ def _left_out_errors(residual: Floats, cells: Cells, kernel: Floats) -> Floats:
     worth = glare / (1 + noise / safe**2 / 0.03**2) ** 2
     squares = ((sums @ (residual * seen)) ** 2 - noise) / safe**2
     return np.asarray(np.sqrt(np.maximum((worth * squares).sum(0) / np.maximum(worth.sum(0), 1e-300), 0)))
+
+
+def _wing_noise(residual: Floats, level_error: float, cells: Cells, kernel: Floats) -> float:
+    """What noise and drifting darks leave in the far wings of the spots' mean. `_left_out_errors` passes over those."""
+    if residual.shape[1] < _LEAST_SPOTS_TO_VALIDATE:
+        return 0.0
+    rows, cols = (side // 2 + 1 for side in kernel.shape)
+    down, across = np.ogrid[1 - rows : rows, 1 - cols : cols]
+    occurring = (rows - abs(down)) * (cols - abs(across)) * (np.hypot(down, across) >= bench_faults.FAR_PX)
+    glare = np.bincount(cells.label.ravel(), (kernel * occurring).ravel())
+    share = cells.precision / np.maximum(cells.precision.sum(1, keepdims=True), 1e-300)
+    noise = glare @ np.minimum(np.linalg.norm(share * residual, axis=1), 1)
+    return float(np.hypot(noise, level_error * occurring.sum()) / max(glare.sum(), 1e-300))
 
 
 def _error_map(errors: Floats, positions: Integers, shape: tuple[int, ...]) -> Floats | float:

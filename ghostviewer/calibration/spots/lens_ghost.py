@@ -66,9 +66,15 @@ def fit_lens_ghost(spots: Sequence[Spot], directs: Sequence[float], *, wide: boo
     centre = anchor / (1 + magnification)
     ghost = LensGhost(image.astype(np.float32), float(centre[0]), float(centre[1]), float(magnification))
     cleaned = [_without(ghost, *each) for each in zip(spots, excesses, directs, strict=True)]
-    if wide:
-        image = np.maximum(sharpened(image, round_blur(float(np.median([spot.core.variance for spot in spots])))), 0)
-        ghost = replace(ghost, image=(image * ghost.image.sum() / image.sum()).astype(np.float32))
+    # It is blurred by the spots' own width, and by falling between pixels: as it is stacked, and again as it is used.
+    between = (anchor - magnification * np.array([each.source for each in excesses])) % 1
+    own = (
+        np.median([spot.core.variance for spot in spots])
+        if wide
+        else _step_variance(np.abs([s.straddle for s in spots]))
+    )
+    sharp = np.maximum(sharpened(image, round_blur(magnification**2 * float(own) + 2 * _step_variance(between))), 0)
+    ghost = replace(ghost, image=(sharp * image.sum() / sharp.sum()).astype(np.float32))
     return GhostFit(ghost, cleaned, _error(patches, weights, image))
 
 
@@ -93,13 +99,24 @@ def strongest_track(sources: Sequence[Floats], maps: Floats, step_px: int) -> tu
     return found
 
 
+def _step_variance(shares: Floats) -> float:
+    """Of light that is split between two pixels in these shares."""
+    return float(np.mean(shares * (1 - shares)))
+
+
 def _excess(spot: Spot, direct: float, wide: bool) -> _Excess:
     source = np.array([spot.row, spot.col]) + (spot.core.offset if wide else spot.straddle)
     down, across = np.ogrid[: spot.signal.shape[0], : spot.signal.shape[1]]
-    distance_px = np.hypot(down - source[0], across - source[1])
-    ring, light = distance_px.round().astype(np.int16).ravel(), spot.signal / np.float32(direct)
-    rings = np.split(light.ravel()[np.argsort(ring, kind="stable")], np.bincount(ring).cumsum()[:-1])
-    medians = np.array([np.partition(each, len(each) // 2)[len(each) // 2] if len(each) else 0 for each in rings])
+    distance_px = np.sqrt((down - source[0]) ** 2 + (across - source[1]) ** 2, dtype=np.float32)
+    light, sampled = (
+        spot.signal / np.float32(direct),
+        (distance_px < _SEARCH_SIDE) | ((down % 2 == 0) & (across % 2 == 0)),
+    )
+    # One sort orders the pixels by ring, and within each ring by light.
+    ring = np.rint(distance_px[sampled]).astype(int)
+    ordered, pixels = np.sort(ring + np.clip(light[sampled], -0.4, 0.4)), np.bincount(ring)
+    medians = ordered[np.minimum(pixels.cumsum() - (pixels + 1) // 2, len(ordered) - 1)]
+    medians -= np.rint(medians)
     # Wings do not rise again, and the last rings are so short that a ghost may fill them.
     medians[3:] = np.minimum.accumulate(np.maximum(ndimage.median_filter(medians, 5, mode="nearest")[3:], 0))
     wings = np.interp(distance_px, np.arange(len(medians)), medians).astype(np.float32)

@@ -13,7 +13,9 @@ from ghostviewer.core.model.arrays import Array, Floats
 _LEAST_SPOTS_FOR_GAINS = 16
 _UNSTRADDLE_REACH_PX = 48
 _UNSTRADDLE_STEPS = 12
+_LEAST_UNSTRADDLE_SIGMA = 20
 _SMOOTHING_WIDTHS_PX = (3, 5, 9, 17, 33)
+_WINGS_VARY = 0.1
 _WANTED_NOISE = 0.01
 
 
@@ -67,7 +69,7 @@ def centre_spots(spots: Sequence[Spot], *, wide: bool) -> list[CentredSpot]:
         measured = spot.valid.astype(np.float32)
         measured[spot.row, spot.col] = 0
         if wide:
-            sharp = unblurred(spot.signal, spot.valid, spot.row, spot.col, spot.core, falloff)
+            sharp = unblurred(spot.signal, spot.valid, spot.row, spot.col, spot.core, falloff, spot.dark_variance)
             centred.append(CentredSpot(spot, sharp.glare * measured, measured, sharp.direct, sharp.continued))
         else:
             centred.append(CentredSpot(spot, spot.signal * measured, measured, spot.peak))
@@ -108,6 +110,28 @@ def mean_kernel(spots: Sequence[CentredSpot]) -> Floats:
     return np.asarray(kernel)
 
 
+def levelled(spots: Sequence[CentredSpot], kernel: Floats) -> tuple[list[CentredSpot], float]:
+    """Take from each spot the level that an unsteady drift has left in it, as far as its faint half shows that.
+
+    Also gives the error, over the direct light, of the level that they keep in common.
+    """
+    levels, doubts = np.zeros((2, len(spots)))
+    # A lit frame's dark level lies anywhere between those of its two darks.
+    variance = np.array([spot.spot.drift for spot in spots]) ** 2 / 12
+    for index, spot in enumerate(spots):
+        expected = kernel[spot.window] * spot.direct
+        faint = (spot.measured > 0) & (expected <= np.median(expected[::2, ::2]))
+        if faint.any():
+            levels[index] = (spot.glare - expected)[faint].mean()
+            doubts[index] = (_WINGS_VARY * expected[faint].mean()) ** 2 + spot.spot.dark_variance / faint.sum()
+    levels *= variance / np.maximum(variance + doubts, 1e-300)
+    error = np.sqrt(variance.sum()) / sum(spot.direct for spot in spots)
+    return [
+        replace(spot, glare=spot.glare - np.float32(level) * spot.measured)
+        for spot, level in zip(spots, levels - levels.mean(), strict=True)
+    ], float(error)
+
+
 def _box(image: Array, width: int) -> Floats:
     return np.asarray(ndimage.uniform_filter(image, width, mode="constant"))
 
@@ -133,10 +157,16 @@ def _unstraddled(spots: Sequence[CentredSpot]) -> list[CentredSpot]:
     trust = np.array([share.max() ** 4 for share in shares])[:, None, None] * valid
     response = np.zeros(signal.shape[1:])
     response[reach] = 1
+    # Sharpening raises the noise, and faint wings are smooth, so they are left as they are.
+    variance = sum(
+        each.spot.dark_variance + each.spot.variance_per_count * np.abs(own)
+        for each, own in zip(spots, signal, strict=True)
+    )
+    clear = _box((signal * valid).sum(0), 3) > _LEAST_UNSTRADDLE_SIGMA * np.sqrt(variance)
     for _ in range(_UNSTRADDLE_STEPS):
         straddled = np.array([ndimage.convolve(response, share, mode="nearest") for share in shares])
         direct = signal[core].sum((1, 2)) / (straddled * valid)[core].sum((1, 2))
-        corrected = signal / direct[:, None, None] + (response - straddled) * valid
+        corrected = signal / direct[:, None, None] + (response - straddled) * valid * clear
         response = np.maximum((corrected * trust).sum(0), 0) / np.maximum(trust.sum(0), 1e-30)
         response[reach] = 1
 

@@ -21,7 +21,8 @@ _PASS, _FAIL, _UNIT, _OTHER, _OUTLIER = "#15803d", "#c62828", "#1f6fd0", "#8a96a
 _STYLE = """
 .verdict { padding: 4px 22px; border-radius: 8px; font-size: 28px; font-weight: 700; color: #fff; }
 h2 .verdict { float: right; font-size: 16px; padding: 2px 14px; }
-.words td, .words th { text-align: left !important; white-space: normal !important; }
+.words td, .words th { text-align: left !important; }
+.words td:last-child { white-space: normal; }
 .sums td { font: 12px/1.9 monospace; }
 section > * { margin-bottom: 18px; } section { break-before: page; }
 header th, header td { border-color: #263246; }
@@ -48,7 +49,7 @@ def save_certificate(lot: Lot, path: PathLike, *, overwrite: bool = False, input
 
 
 def gap_text(gap_m: float) -> str:
-    return f"{gap_m:.2f} m" if np.isfinite(gap_m) else "not seen in view"
+    return f"{gap_m:.2f} m" if np.isfinite(gap_m) else "not seen"
 
 
 def _verdict(passed: bool) -> Html:

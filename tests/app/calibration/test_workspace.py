@@ -3,9 +3,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint
-from PySide6.QtGui import QKeySequence
-from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QInputDialog
 
 from ghostviewer.app.calibration import window as workspace
@@ -20,75 +17,9 @@ from ghostviewer.simulation import OPTICS, simulate, simulate_spots
 from ghostviewer.workflows.samples import SAMPLE_CAPTURE
 from ghostviewer.workflows.session.documents import Document, OpenGsf
 from ghostviewer.workflows.session.view_state import Pixel
-from tests.app.driving import choose, click, click_row, hover, settle, type_into, wait_until
+from tests.app.calibration.user import User
+from tests.app.driving import choose, click_row, hover, settle, type_into, wait_until
 from tests.calibration.checks import median_error, save_frames
-
-
-class User:
-    """Works the calibration window, and waits for whatever each action starts."""
-
-    def __init__(self, main):
-        self.main = main
-        main.run("calibrate")
-        self.window = main.findChild(workspace.CalibrationWindow)
-        self.window.resize(1366, 768)
-        settle(main)
-
-    def clicks(self, widget, at=None):
-        assert widget.isEnabled()
-        click(widget, at)
-        settle(self.main)
-
-    def ticks(self, box):
-        self.clicks(box, QPoint(6, box.height() // 2))
-
-    def presses(self, keys):
-        self.window.activateWindow()
-        wait_until(self.window.isActiveWindow, 10)
-        QTest.keySequence(self.window.focusWidget() or self.window, QKeySequence(keys))
-        settle(self.main)
-
-    def goes_to(self, step):
-        steps = self.window.step_list
-        self.clicks(steps.viewport(), steps.visualItemRect(steps.item(step - 1)).center())
-        return self.window.pages.currentWidget()
-
-    def reads_step(self, step):
-        return self.window.step_list.item(step - 1).text().splitlines()[1]
-
-    def dismisses_error(self):
-        settle(self.main)
-        text = self.window.error_box.text()
-        self.window.error_box.close()
-        return text
-
-
-@pytest.fixture
-def few_spots(rig):
-    return simulate_spots(rig, grid=(3, 3))
-
-
-@pytest.fixture
-def answers(monkeypatch):
-    """Put here what the user says to each question; an unexpected question fails the test."""
-    given = []
-    monkeypatch.setattr(workspace, "confirm", lambda *_: given.pop(0))
-    yield given
-    assert not given, "a question was not asked"
-
-
-@pytest.fixture
-def user(empty_window, answers):
-    user = User(empty_window)
-    yield user
-    assert not any(each.error_box for each in empty_window.findChildren(workspace.CalibrationWindow))
-
-
-@pytest.fixture
-def with_spots(user, few_spots, pick_file, tmp_path):
-    pick_file(save_frames(few_spots, tmp_path / "frames"))
-    user.clicks(user.goes_to(2).add_folder)
-    return user
 
 
 def test_calibrating_from_a_folder_of_frames(user, rig, capture, pick_file, tmp_path):
