@@ -7,6 +7,7 @@ from ghostviewer.cli.printing import say
 from ghostviewer.cli.progress import progress_bar
 from ghostviewer.cli.scene_arguments import add_scene_arguments, workspace_from
 from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.progress import by_frame
 from ghostviewer.io.atomic import require_writable
 from ghostviewer.io.errors import about
 from ghostviewer.workflows.session.case import save_case
@@ -33,6 +34,6 @@ def run(args: argparse.Namespace) -> None:
             args.output,
             frames=frames,
             overwrite=args.overwrite,
-            on_frame=lambda index: show(index + 1, len(frames), ""),
+            on_frame=by_frame(show, len(frames)),
         )
     say(f"Wrote {args.output}, with {len(frames)} of {len(capture)} frames")

@@ -8,6 +8,7 @@ from ghostviewer.cli import arguments
 from ghostviewer.cli.printing import note, say
 from ghostviewer.cli.progress import progress_bar
 from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.progress import by_frame
 from ghostviewer.core.model.transforms import select_frames
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.io.inputs.checks import shape_text
@@ -41,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
                 args.output,
                 overwrite=args.overwrite,
                 inputs=inputs,
-                on_frame=lambda index: show(index + 1, len(frames), ""),
+                on_frame=by_frame(show, len(frames)),
             )
         say(f"Wrote {len(frames)} x {shape_text(capture.sensor.shape)} to {args.output}")
         note(chosen.gsf.serial_doubt(capture.sensor) if chosen.gsf else "")

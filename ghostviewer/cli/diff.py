@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
         Recording(after, after_gsf, str(args.after)),
     )
     with progress_bar() as show:
-        change = diff_recordings(*sides, settings, frames=args.frames, tolerance=args.tolerance, on_progress=show)
+        change = diff_recordings(*sides, settings, frames=args.frames, tolerance=args.tolerance, progress=show)
     if args.output:
         with atomic_write(args.output, overwrite=args.overwrite, inputs=inputs) as temporary:
             write_csv(temporary, [_COLUMNS, *(astuple(measure)[: len(_COLUMNS)] for measure in change.measures)])

@@ -93,9 +93,9 @@ def _of_random_cases(args: argparse.Namespace, methods: Sequence[str]) -> list["
     if args.random < 1 or args.seed < 0:
         raise InputError(f"--random must be 1 or more and --seed 0 or more, not {args.random} and {args.seed}")
     evaluations, settings, flaws = [], settings_from(args), parse_flaws(args.flaw) if args.flaw else None
-    with progress_bar("case") as show:
+    with progress_bar() as show:
         for done in range(args.random):
-            show(done, args.random, "")
+            show(f"case {done + 1} of {args.random}", done / args.random)
             evaluations.append(
                 evaluate_random_case(
                     args.seed + done, flawed=args.flawed, flaws=flaws, settings=settings, methods=methods

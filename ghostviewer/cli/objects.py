@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
     corridor = args.corridor or (Corridor() if ranked_by.in_corridor else None)
     with about(args.capture), progress_bar() as show:
         require_timing(capture.sensor)
-        followed = follow_objects(capture, gsf, settings, frames=args.frames, corridor=corridor, on_progress=show)
+        followed = follow_objects(capture, gsf, settings, frames=args.frames, corridor=corridor, progress=show)
     tracks, frames, figures = by_importance(followed.tracks), list(followed.figures), list(followed.figures.values())
     with atomic_write(args.output, **where) as temporary:
         write_csv(temporary, object_rows(tracks))

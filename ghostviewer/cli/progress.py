@@ -1,27 +1,27 @@
 """A progress bar on a terminal, and nothing elsewhere."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ghostviewer.cli.printing import printable
+from ghostviewer.core.model.progress import Progress, unreported
 
 
 @contextmanager
-def progress_bar(unit: str = "frame") -> Iterator[Callable[[int, int, str], None]]:
-    """Gives a function of units done, units in all, and what is under way."""
+def progress_bar() -> Iterator[Progress]:
     if not sys.stderr.isatty():
-        yield lambda done, total, text: None
+        yield unreported
         return
     from tqdm import tqdm
 
-    with tqdm(unit=unit, leave=False, dynamic_ncols=True, miniters=0) as bar:
+    look = "{percentage:3.0f} %|{bar}| {elapsed}<{remaining}{postfix}"
+    with tqdm(total=1.0, leave=False, dynamic_ncols=True, miniters=0, bar_format=look) as bar:
 
-        def show(done: int, total: int, text: str) -> None:
-            if total and not bar.total:
-                bar.reset(total)
+        def show(text: str, done: float) -> None:
+            if not bar.n:  # A resumed batch did not do in a moment all that it starts with.
                 bar.initial = bar.last_print_n = bar.n = done
-            bar.set_postfix_str(printable(text)[-50:], refresh=text.startswith("writing") and done == total)
+            bar.set_postfix_str(printable(text)[-70:], refresh=done == 1)
             bar.update(done - bar.n)
 
         yield show

@@ -33,13 +33,13 @@ def run(args: argparse.Namespace) -> int:
     require_as_stored(options, "its frames")
     require_extension(args.output, *CERTIFICATE_EXTENSIONS)
     require_writable(args.output, overwrite=args.overwrite, inputs=[*args.units, args.limits])
-    with progress_bar("%") as show:
+    with progress_bar() as show:
         lot = qualify_lot(
             args.units,
             args.limits,
             sensor=given_sensor(options),
             options=options,
-            progress=lambda name, done: show(round(100 * done), 100, name),
+            progress=show,
         )
     save_certificate(
         replace(lot, operator=args.operator, conditions=args.conditions), args.output, overwrite=args.overwrite

@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> None:
         nonlocal described, saved, said_at_s
         if isinstance(event, Arrival):
             described, saved = event.described, saved + 1
-            show(saved, args.frames or 0, "")
+            show(f"{saved:,} frames", saved / args.frames if args.frames else 0)
             return
         said_at_s = {text: at_s for text, at_s in said_at_s.items() if time.monotonic() - at_s < _REPEAT_AFTER_S}
         if event not in said_at_s:

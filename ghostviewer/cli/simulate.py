@@ -11,6 +11,7 @@ from ghostviewer.cli.printing import say
 from ghostviewer.cli.progress import progress_bar
 from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.progress import by_frame
 from ghostviewer.io.atomic import require_extension, require_writable
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.io.gsf_file import save_gsf
@@ -102,7 +103,7 @@ def run(args: argparse.Namespace) -> None:
     else:
         capture = _capture(args)
         with progress_bar() as show:
-            save_capture(capture, args.output, on_frame=lambda index: show(index + 1, len(capture), ""), **where)
+            save_capture(capture, args.output, on_frame=by_frame(show, len(capture)), **where)
     say(f"Wrote {args.output}")
 
 

@@ -105,7 +105,10 @@ def test_it_runs_and_quits_cleanly_with_or_without_opengl(saved, integration):
         from ghostviewer.app.shell.system import start_qt
         app = start_qt(headless=False)
         from PySide6.QtCore import QTimer
+        from ghostviewer.app.shell import launch
         from ghostviewer.app.shell.launch import Start, renderer, run_window
+
+        launch.may_have_graphics_card = lambda: True
 
         def prepare(context):
             window = context.window

@@ -115,7 +115,7 @@ def test_a_slider_never_cancels_a_long_job_but_its_button_does(window):
 
     def work(job):
         while not go.wait(0.005):
-            job.progress(0.5, "half way")
+            job.progress("half way", 0.5)
         return threading.current_thread()
 
     state.jobs.submit("First", work, outcomes.append, on_cancel=lambda: outcomes.append("cancelled"))

@@ -58,8 +58,8 @@ def batch_of(paths, output, **how):
 
 
 def interrupt(batch, after):
-    def stop(done, total, text):
-        if done == after:
+    def stop(text, done):
+        if text.startswith(f"{after} of "):
             raise Cancelled
 
     with pytest.raises(Cancelled):
@@ -167,7 +167,7 @@ def test_a_batch_resumed_with_other_settings_replaces_its_own_files_and_no_other
 def test_two_batches_that_write_into_one_folder_leave_each_other_alone(drive, tmp_path):
     first, second = (batch_of([drive / name], tmp_path / "out/{name}.npz") for name in ("run2.h5", "run10.h5"))
     reports = []
-    reports.append(run_batch(first, lambda done, *_: done == 3 and reports.append(run_batch(second))))
+    reports.append(run_batch(first, lambda text, _: text.startswith("3 of ") and reports.append(run_batch(second))))
     assert [report.summary.name for report in reports] == ["run10.npz.summary.csv", "run2.npz.summary.csv"]
     for report in reports:
         with np.load(report.outputs[0]) as out:
@@ -244,7 +244,7 @@ def test_a_cluster_that_loses_a_worker_writes_the_same_file(cluster, drive, corr
         client.wait_for_workers(2, timeout=60)
     report = run_batch(
         batch_of([drive], tmp_path / "cluster/a.npz", scheduler=address),
-        lambda done, total, text: done == 2 and workers[0].kill(),
+        lambda text, _: text.startswith("2 of ") and workers[0].kill(),
     )
     assert (workers[0].wait(10) != 0, workers[1].poll(), report.errors, corrected) == (True, None, [], [])
     run_batch(batch_of([drive], tmp_path / "local/a.npz"))

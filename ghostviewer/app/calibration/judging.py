@@ -9,9 +9,9 @@ from PySide6.QtCore import QObject
 from ghostviewer.app.session.cell import Cell
 from ghostviewer.app.session.state import AppState
 from ghostviewer.app.widgets.errors import describe
-from ghostviewer.calibration.progress import Progress
 from ghostviewer.calibration.steps import Step
 from ghostviewer.calibration.work import Survey, Work
+from ghostviewer.core.model.progress import Progress
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.workflows.calibrating.lot import Lot, qualify_lot, qualify_work
 

@@ -16,7 +16,6 @@ from ghostviewer.app.widgets import theme
 from ghostviewer.app.widgets.basic import STRETCH, column, label, row, set_role
 from ghostviewer.app.widgets.choosing import ask_file, ask_files, capture_filter
 from ghostviewer.app.widgets.plot import Curve, Plot
-from ghostviewer.calibration.progress import Progress
 from ghostviewer.calibration.sensor.fit import Estimate, estimate_timing, keeping_measured, with_estimates
 from ghostviewer.calibration.sensor.known_range import estimate_time_zero
 from ghostviewer.calibration.sensor.returns import histograms_in
@@ -25,6 +24,7 @@ from ghostviewer.calibration.work import Work
 from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.presets import SENSOR_PRESETS
+from ghostviewer.core.model.progress import Progress
 from ghostviewer.core.model.sensor import Provenance, Sensor
 from ghostviewer.io.description import SHAPE_FIELDS, Description, build_sensor, describe, parse_provenance
 from ghostviewer.io.inputs.checks import shape_text

@@ -13,12 +13,12 @@ from ghostviewer.app.importing import memory
 from ghostviewer.app.session.cell import Cell
 from ghostviewer.app.session.jobs import Job, JobQueue
 from ghostviewer.app.session.state import AppState
-from ghostviewer.calibration.progress import Progress
 from ghostviewer.calibration.spots.pairing import SpotFrame
 from ghostviewer.calibration.steps import Step, steps_of
 from ghostviewer.calibration.work import Fit, Survey, Work, fit_survey
 from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.progress import Progress
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.io.calibration_file import load_work, save_work
 from ghostviewer.io.errors import ChoiceNeeded, about
@@ -149,7 +149,7 @@ class CalibrationState(QObject):
 
         job = (queue or self.app.jobs).submit(
             title,
-            lambda job: work(lambda stage, done: job.progress(done, stage)),
+            lambda job: work(job.progress),
             ending(on_done),
             on_error=ending(on_error or (lambda error: self.failed.emit(error, title))),
             on_cancel=ending(lambda: None),

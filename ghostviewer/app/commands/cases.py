@@ -10,6 +10,7 @@ from ghostviewer.app.session.folders import remember_file
 from ghostviewer.app.session.jobs import Job
 from ghostviewer.app.widgets.basic import STRETCH, column, label, row, tool_button
 from ghostviewer.app.widgets.choosing import ask_save_file
+from ghostviewer.core.model.progress import by_frame
 from ghostviewer.workflows.session.case import save_case
 from ghostviewer.workflows.session.view_state import CASE_EXTENSION
 
@@ -65,7 +66,7 @@ def _save(context: Context, frames: range) -> None:
         return
 
     def write(job: Job) -> None:
-        save_case(workspace, path, frames=frames, overwrite=True, on_frame=lambda at: job.progress(at / len(frames)))
+        save_case(workspace, path, frames=frames, overwrite=True, on_frame=by_frame(job.progress, len(frames)))
 
     def saved(_: None) -> None:
         state.saved_work = work

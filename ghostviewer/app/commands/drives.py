@@ -39,7 +39,7 @@ def save_objects(context: Context) -> None:
                 document.capture,
                 gsf.gsf if gsf else None,
                 request.settings,
-                on_progress=lambda done, total, _: job.progress(done / total),
+                progress=job.progress,
             )
             write_csv(temporary, object_rows(followed.tracks))
 

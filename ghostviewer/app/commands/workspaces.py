@@ -90,7 +90,7 @@ def save_report_as(context: Context) -> None:
     def write(job: Job) -> None:
         from ghostviewer.workflows.presenting.report import report_of, save_report
 
-        report = report_of(workspace, lambda done, total, _: job.progress(done / total))
+        report = report_of(workspace, job.progress)
         save_report(report, path, overwrite=True, inputs=workspace.files)
 
     state.jobs.submit(f"Saving {path.name}", write, lambda _: state.said.emit(f"Saved {path}"))

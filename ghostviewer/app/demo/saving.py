@@ -62,7 +62,7 @@ def _save_video(
 
     def reported(job: Job) -> Iterator["Image"]:
         for index, picture in enumerate(pictures):
-            job.progress(index / count)
+            job.progress("", index / count)
             yield picture
 
     save_in_background(

@@ -13,6 +13,7 @@ from ghostviewer.app.session.jobs import Job
 from ghostviewer.app.widgets.basic import STRETCH, Choice, column, label, set_role
 from ghostviewer.app.widgets.choosing import ask_save_file, confirm
 from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.progress import by_frame
 from ghostviewer.core.pipeline.method_table import METHODS
 from ghostviewer.io.atomic import AlreadyThere
 from ghostviewer.io.capture_file import save_capture
@@ -106,9 +107,7 @@ def _start(context: Context, batch: Batch) -> None:
     title = f"Exporting {batch.output.name}"
 
     def work(job: Job) -> BatchReport:
-        return run_batch(
-            batch, lambda done, total, _: job.progress(done / total if total else None, f"{done} of {total}")
-        )
+        return run_batch(batch, job.progress)
 
     def report(outcome: BatchReport) -> None:
         context.state.said.emit(outcome.headline)
@@ -143,6 +142,6 @@ def save_as_capture(context: Context) -> None:
         save = partial(save_capture, capture, path, overwrite=True, inputs=_inputs(document, gsf))
         context.state.jobs.submit(
             f"Saving {path.name}",
-            lambda job: save(on_frame=lambda index: job.progress((index + 1) / len(capture))),
+            lambda job: save(on_frame=by_frame(job.progress, len(capture))),
             lambda _: context.state.said.emit(f"Saved {path}"),
         )

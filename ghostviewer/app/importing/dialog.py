@@ -200,7 +200,7 @@ class ImportDialog(QDialog):
 
     def _estimate(self) -> None:
         def work(job: Job) -> tuple[ImportOptions, list[str]]:
-            return self.trial.estimated(options, lambda text, fraction: job.progress(fraction, text))
+            return self.trial.estimated(options, job.progress)
 
         def use(outcome: tuple[ImportOptions, list[str]]) -> None:
             self._estimating = False

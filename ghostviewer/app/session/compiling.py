@@ -28,7 +28,7 @@ def reporting_compilation(job: Job) -> Iterator[None]:
         if (part := next(numbers)) == 1 and first_correction and (os.cpu_count() or 1) > 1:
             _start_second_compiler()
         with suppress(Cancelled):
-            job.progress(None, f"compiling for this computer, on the first run only (part {part})")
+            job.progress(f"compiling for this computer, on the first run only (part {part})")
 
     with watching_compilation(report):
         yield

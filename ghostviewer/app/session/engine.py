@@ -1,7 +1,6 @@
 """Correcting the frame on show, reusing whatever the last correction left. No Qt."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -10,6 +9,7 @@ from ghostviewer.app.session.shown import LoadedFrame, Shown, load_frame
 from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.progress import Progress
 from ghostviewer.core.model.result import Result
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.model.settings import Settings
@@ -19,8 +19,6 @@ from ghostviewer.workflows.session.documents import Document, OpenGsf, Reference
 if TYPE_CHECKING:
     from ghostviewer.core.pipeline.corrector import Corrector
     from ghostviewer.core.pipeline.stages import StageMemo
-
-OnStage = Callable[[str, float], None]
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class Pipeline:
         self._result: Result | None = None
 
     def correct(
-        self, capture: Capture, frame: LoadedFrame, gsf: OpenGsf | None, settings: Settings, on_stage: OnStage
+        self, capture: Capture, frame: LoadedFrame, gsf: OpenGsf | None, settings: Settings, on_stage: Progress
     ) -> Result:
         from ghostviewer.core.pipeline.corrector import Corrector
         from ghostviewer.core.pipeline.stages import StageMemo
@@ -53,7 +51,8 @@ class Pipeline:
             on_stage("preparing", 0)
             self._corrector = self._frame = self._memo = self._result = None  # First, so that two are never held.
             self._corrector, self._prepared_for = Corrector(*inputs, settings=settings), inputs
-        if frame is not self._frame:
+        # Another method shares few stages, and the last one's would stay in memory.
+        if frame is not self._frame or settings.method != self._corrector.settings.method:
             self._frame, self._memo, self._result = frame, StageMemo(), None
         if self._result is None or self._result.settings != settings:
             self._corrector = self._corrector.with_settings(settings)
@@ -90,7 +89,7 @@ class Engine:
         self._main, self._other = Pipeline(), Pipeline()
         self._read_ranges = lru_cache(1)(Reference.read_range_m)
 
-    def run(self, request: Request, on_stage: OnStage) -> Shown:
+    def run(self, request: Request, on_stage: Progress) -> Shown:
         """Raises InputError if the frame cannot be read. A frame that cannot be corrected is still shown."""
         document, capture = request.document, request.document.capture
         frame = self.frames.load(capture, request.frame_index)
@@ -113,7 +112,7 @@ class Engine:
         return Shown(document, frame, result, compared=compared, elapsed_s=time.perf_counter() - started)
 
     def _compare(
-        self, request: Request, reference: Reference, frame: LoadedFrame, ours: Result, on_stage: OnStage
+        self, request: Request, reference: Reference, frame: LoadedFrame, ours: Result, on_stage: Progress
     ) -> Compared:
         own = request.document.capture
 

@@ -144,4 +144,4 @@ def _find(result: Result, pixel: Pixel, job: Job) -> Finding:
 
 def _rank(result: Result, including: GlareSource | None, job: Job) -> Ranking:
     needed = find_sources(result).index(including) + 1 if including else 0
-    return Ranking(result, rank_sources(result, limit=max(16, needed), on_progress=job.progress))
+    return Ranking(result, rank_sources(result, limit=max(16, needed), progress=job.progress))

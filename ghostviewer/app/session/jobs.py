@@ -20,7 +20,7 @@ _REPORT_EVERY_S = 0.1
 
 
 @dataclass(frozen=True)
-class Progress:
+class Underway:
     text: str
     fraction: float | None = None
 
@@ -38,13 +38,13 @@ class Job:
     def cancel(self) -> None:
         self.cancelled = True
 
-    def progress(self, fraction: float | None = None, text: str = "") -> None:
-        """Say how far the work is, from 0 to 1. Raises Cancelled once the job has been cancelled."""
+    def progress(self, text: str = "", fraction: float | None = None) -> None:
+        """A `Progress`, which may be told less. Raises Cancelled once the job has been cancelled."""
         if self.cancelled:
             raise Cancelled
         if time.monotonic() - self._reported_at > _REPORT_EVERY_S:
             self._reported_at = time.monotonic()
-            progress = Progress(f"{self.title}: {text}" if text else self.title, fraction)
+            progress = Underway(f"{self.title}: {text}" if text else self.title, fraction)
             self.post(partial(self._queue.progress.set, progress))
 
     def post(self, call: Callable[[], object]) -> None:
@@ -61,7 +61,7 @@ class JobQueue(QObject):
 
     def __init__(self, name: str, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self.progress: Cell[Progress | None] = Cell(None, self)
+        self.progress: Cell[Underway | None] = Cell(None, self)
         self._jobs: list[Job] = []
         self._waiting: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._serve, name=f"ghostviewer-{name}", daemon=True)
@@ -91,7 +91,7 @@ class JobQueue(QObject):
 
         def finish(outcome: Any, error: Exception | None) -> None:
             self._jobs.remove(job)
-            self.progress.set(Progress(self._jobs[0].title) if self._jobs else None)
+            self.progress.set(Underway(self._jobs[0].title) if self._jobs else None)
             if job.cancelled or isinstance(error, Cancelled):
                 if on_cancel:
                     on_cancel()
@@ -111,7 +111,7 @@ class JobQueue(QObject):
 
         self._jobs.append(job)
         if len(self._jobs) == 1:
-            self.progress.set(Progress(title))
+            self.progress.set(Underway(title))
         self._waiting.put(run)
         if self._thread.ident is None:
             self._thread.start()

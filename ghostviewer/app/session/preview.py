@@ -56,7 +56,7 @@ class Preview(QObject):
         def on_stage(name: str, fraction: float) -> None:
             if request is not self._wanted and time.monotonic() - started > _WORTH_FINISHING_S:
                 raise Cancelled
-            job.progress(fraction, name)
+            job.progress(name, fraction)
 
         if request.document.capture.sensor.missing:
             return self.engine.run(request, on_stage)

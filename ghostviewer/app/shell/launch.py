@@ -102,7 +102,8 @@ def run_window(app: QApplication, start: Start, prepare: Callable[[Context], obj
     sys.excepthook = lambda _, error, __: window.state.failed.emit(error, "")
     interrupt_before = signal.signal(signal.SIGINT, signal.SIG_DFL)
     window.closed.connect(lambda: app.exit(0))
-    _start_opengl_when_idle(window)
+    if may_have_graphics_card():
+        _start_opengl_when_idle(window)
     if prepare:
         prepare(window.context)
     status = app.exec()
@@ -151,6 +152,11 @@ def save_screenshot(start: Start, path: Path, *, overwrite: bool = False) -> Non
         window.shut_down()
         window.hide()
         window.deleteLater()
+
+
+def may_have_graphics_card() -> bool:
+    """Without one there is only a software driver, which the cloud passes over, and which takes 60 MB to load."""
+    return sys.platform != "linux" or any(Path("/dev", name).exists() for name in ("dri", "nvidiactl", "dxg"))
 
 
 def _start_opengl_when_idle(window: MainWindow) -> None:

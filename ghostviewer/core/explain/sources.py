@@ -1,6 +1,5 @@
 """The objects that cast a frame's glare, and the ghosts of each."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -9,6 +8,7 @@ import numpy as np
 from ghostviewer.core.analysis.counts import ghost_echoes
 from ghostviewer.core.analysis.regions import Region
 from ghostviewer.core.model.arrays import Floats, Integers, Mask
+from ghostviewer.core.model.progress import Progress, unreported
 from ghostviewer.core.model.result import Result
 
 REFLECTOR = "reflector"
@@ -90,17 +90,14 @@ def source_at(result: Result, row: int, col: int) -> GlareSource | None:
     return next((source for source in find_sources(result) if pixel in source.members // echoes), None)
 
 
-def rank_sources(
-    result: Result, *, limit: int = 16, on_progress: Callable[[float], object] | None = None
-) -> tuple[SourceEffect, ...]:
+def rank_sources(result: Result, *, limit: int = 16, progress: Progress = unreported) -> tuple[SourceEffect, ...]:
     """The `limit` brightest objects with their ghosts, those with the most ghost points first."""
     sources, ghosts = find_sources(result, limit=limit), np.flatnonzero(ghost_echoes(result))
     if not sources or result.glare_model is None or result.echo_glare is None:
         return ()
     parts = []
     for done, source in enumerate(sources):
-        if on_progress:
-            on_progress(done / len(sources))
+        progress(source.name, done / len(sources))
         parts.append(result.glare_model.cast_by(source.mask(result)).take(ghosts))
     culprit = np.argmax([*parts, result.echo_glare.take(ghosts) - np.sum(parts, axis=0)], axis=0)
     brightest = np.arange(result.echo_verdict.shape[-1]) == result.brightest_echo[..., None]

@@ -1,6 +1,5 @@
 """Correcting many frames: streamed, past bad files, and resumed after an interruption."""
 
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.progress import Progress, unreported
 from ghostviewer.io.atomic import (
     OutputError,
     atomic_write,
@@ -25,7 +25,6 @@ from ghostviewer.workflows.batch.plan import Batch, Plan, Target, make_plan
 from ghostviewer.workflows.batch.sources import digest
 from ghostviewer.workflows.batch.stale import earlier_frames
 
-OnProgress = Callable[[int, int, str], object]
 """Hears of frames done, frames in all (0 until that is known) and what is under way. It may raise Cancelled."""
 
 _HEADLINE_FIGURES = ("points", "ghost_echoes", "inferred", "blinded")
@@ -57,10 +56,10 @@ class BatchReport:
 
 
 class _Run:
-    def __init__(self, batch: Batch, writer: Writer, plan: Plan, on_progress: OnProgress) -> None:
+    def __init__(self, batch: Batch, writer: Writer, plan: Plan, progress: Progress) -> None:
         self.batch, self.writer, self.plan = batch, writer, plan
         self.total = len(plan.tasks)
-        self.say: Callable[[str], object] = lambda text: on_progress(len(self.figures), self.total, text)
+        self._progress = progress
         self.journal = Journal(batch.fixed_folder, batch.fixed_name, batch.output.name)
         self.figures: dict[Task, dict[str, Any]] = {}
         self._places = {task: index for target in plan.targets.values() for index, task in enumerate(target.tasks)}
@@ -75,6 +74,10 @@ class _Run:
         self._unfinished = {
             path: sum(t not in self.figures for t in target.tasks) for path, target in plan.targets.items()
         }
+
+    def say(self, text: str) -> None:
+        done = len(self.figures)
+        self._progress(f"{done:,} of {self.total:,} frames, {text}".removesuffix(", "), done / max(self.total, 1))
 
     @staticmethod
     def _key(target: Target) -> str:
@@ -159,7 +162,7 @@ def _refusal(errors: list[str]) -> InputError:
     return InputError(errors[0] + f" (nor could {others} more be corrected)" * bool(others))
 
 
-def run_batch(batch: Batch, on_progress: OnProgress = lambda done, total, text: None) -> BatchReport:
+def run_batch(batch: Batch, progress: Progress = unreported) -> BatchReport:
     """Correct and write every frame that can be. Raises InputError, and writes nothing, if none can.
 
     If it is interrupted, the same batch carries on later from where it stopped.
@@ -168,10 +171,10 @@ def run_batch(batch: Batch, on_progress: OnProgress = lambda done, total, text: 
     if batch.summary:
         require_extension(batch.summary, ".csv")
     batch = replace(batch, choices=writer.checked(batch.choices))
-    plan = make_plan(batch, writer, worker, lambda label: on_progress(0, 0, f"opening {label}"))
+    plan = make_plan(batch, writer, worker, lambda label: progress(f"opening {label}", 0))
     if not plan.targets:
         raise _refusal([error for _, error in plan.failures] or list(plan.notes) or ["there is nothing to correct"])
-    run = _Run(batch, writer, plan, on_progress)
+    run = _Run(batch, writer, plan, progress)
     resumed, summary = len(run.figures), batch.summary
     still_to_write = [file for path in plan.targets for file in writer.paths(path) if not run.journal.wrote(file)]
     with writing(batch.output):

@@ -9,12 +9,12 @@ from typing import Any
 import h5py
 import numpy as np
 
-from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.spots.cubes import has_detector_timing, image_of_cube
 from ghostviewer.calibration.spots.pairing import SpotFrame, frames_of
 from ghostviewer.core.model.arrays import Array, Floats
 from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.progress import Progress, unreported
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.io import hdf5
 from ghostviewer.io.errors import FileError, about, reading

@@ -8,7 +8,6 @@ from datetime import date
 from pathlib import Path
 
 from ghostviewer.calibration.fitness import faults_of, remark
-from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.qualifying.limits import Limits
 from ghostviewer.calibration.qualifying.verdict import Qualification, lot_outliers, qualify
 from ghostviewer.calibration.spots.pairing import role_by_name
@@ -16,6 +15,7 @@ from ghostviewer.calibration.work import EXCLUSIONS_NOTE, Survey, Work, fit_surv
 from ghostviewer.core.kernels.threads import THREADS, one_blas_thread
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.progress import Progress, unreported
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.io.calibration_file import load_work
 from ghostviewer.io.errors import PathLike, about, reading

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.sensor.fit import Estimate, estimate_bad_pixels
 from ghostviewer.calibration.work import Fit
 from ghostviewer.core.analysis.counts import counts_of
@@ -18,6 +17,7 @@ from ghostviewer.core.model import transforms
 from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.progress import Progress, unreported
 from ghostviewer.core.model.result import Result
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.model.settings import Settings

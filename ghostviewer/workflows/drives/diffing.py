@@ -1,6 +1,5 @@
 """Did it help? Two recordings of like scenes, before and after a change."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +10,7 @@ from ghostviewer.core.model.arrays import Mask
 from ghostviewer.core.model.capture import Capture, EchoList, Frame, pixel_trials_of, with_pixel_trials
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf, parametric_gsf
+from ghostviewer.core.model.progress import Progress, unreported
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.model.settings import Settings
 from ghostviewer.core.pipeline.corrector import Corrector
@@ -53,7 +53,7 @@ def diff_recordings(
     frames: slice = slice(None),
     tolerance: float = USUAL_TOLERANCE,
     within: Mask | None = None,
-    on_progress: Callable[[int, int, str], object] | None = None,
+    progress: Progress = unreported,
 ) -> Change:
     """Each is corrected with its own GSF. The glare of both is measured against one, that of `before`."""
     settings, cautions = settings or Settings(), []
@@ -92,8 +92,7 @@ def diff_recordings(
                             levels_of(corrector.correct_frame(capture, index, frame=again), yardstick, within)
                         )
                         done += 1
-                if on_progress:
-                    on_progress(done, total, str(side))
+                progress(str(side), done / total)
         figures.append(mean_and_noise(np.array(levels), rows * cols, np.array(redrawn) if redrawn else None))
         if guessed:
             figures[-1][:, 1:] = np.nan
@@ -111,7 +110,7 @@ def diff_recordings(
     return Change(measures, tuple(cautions))
 
 
-def diff_workspace(workspace: Workspace, on_progress: Callable[[int, int, str], object] | None = None) -> Change | None:
+def diff_workspace(workspace: Workspace, progress: Progress = unreported) -> Change | None:
     """From the earlier capture that it is compared with, if there is one, to its own."""
     reference, document, gsf = workspace.reference, workspace.document, workspace.gsf
     if reference is None or reference.earlier is None:
@@ -121,7 +120,7 @@ def diff_workspace(workspace: Workspace, on_progress: Callable[[int, int, str], 
         for each, its_gsf in ((reference.earlier, reference.gsf_beside(gsf)), (document, gsf))
     )
     within = ~ignored_pixels(workspace.view.regions, *document.capture.sensor.shape[:2])
-    return diff_recordings(before, after, workspace.settings, within=within, on_progress=on_progress)
+    return diff_recordings(before, after, workspace.settings, within=within, progress=progress)
 
 
 def _redrawn(frame: Frame, sensor: Sensor, random: np.random.Generator) -> Frame:

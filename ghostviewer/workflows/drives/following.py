@@ -1,6 +1,6 @@
 """Following a capture's objects through its frames, and the table of them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -9,6 +9,7 @@ from ghostviewer.core.analysis.summary import corridor_figures, frame_figures
 from ghostviewer.core.model.capture import Capture, Frame
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.progress import Progress, by_frame, unreported
 from ghostviewer.core.model.result import Result
 from ghostviewer.core.model.settings import Settings
 from ghostviewer.core.pipeline.corrector import Corrector
@@ -49,7 +50,7 @@ def follow_objects(
     *,
     frames: slice = slice(None),
     corridor: Corridor | None = None,
-    on_progress: Callable[[int, int, str], object] | None = None,
+    progress: Progress = unreported,
 ) -> Followed:
     """Correct these frames and follow their objects. The GSF is by default the capture's own."""
     chosen, tracker, figures = chosen_frames(capture, frames), Tracker(capture), {}
@@ -61,8 +62,7 @@ def follow_objects(
         figures[index] = frame_figures(result)
         if corridor:
             figures[index] |= corridor_figures(check_corridor(result, corridor, ground=objects.ground))
-        if on_progress:
-            on_progress(len(figures), len(chosen), "")
+        by_frame(progress, len(chosen))(len(figures) - 1)
     return Followed(tracker.tracks, figures)
 
 

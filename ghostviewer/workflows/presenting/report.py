@@ -1,7 +1,7 @@
 """A report of one corrected frame, as a single HTML file that needs nothing else."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
 from datetime import UTC, datetime
 
@@ -25,6 +25,7 @@ from ghostviewer.core.explain.pixel import explain_pixel
 from ghostviewer.core.model.capture import Capture, EchoList, Frame
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.progress import Progress, unreported
 from ghostviewer.core.model.result import Verdict
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.model.settings import SETTING_INFO
@@ -69,7 +70,7 @@ class Report:
     """From the earlier capture, where that is what is compared."""
 
 
-def report_of(workspace: Workspace, on_progress: Callable[[int, int, str], object] | None = None) -> Report:
+def report_of(workspace: Workspace, progress: Progress = unreported) -> Report:
     """Corrects its frame, and carries all that is marked and compared. The selected pixel comes first."""
     document, view, index, reference = workspace.document, workspace.view, workspace.frame, workspace.reference
     capture = document.capture
@@ -91,7 +92,7 @@ def report_of(workspace: Workspace, on_progress: Callable[[int, int, str], objec
         regions=view.regions,
         corridor=view.corridor,
         compared=compared_side(reference, result, capture, index, workspace.gsf) if reference else None,
-        change=diff_workspace(workspace, on_progress),
+        change=diff_workspace(workspace, progress),
     )
 
 

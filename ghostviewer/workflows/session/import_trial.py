@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ghostviewer.calibration.progress import Progress
 from ghostviewer.core.model.capture import Frame
 from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.progress import Progress
 from ghostviewer.core.model.pulse import Pulse
 from ghostviewer.io.description import SHAPE_FIELDS, Description, describe, overlaid
 from ghostviewer.io.errors import ChoiceNeeded, FileError, reading
