@@ -11,7 +11,7 @@ from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.progress import by_frame
 from ghostviewer.core.model.transforms import select_frames
 from ghostviewer.io.capture_file import save_capture
-from ghostviewer.io.inputs.checks import shape_text
+from ghostviewer.io.checks import shape_text
 from ghostviewer.io.sensor_file import save_sensor
 
 

@@ -12,7 +12,7 @@ from ghostviewer.cli.printing import note, say
 from ghostviewer.cli.progress import progress_bar
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.io.atomic import require_extension, require_writable
-from ghostviewer.io.inputs.checks import shape_text
+from ghostviewer.io.checks import shape_text
 from ghostviewer.io.inputs.readers import LoadedCapture
 from ghostviewer.io.live.opening import SOURCE_HELP, open_source
 from ghostviewer.io.live.recording import record

@@ -17,6 +17,7 @@ from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.model.transforms import FLIPPED_NOTE
 from ghostviewer.io import hdf5, hdf5_chunks
 from ghostviewer.io.atomic import atomic_write
+from ghostviewer.io.checks import as_counts, as_echo_list, require_frame_fits, shape_text
 from ghostviewer.io.description import (
     SENSOR_FIELDS,
     SHAPE_FIELDS,
@@ -28,7 +29,6 @@ from ghostviewer.io.description import (
 )
 from ghostviewer.io.errors import PathLike
 from ghostviewer.io.gsf_file import read_gsf, write_gsf
-from ghostviewer.io.inputs.checks import as_counts, as_echo_list, require_frame_fits, shape_text
 
 _ECHO_DATASETS = {field.name: f"echoes/{field.name}" for field in fields(EchoList)}
 _ATTRIBUTES = [name for name in SENSOR_FIELDS if not name.startswith("pulse_")]

@@ -12,8 +12,8 @@ import numpy as np
 
 from ghostviewer.core.model.arrays import Array
 from ghostviewer.core.model.errors import InputError
+from ghostviewer.io.checks import require_memory, require_numbers
 from ghostviewer.io.errors import PathLike, reading, wrong_version
-from ghostviewer.io.inputs.checks import require_memory, require_numbers
 
 VERSION = 1
 LENS_GHOST_VERSION = 2

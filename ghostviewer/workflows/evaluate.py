@@ -19,7 +19,7 @@ from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.settings import METHOD_NAMES, Settings
 from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.core.pipeline.method_table import METHODS
-from ghostviewer.io.inputs.checks import shape_text
+from ghostviewer.io.checks import shape_text
 from ghostviewer.workflows.cautions import cautions_about
 
 _PUBLISHED, _JOINT = "published", "joint"

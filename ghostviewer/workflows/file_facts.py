@@ -11,15 +11,15 @@ from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.presets import SENSOR_PRESETS
 from ghostviewer.core.model.pulse import Pulse
 from ghostviewer.core.model.sensor import TIMING_FIELDS, Provenance
+from ghostviewer.io.checks import shape_text
 from ghostviewer.io.description import SHAPE_FIELDS, Description, describe, how_to_give, provenance_key
 from ghostviewer.io.errors import ChoiceNeeded, NotACapture, reading
 from ghostviewer.io.gsf_file import load_gsf
-from ghostviewer.io.inputs.checks import shape_text
 from ghostviewer.io.inputs.format_table import capture_files, read_contents
 from ghostviewer.io.inputs.layout import named
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.inputs.readers import LoadedCapture, assemble, given_descriptions, sequence_files
-from ghostviewer.io.outputs.records import About
+from ghostviewer.io.result_file import About
 from ghostviewer.io.sensor_file import load_description
 from ghostviewer.io.spots_file import load_spots
 from ghostviewer.workflows.session.case import load_case

@@ -109,6 +109,7 @@ def test_it_runs_and_quits_cleanly_with_or_without_opengl(saved, integration):
         from ghostviewer.app.shell.launch import Start, renderer, run_window
 
         launch.may_have_graphics_card = lambda: True
+        renderer.start_opengl = lambda start=renderer.start_opengl: start(even_in_software=True)
 
         def prepare(context):
             window = context.window

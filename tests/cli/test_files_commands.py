@@ -11,8 +11,8 @@ import ghostviewer as gv
 from ghostviewer.cli import arguments
 from ghostviewer.cli.main import COMMANDS, command_parser, main
 from ghostviewer.core.model.settings import SETTING_INFO
+from ghostviewer.io import result_file
 from ghostviewer.io.inputs.images import load_range_map
-from ghostviewer.io.outputs import records
 from ghostviewer.simulation import Rig, simulate, simulated_sensor
 from ghostviewer.workflows.session.command_line import correct_command
 from ghostviewer.workflows.session.documents import read_document, read_gsf
@@ -232,7 +232,7 @@ def test_files_that_are_named_indirectly_are_inputs_too(capture, capsys):
 def test_a_result_is_known_for_one_and_its_version_is_checked(name, monkeypatch, capsys):
     assert main(["correct", "a.h5", "--method", "raw", "-o", name]) == main(["info", name]) == 0
     assert "1 of 12 x 16" in capsys.readouterr().out
-    monkeypatch.setattr(records, "VERSION", 2)
+    monkeypatch.setattr(result_file, "VERSION", 2)
     with pytest.raises(gv.InputError, match="version is 1, and this ghostviewer reads version 2"):
         load_range_map(name, (12, 16))
 

@@ -26,8 +26,8 @@ from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.presets import SENSOR_PRESETS
 from ghostviewer.core.model.progress import Progress
 from ghostviewer.core.model.sensor import Provenance, Sensor
+from ghostviewer.io.checks import shape_text
 from ghostviewer.io.description import SHAPE_FIELDS, Description, build_sensor, describe, parse_provenance
-from ghostviewer.io.inputs.checks import shape_text
 from ghostviewer.io.sensor_file import load_sensor, parse_description
 from ghostviewer.workflows.calibrating.steps import bad_pixels_from, require_as_stored, stored_sensor
 from ghostviewer.workflows.session.view_state import Pixel

@@ -19,8 +19,8 @@ from ghostviewer.app.widgets.errors import describe
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.presets import SENSOR_PRESETS
+from ghostviewer.io.checks import shape_text
 from ghostviewer.io.description import build_sensor
-from ghostviewer.io.inputs.checks import shape_text
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.inputs.readers import LoadedCapture
 from ghostviewer.io.sensor_file import save_sensor

@@ -49,10 +49,10 @@ class ChangeTable(QWidget):
     def _measure(self, workspace: Workspace, job: Job) -> Change | None:
         from ghostviewer.workflows.drives.diffing import diff_workspace
 
-        def tell(done: int, total: int, _: str) -> None:
+        def tell(_: str, done: float) -> None:
             job.progress()
             if self.change is None:
-                job.post(partial(self.verdict.setText, f"Measuring both recordings: {100 * done // total} %"))
+                job.post(partial(self.verdict.setText, f"Measuring both recordings: {100 * done:.0f} %"))
 
         return diff_workspace(workspace, tell)
 

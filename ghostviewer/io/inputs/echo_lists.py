@@ -10,9 +10,9 @@ from ghostviewer.core.model.arrays import Array
 from ghostviewer.core.model.capture import Capture, EchoList
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.sensor import Sensor
+from ghostviewer.io.checks import as_echo_list, require_frame_fits, require_numbers, shape_text
 from ghostviewer.io.description import SHAPE_FIELDS, Description, build_sensor
 from ghostviewer.io.errors import ChoiceNeeded
-from ghostviewer.io.inputs.checks import as_echo_list, require_frame_fits, require_numbers, shape_text
 from ghostviewer.io.inputs.options import ImportOptions, TimeUnit
 from ghostviewer.io.inputs.stored import StoredArray
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from ghostviewer.core.model.arrays import Array, Floats
 from ghostviewer.core.model.errors import InputError
+from ghostviewer.io.checks import require_numbers, shape_text
 from ghostviewer.io.errors import ChoiceNeeded, PathLike, reading
-from ghostviewer.io.inputs.checks import require_numbers, shape_text
 from ghostviewer.io.inputs.format_table import read_contents
 from ghostviewer.io.inputs.layout import listing, named
 from ghostviewer.io.inputs.stored import StoredArray

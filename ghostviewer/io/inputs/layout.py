@@ -10,8 +10,8 @@ from math import prod
 
 from ghostviewer.core.model.arrays import Array
 from ghostviewer.core.model.errors import InputError
+from ghostviewer.io.checks import shape_text
 from ghostviewer.io.errors import ChoiceNeeded
-from ghostviewer.io.inputs.checks import shape_text
 from ghostviewer.io.inputs.stored import StoredArray
 
 AXES = ("frames", "rows", "cols", "bins")

@@ -13,6 +13,7 @@ from ghostviewer.core.model.capture import Capture, Frame
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.sensor import Provenance, Sensor
+from ghostviewer.io.checks import as_counts, require_frame_fits, require_numbers, shape_text
 from ghostviewer.io.description import (
     SHAPE_FIELDS,
     Description,
@@ -22,7 +23,6 @@ from ghostviewer.io.description import (
     parse_provenance,
 )
 from ghostviewer.io.errors import ChoiceNeeded, NotACapture, PathLike, about, reading
-from ghostviewer.io.inputs.checks import as_counts, require_frame_fits, require_numbers, shape_text
 from ghostviewer.io.inputs.echo_lists import WITHOUT_WIDTHS, echo_arrays, echo_capture, photon_capture
 from ghostviewer.io.inputs.format_table import capture_files, read_contents
 from ghostviewer.io.inputs.formats import ads6311

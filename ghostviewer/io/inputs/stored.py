@@ -11,7 +11,7 @@ import numpy as np
 
 from ghostviewer.core.model.arrays import Array
 from ghostviewer.core.model.capture import Capture
-from ghostviewer.io.inputs.checks import require_memory, shape_text
+from ghostviewer.io.checks import require_memory, shape_text
 
 Index = tuple[slice, ...]
 

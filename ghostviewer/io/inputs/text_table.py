@@ -13,7 +13,7 @@ import numpy as np
 
 from ghostviewer.core.model.arrays import Array
 from ghostviewer.core.model.errors import InputError
-from ghostviewer.io.inputs.checks import require_memory
+from ghostviewer.io.checks import require_memory
 from ghostviewer.io.inputs.whole_numbers import parse_whole_numbers
 from ghostviewer.io.text import decoded
 

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from ghostviewer.core.model.arrays import Array
-from ghostviewer.io.inputs.checks import MAX_COUNT
+from ghostviewer.io.checks import MAX_COUNT
 from ghostviewer.io.threads import map_in_threads
 
 _ZERO, _NEWLINE, _RETURN, _SPACE = b"0\n\r "

@@ -15,8 +15,8 @@ from ghostviewer.core.model.capture import pixel_trials_of, with_pixel_trials
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.sensor import Sensor
+from ghostviewer.io.checks import shape_text
 from ghostviewer.io.errors import cause_of
-from ghostviewer.io.inputs.checks import shape_text
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.inputs.readers import LoadedCapture, assemble_unfiled
 from ghostviewer.io.inputs.stored import Contents, StoredArray

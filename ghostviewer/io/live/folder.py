@@ -8,8 +8,8 @@ from pathlib import Path
 from threading import Event
 
 from ghostviewer.core.model.errors import InputError
+from ghostviewer.io.checks import shape_text
 from ghostviewer.io.errors import ChoiceNeeded, cause_of, file_error
-from ghostviewer.io.inputs.checks import shape_text
 from ghostviewer.io.inputs.format_table import CAPTURE_EXTENSIONS, natural_order
 from ghostviewer.io.inputs.formats.ads6311 import OFFSET_FILE
 from ghostviewer.io.inputs.options import ImportOptions

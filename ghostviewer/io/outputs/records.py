@@ -4,22 +4,18 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from ghostviewer.core.model.arrays import Array, Floats
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.result import Result, Status, Verdict, take_echo
-from ghostviewer.io.errors import wrong_version
+from ghostviewer.io.result_file import PNG_BLINDED, About
 
 Record = Mapping[str, Array]
 """One frame's arrays, by name. Besides its format's own it has `source`, `source_frame` and `time_s`."""
-About = Mapping[str, Any]
-"""The version, settings and sensor that made a file, fit for JSON."""
 
-VERSION = 1
-PNG_BLINDED = 1
 _PNG_MOST = 2**16 - 1
 _RESULT_FLOATS = (
     "range_m",
@@ -50,13 +46,6 @@ class ExportChoices:
     def __post_init__(self) -> None:
         if not 0 < self.png_unit_mm < np.inf:
             raise InputError(f"a PNG's unit must be a positive length, not {self.png_unit_mm} mm")
-
-
-def parse_about(text: str) -> About:
-    about: About = json.loads(text)
-    if about["version"] != VERSION:
-        raise wrong_version(about["version"], VERSION)
-    return about
 
 
 def about_lines(about: About) -> list[str]:

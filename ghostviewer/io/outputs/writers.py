@@ -14,10 +14,12 @@ from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.result import Result, Status, Verdict
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.model.settings import Settings
+from ghostviewer.io import result_file
 from ghostviewer.io.atomic import OutputError, atomic_write
 from ghostviewer.io.errors import PathLike, importing
 from ghostviewer.io.outputs import points, records
-from ghostviewer.io.outputs.records import About, ExportChoices, Record
+from ghostviewer.io.outputs.records import ExportChoices, Record
+from ghostviewer.io.result_file import About
 from ghostviewer.io.sensor_file import typed_fields
 
 
@@ -136,7 +138,7 @@ def about_export(sensor: Sensor, settings: Settings, choices: ExportChoices, *, 
         fields["dead_time_s"] = float(np.nan_to_num(sensor.dead_time_s))
     return {
         "format": "ghostviewer-result",
-        "version": records.VERSION,
+        "version": result_file.VERSION,
         "software": f"ghostviewer {__version__}",
         **({"origin": "simulated"} if simulated else {}),
         "settings": settings.model_dump(),

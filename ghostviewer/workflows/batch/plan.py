@@ -14,9 +14,10 @@ from ghostviewer.core.model.settings import Settings
 from ghostviewer.io.atomic import OutputError
 from ghostviewer.io.description import require_timing
 from ghostviewer.io.errors import NotACapture, about
-from ghostviewer.io.outputs.records import About, ExportChoices
+from ghostviewer.io.outputs.records import ExportChoices
 from ghostviewer.io.outputs.stamps import stamp_cautions
 from ghostviewer.io.outputs.writers import Writer, about_export
+from ghostviewer.io.result_file import About
 from ghostviewer.workflows.batch.frame import FrameWorker, Task
 from ghostviewer.workflows.batch.sources import FileSource, Opened, Source, gsf_digest
 from ghostviewer.workflows.cautions import cautions_about

@@ -11,7 +11,8 @@ import numpy as np
 
 from ghostviewer.core.model.arrays import Array
 from ghostviewer.io.outputs.formats.npz import Archive
-from ghostviewer.io.outputs.records import About, Record, raw_bytes
+from ghostviewer.io.outputs.records import Record, raw_bytes
+from ghostviewer.io.result_file import About
 
 Places = dict[str, Any]
 """For each array its start, shape and type, and for "source" the text itself. Fit for JSON."""

@@ -9,9 +9,9 @@ from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.model.settings import MethodName, Settings
+from ghostviewer.io.checks import shape_text
 from ghostviewer.io.errors import about
 from ghostviewer.io.gsf_file import PARAMETRIC, gsf_for, load_gsf
-from ghostviewer.io.inputs.checks import shape_text
 from ghostviewer.io.inputs.images import load_range_map
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.inputs.readers import LoadedCapture, load_capture

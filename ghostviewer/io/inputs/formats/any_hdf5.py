@@ -13,11 +13,11 @@ from ghostviewer.core.model.arrays import Array
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.io import hdf5
 from ghostviewer.io.capture_file import load_capture_file
+from ghostviewer.io.checks import require_memory, require_numbers
 from ghostviewer.io.errors import NotACapture
-from ghostviewer.io.inputs.checks import require_memory, require_numbers
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.inputs.stored import Contents, Index, StoredArray, in_memory, read_once
-from ghostviewer.io.outputs.records import parse_about
+from ghostviewer.io.result_file import parse_about
 
 
 def _read(path: Path, name: str, from_matlab: bool, index: Index) -> Array:

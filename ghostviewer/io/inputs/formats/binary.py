@@ -8,8 +8,8 @@ import numpy as np
 
 from ghostviewer.core.model.arrays import Array
 from ghostviewer.core.model.errors import InputError
+from ghostviewer.io.checks import require_numbers
 from ghostviewer.io.errors import ChoiceNeeded
-from ghostviewer.io.inputs.checks import require_numbers
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.inputs.stored import Contents, Index, StoredArray
 

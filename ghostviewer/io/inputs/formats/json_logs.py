@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from ghostviewer.core.model.errors import InputError
-from ghostviewer.io.inputs.checks import require_memory
+from ghostviewer.io.checks import require_memory
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.inputs.stored import Contents
 from ghostviewer.io.inputs.vendors import tmf882x_logs, tmf8829

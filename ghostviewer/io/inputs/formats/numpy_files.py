@@ -13,7 +13,7 @@ from ghostviewer.core.model.arrays import Array
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.inputs.stored import Contents, Index, StoredArray, read_once
-from ghostviewer.io.outputs.records import parse_about
+from ghostviewer.io.result_file import parse_about
 
 _STREAM_FROM_BYTES = 2**27
 _PICKLED = "it holds pickled Python objects, which are never loaded; save plain numeric arrays"

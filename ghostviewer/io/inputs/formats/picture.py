@@ -7,7 +7,7 @@ from PIL import Image
 
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.inputs.stored import Contents, in_memory
-from ghostviewer.io.outputs.records import PNG_BLINDED, parse_about
+from ghostviewer.io.result_file import PNG_BLINDED, parse_about
 
 
 def read(path: Path, options: ImportOptions) -> Contents:

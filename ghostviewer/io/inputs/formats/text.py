@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from ghostviewer.core.model.errors import InputError
+from ghostviewer.io.checks import require_frame_fits, require_memory
 from ghostviewer.io.errors import NotACapture
 from ghostviewer.io.inputs import text_columns
-from ghostviewer.io.inputs.checks import require_frame_fits, require_memory
 from ghostviewer.io.inputs.echo_lists import echo_columns, is_echo_name
 from ghostviewer.io.inputs.formats import ads6311
 from ghostviewer.io.inputs.options import ImportOptions

@@ -13,10 +13,10 @@ import tifffile
 
 from ghostviewer.core.model.arrays import Array
 from ghostviewer.core.model.errors import InputError
-from ghostviewer.io.inputs.checks import require_memory
+from ghostviewer.io.checks import require_memory
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.inputs.stored import Contents, Index, StoredArray
-from ghostviewer.io.outputs.records import parse_about
+from ghostviewer.io.result_file import parse_about
 
 
 @contextmanager

@@ -11,8 +11,8 @@ from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.pulse import gaussian_pulse
 from ghostviewer.core.model.sensor import LIGHT_SPEED_M_S, Provenance
+from ghostviewer.io.checks import as_counts, shape_text
 from ghostviewer.io.description import Description, build_sensor
-from ghostviewer.io.inputs.checks import as_counts, shape_text
 from ghostviewer.io.inputs.stored import Contents
 from ghostviewer.io.inputs.vendors import clues
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.errors import InputError
+from ghostviewer.io.checks import as_counts, require_memory, shape_text
 from ghostviewer.io.errors import ChoiceNeeded
-from ghostviewer.io.inputs.checks import as_counts, require_memory, shape_text
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.inputs.stored import Contents
 from ghostviewer.io.inputs.vendors.tmf882x import BINS, Grid, Measurement, Stated, as_image, capture_of, mode_of

@@ -15,8 +15,8 @@ from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.lens import Lens
 from ghostviewer.core.model.pulse import Pulse
 from ghostviewer.core.model.sensor import LIGHT_SPEED_M_S, Provenance
+from ghostviewer.io.checks import as_counts, require_memory
 from ghostviewer.io.description import build_sensor
-from ghostviewer.io.inputs.checks import as_counts, require_memory
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.inputs.stored import Contents
 from ghostviewer.io.inputs.vendors import clues

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ghostviewer.io.outputs.points import SURFACES
-from ghostviewer.io.outputs.records import About, Record, shared_names
+from ghostviewer.io.outputs.records import Record, shared_names
+from ghostviewer.io.result_file import About
 
 
 def write(path: Path, frames: Sequence[Record], about: About, part: str = SURFACES) -> None:

@@ -10,8 +10,9 @@ import numpy as np
 
 from ghostviewer.core.model.result import Verdict
 from ghostviewer.io.outputs.points import SURFACES, point_colours
-from ghostviewer.io.outputs.records import About, Record
+from ghostviewer.io.outputs.records import Record
 from ghostviewer.io.outputs.stamps import NOMINAL_PERIOD_S
+from ghostviewer.io.result_file import About
 
 _POINT_FORMAT_WITH_COLOUR = 7
 _SCALE_M = 1e-4

@@ -12,7 +12,8 @@ from typing import IO
 import numpy as np
 
 from ghostviewer.core.model.arrays import Array
-from ghostviewer.io.outputs.records import About, Record, raw_bytes, shared_names
+from ghostviewer.io.outputs.records import Record, raw_bytes, shared_names
+from ghostviewer.io.result_file import About
 
 
 @dataclass

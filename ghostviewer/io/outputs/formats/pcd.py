@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ghostviewer.io.outputs.points import SURFACES, as_floats
-from ghostviewer.io.outputs.records import About, Record, about_lines
+from ghostviewer.io.outputs.records import Record, about_lines
+from ghostviewer.io.result_file import About
 
 
 def write(path: Path, frames: Sequence[Record], about: About, part: str = SURFACES) -> None:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ghostviewer.io.outputs.points import SURFACES, as_floats, interleaved, point_colours
-from ghostviewer.io.outputs.records import About, Record, about_lines
+from ghostviewer.io.outputs.records import Record, about_lines
+from ghostviewer.io.result_file import About
 
 _TYPES = {"float32": "float", "uint8": "uchar"}
 # CloudCompare loads a property named scalar_* as a scalar field. PCL knows these four by name.

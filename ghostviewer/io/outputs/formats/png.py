@@ -9,7 +9,8 @@ from PIL.PngImagePlugin import PngInfo
 
 from ghostviewer.display.colours import rgb
 from ghostviewer.display.layers import STATUS_CATEGORIES
-from ghostviewer.io.outputs.records import About, Record
+from ghostviewer.io.outputs.records import Record
+from ghostviewer.io.result_file import About
 
 
 def write(path: Path, frames: Sequence[Record], about: About, part: str = "range") -> None:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ghostviewer.io import hdf5, hdf5_chunks
-from ghostviewer.io.outputs.records import About, Record, shared_names
+from ghostviewer.io.outputs.records import Record, shared_names
+from ghostviewer.io.result_file import About
 
 
 def write(path: Path, frames: Sequence[Record], about: About) -> None:

@@ -11,8 +11,9 @@ from rosbags.typesys import Stores, get_typestore
 
 from ghostviewer.core.model.arrays import Array
 from ghostviewer.io.outputs.points import BLIND, SURFACES, as_floats
-from ghostviewer.io.outputs.records import About, Record
+from ghostviewer.io.outputs.records import Record
 from ghostviewer.io.outputs.stamps import stamps_s
+from ghostviewer.io.result_file import About
 
 TOPICS, FRAME_ID = {SURFACES: "/ghostviewer/points", BLIND: "/ghostviewer/blind"}, "lidar"
 _MESSAGE = "sensor_msgs/msg/PointCloud2"

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import tifffile
 
-from ghostviewer.io.outputs.records import About, Record
+from ghostviewer.io.outputs.records import Record
+from ghostviewer.io.result_file import About
 
 _PAGE_NAME_TAG = 285
 
