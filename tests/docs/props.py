@@ -4,6 +4,7 @@ import json
 import shutil
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 from scipy.io import savemat
@@ -15,6 +16,7 @@ from ghostviewer.workflows.session.documents import read_document
 from ghostviewer.workflows.session.workspace import Workspace, save_workspace
 from tests.docs.pages import PAGES, ROOT, blocks
 from tests.io.saving import DUMP_NAME, photon_times, save_text
+from tests.live.logs import ramp_m, tmf_frames, tmf_lines
 
 SMALL_ADS6311 = SENSOR_PRESETS["ads6311"]() | {"rows": 12, "cols": 16, "bins": 120, "time_zero_bins": 8.0}
 RIG = Rig(simulated_sensor(12, 16, 120))
@@ -51,6 +53,13 @@ def _tmf8820_recording(path):
     path.write_text(json.dumps([{"hists": frame} for frame in counts.tolist()]))
 
 
+def _tmf8820_log(path):
+    range_m = ramp_m((3, 3))
+    path.write_text("\n".join(tmf_lines(*tmf_frames(range_m), range_m)))
+
+
+NAMES = {"my_driver": SimpleNamespace(read=cube)}
+"""The user's own objects that Python examples use."""
 PROPS = {
     "sample_captures": lambda path: shutil.copytree(ROOT / "sample_captures", path),
     "echoes.csv": lambda path: path.write_text(blocks("formats.md", "csv")[0][1]),
@@ -63,6 +72,8 @@ PROPS = {
     "photons.mat": lambda path: savemat(path, {"times": photon_times(cube() // 100, 1)}),
     "frames.bin": lambda path: cube().astype("u2").tofile(path),
     "lens.gsf.h5": lambda path: gv.save_gsf(RIG.gsf, path),
+    "unit.gsf.h5": lambda path: gv.save_gsf(RIG.gsf, path),
+    "log.csv": _tmf8820_log,
     "dumps": _folder(DUMP_NAME, lambda path: save_text(path, cube())),
     "drive": _folder("{}.h5", _capture_file),
     "bug.gvw": _workspace,

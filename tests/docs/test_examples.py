@@ -20,24 +20,24 @@ from ghostviewer.simulation import Rig
 from ghostviewer.workflows.presenting import drive_cache
 from tests.app.conftest import no_leaks  # noqa: F401
 from tests.app.demo.looking import shown_tour
-from tests.app.driving import settle
+from tests.app.driving import wait_until
 from tests.calibration.checks import median_error
 from tests.docs import props
 from tests.docs.pages import PAGES, blocks
 
 OTHER_PROGRAMS = ("python", "pip", "uv", "dask")
-# These wait for something outside the test, and have tests of their own. Only their arguments are checked.
+# These wait for something outside the test, and have tests of their own. Only their syntax is checked.
 NEEDS_THE_OUTSIDE = re.compile(r"--scheduler|--watch|serial:")
 
 
-def show_and_close(_, start, prepare):
+def show_and_close(_, start, prepare=None):
     """The test's own event loop stands in for the program's."""
     window = launch.open_window(start)
     try:
         if prepare:
             prepare(window.context)
-        settle(window)
-        assert window.state.result
+        # A live source never settles.
+        wait_until(lambda: window.error_box or (window.state.result and (start.source or window.settled)))
         assert not window.error_box, window.error_box.text()
         assert prepare in (None, Welcome) or shown_tour(window).close()
     finally:
@@ -55,6 +55,7 @@ def small_and_unattended(tmp_path, monkeypatch):
     monkeypatch.setattr(drive_cache, "FRAMES", 2)
     monkeypatch.setattr(launch, "run_window", show_and_close)
     monkeypatch.setattr("ghostviewer.cli.window.start_qt", lambda headless: None)
+    monkeypatch.setattr("ghostviewer.app.shell.live_window.start_qt", lambda headless: None)
 
 
 def run_command(line, page):
@@ -72,11 +73,13 @@ def run_command(line, page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh", "python")])
 def test_the_examples_run(page, capsys):
-    names = {}
+    names = dict(props.NAMES)
     for language, text in blocks(page, "sh", "python"):
         if language == "python":
-            props.provide(text.split('"'), page)
-            exec(compile(text, page, "exec"), names)
+            code = compile(text, page, "exec")
+            if not NEEDS_THE_OUTSIDE.search(text):
+                props.provide(text.split('"'), page)
+                exec(code, names)
         else:
             for line in text.replace("\\\n", " ").splitlines():
                 run_command(line, page)
