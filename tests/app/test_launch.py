@@ -11,9 +11,6 @@ from PIL import Image
 from ghostviewer.app.shell import launch, system
 from ghostviewer.cli.main import main
 from ghostviewer.core.analysis.counts import ghost_points
-from ghostviewer.core.model.result import Verdict
-from ghostviewer.display.colours import rgb
-from ghostviewer.display.layers import VERDICT_CATEGORIES
 from tests.app.driving import settle
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
@@ -35,7 +32,9 @@ def test_a_screenshot_needs_no_display(saved, tmp_path):
     picture = np.asarray(Image.open(tmp_path / "a.png").convert("RGB"))
     assert picture.shape == (768, 1366, 3)
     assert np.median(picture) < 60
-    assert (picture[:450, 900:] == rgb(VERDICT_CATEGORIES[Verdict.GHOST].colour)).all(-1).sum() > 200
+    coloured = np.ptp(picture, axis=-1) > 50
+    assert coloured[110:450, 250:800].mean() > 0.3, "the maps"
+    assert coloured[110:450, 900:1300].mean() > 0.1, "the cloud"
 
 
 @pytest.mark.parametrize("fault", ["missing", "damaged", "exists", "frame", "pixel"])

@@ -87,6 +87,7 @@ class CloudPanel(Panel):
             view.clicked.connect(lambda index, view=view: self._click(view, index))
             view.pin_requested.connect(lambda index, view=view: state.toggle_pin(self._pixel_of(view, index)))
         self._redraw_timer.setInterval(_AFTER_THE_MAPS_MS)
+        state.document.changed.connect(self._let_go)
         self.follow(self._build, state.shown, state.cloud_style, state.regions, state.compare_mode)
         state.tool.changed.connect(lambda: state.ruler.set(()))
         self.follow(self._show_camera, state.camera)
@@ -97,6 +98,10 @@ class CloudPanel(Panel):
     def look_from(self, view: str) -> None:
         if self._plain:
             self.state.camera.set(camera_showing(self._plain.points_m[self._plain.pixels >= 0], view))
+
+    def _let_go(self) -> None:
+        """Out of view, this panel would keep the last capture's cube in memory."""
+        self._built_for = None
 
     def _build(self) -> None:
         shown, style = self.state.shown.value, self.state.cloud_style.value
