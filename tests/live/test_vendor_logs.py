@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import ghostviewer as gv
+from ghostviewer.cli.main import main
 from ghostviewer.core.model.pulse import gaussian_pulse
 from ghostviewer.workflows.cautions import cautions_about
 from tests.live.logs import HALF_C, ZONES, ramp_m, tmf8829_log, tmf_frames, tmf_lines, vl53_table
@@ -76,6 +77,15 @@ def test_a_serial_log_as_other_programs_save_it(tmp_path, saved):
     np.testing.assert_array_equal(frames_of(capture), cubes)
     assert (capture.sensor.trials, capture.sensor.provenance_of("trials")) == (122 * 1024, "measured")
     assert capture.sensor.lens.fx < 4
+
+
+def test_a_log_in_utf16_is_corrected_with_the_firmwares_ranges_beside_ours(tmp_path):
+    range_m = ramp_m((4, 4))
+    (tmp_path / "a.txt").write_text("\r\n".join(tmf_lines(*tmf_frames(range_m), range_m)), encoding="utf-16")
+    assert main(["correct", str(tmp_path / "a.txt"), "-o", str(tmp_path / "a.npz")]) == 0
+    with np.load(tmp_path / "a.npz") as saved:
+        np.testing.assert_allclose(saved["firmware_range_m"], [range_m] * 2, atol=1e-3)
+        np.testing.assert_allclose(saved["range_m"], [range_m] * 2, atol=0.04)
 
 
 def test_damage_costs_only_its_own_frame_and_is_told(tmp_path):

@@ -60,7 +60,7 @@ class LiveBar(QToolBar):
         if live is None:
             return
         stream, recorder, news = live.stream, live.stream.recorder, live.news
-        doing = "Paused" if live.paused else "Ended" if stream.ended else "Live" if live.on_show else "Waiting"
+        doing = "Paused" if live.paused else "Ended" if stream.ended else "Waiting" if live.waiting else "Live"
         self.badge.setText(doing)
         self.buttons["live.pause"].setText("Go live" if live.paused else "Pause")
         self.buttons["live.record"].setText("Stop recording" if recorder else "Record…")

@@ -13,6 +13,7 @@ from ghostviewer.app.session.state import AppState
 from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.transforms import select_frames
+from ghostviewer.io.atomic import require_writable
 from ghostviewer.io.live.source import Arrival, Source
 from ghostviewer.workflows.live.averaging import Averager
 from ghostviewer.workflows.live.stream import Listener, Stream
@@ -65,6 +66,12 @@ class LiveSession(QObject):
         return "" if newest and newest[0].arrived_s > self._news_s + _NEWS_LASTS_S else self._news
 
     @property
+    def waiting(self) -> bool:
+        """Whether no frame has come since the source's last word."""
+        newest = self.stream.latest(1)[1]
+        return not newest or newest[0].arrived_s < self._news_s
+
+    @property
     def frames_a_second(self) -> float:
         """Of the source; it sinks while none comes."""
         kept = self.stream.latest(_RATE_FRAMES)[1]
@@ -95,7 +102,9 @@ class LiveSession(QObject):
 
     def start_recording(self, path: Path) -> None:
         gsf = self._state.gsf.value
-        self.stream.start_recording(path, overwrite=True, gsf=gsf.gsf if gsf and self.on_show else None)
+        require_writable(path, overwrite=True, inputs=[gsf.path] if gsf and gsf.path else [])
+        fitting = gsf.gsf if gsf and self.on_show else None
+        self.stream.start_recording(path, overwrite=True, gsf=fitting, sensor=self._averager.edited)
         self.changed.emit()
 
     def stop_recording(self) -> None:
@@ -180,7 +189,6 @@ class LiveSession(QObject):
     def _open(self, newest: Arrival, opened: Opened) -> None:
         self._document, self.on_show, self._opening, self._gsf_for = opened.document, newest, False, None
         self._state.open(opened.document, opened.gsf, frame=opened.frame)
-        self._count_shown = max(self._count_shown, self.stream.count - 1)
         self.changed.emit()
 
     def _give_up(self, error: Exception) -> None:
@@ -189,7 +197,8 @@ class LiveSession(QObject):
 
     def _note_document(self) -> None:
         document, ours = self._state.document.value, self._document
-        if document and ours and document.capture.read_frame is ours.capture.read_frame:
+        # The dialog that describes the sensor holds on to the frame at which it was opened.
+        if document and ours and document.path is None and document.capture.name == ours.capture.name:
             if document.capture.sensor is not ours.capture.sensor:
                 self._averager.edit(document.capture.sensor, self._summed)
             self._document = document

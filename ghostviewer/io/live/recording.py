@@ -34,7 +34,16 @@ _INDEX_CACHE_BYTES = 2**18
 class Recorder:
     """The file appears with the first frame. Each frame is in it by the time `add` returns."""
 
-    def __init__(self, path: PathLike, source: Source, *, overwrite: bool = False, gsf: Gsf | None = None) -> None:
+    def __init__(
+        self,
+        path: PathLike,
+        source: Source,
+        *,
+        overwrite: bool = False,
+        gsf: Gsf | None = None,
+        sensor: Sensor | None = None,
+    ) -> None:
+        """`gsf` and `sensor` are stored in place of the source's own."""
         require_extension(path, ".h5", ".hdf5")
         require_writable(path, overwrite=overwrite, inputs=source.options.paths)
         self.path, self.frame_count = Path(path), 0
@@ -45,6 +54,7 @@ class Recorder:
         self._overwrite, self._gsf, self._open = overwrite, gsf, ExitStack()
         self._datasets: dict[str, Any] = {}
         self._start_s = self._synced_s = 0.0
+        self._given = sensor
         self._sensor: Sensor
 
     def add(self, arrival: Arrival) -> None:
@@ -70,7 +80,7 @@ class Recorder:
         with writing(self.path), self._open:
             if self._datasets:
                 self._datasets = {}
-                if self._sensor is not self._first_sensor:
+                if self._sensor is not self._first_sensor and not self._given:
                     write_sensor(self._file.create_group("refined"), self._sensor)
                     del self._file["sensor"]
                     self._file.move("refined", "sensor")
@@ -91,7 +101,7 @@ class Recorder:
                     else {"chunks": (_NUMBERS_A_CHUNK,)}
                 )
                 file.create_dataset(name, (1, *array.shape), array.dtype, maxshape=(None, *array.shape), **stored)
-            write_header(file, described.sensor, self._gsf or described.gsf)
+            write_header(file, self._given or described.sensor, self._gsf or described.gsf)
             for name, array in arrays.items():
                 _write(file[name], 0, array)
         with writing(self.path):

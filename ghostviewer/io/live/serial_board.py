@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import cycle
+from pathlib import Path
 from threading import Event
 from typing import Any
 
@@ -118,9 +119,9 @@ class SerialSource(Source):
                 yield f"listening to {self._port}"
                 try:
                     yield from self._listen(link, framer, stop)
-                except OSError as error:
+                except OSError:
                     yield from self._arrivals(framer.finish(), framer)
-                    yield f"the connection to {self._port} is lost ({cause_of(error)}); waiting for it to come back"
+                    yield f"the connection to {self._port} is lost; waiting for it to come back"
             stop.wait(RETRY_S)
         if self._link:
             self._link.close()
@@ -187,4 +188,5 @@ class SerialSource(Source):
             return np.full(mode.sensor.shape[:2], np.nan, np.float32) if known is None else known[..., 0]
 
         newest = Capture(mode.sensor, 1, lambda _: clues[-1].counts, read_firmware_range_m=firmware_m)
-        return mode, assemble_unfiled(self.name, Contents("", newest, cautions=mode.cautions), self.options, None)
+        contents = Contents("serial lines", newest, cautions=mode.cautions)
+        return mode, assemble_unfiled(Path(self._port).name, contents, self.options, None)

@@ -34,7 +34,7 @@ class SceneSource(ArraySource):
     def __init__(self, scene: str, options: ImportOptions | None = None, rig: Rig | None = None) -> None:
         named_scene(scene)
         self._scene, self._rig = scene, rig or Rig()
-        name = f"simulated:{scene}"
+        name = f"live {scene}"
         super().__init__(self._render(), self._rig.header, options, name=name, gsf=self._rig.gsf, simulated=True)
 
     def _render(self) -> Iterator[Array]:
@@ -50,7 +50,7 @@ class TorchSource(ArraySource):
     def __init__(self, options: ImportOptions | None = None, rig: Rig | None = None) -> None:
         self.rig = rig or Rig()
         self.aim, self.lit = (self.rig.sensor.rows // 2, self.rig.sensor.cols // 2), False
-        super().__init__(self._render(), self.rig.header, options, name="simulated:flashlight", simulated=True)
+        super().__init__(self._render(), self.rig.header, options, name="live flashlight", simulated=True)
 
     def _render(self) -> Iterator[Array]:
         random, (rows, cols, bins), timing = np.random.default_rng(0), self.rig.sensor.shape, self.rig.sensor.timing

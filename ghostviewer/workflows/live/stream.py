@@ -10,6 +10,7 @@ import psutil
 
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.io.errors import PathLike
 from ghostviewer.io.live.recording import Recorder
 from ghostviewer.io.live.source import Arrival, Source, same_mode
@@ -52,11 +53,13 @@ class Stream:
         with self._keeping:
             return self.count, [self._kept[index] for index in range(-min(frames, len(self._kept)), 0)]
 
-    def start_recording(self, path: PathLike, *, overwrite: bool = False, gsf: Gsf | None = None) -> None:
+    def start_recording(
+        self, path: PathLike, *, overwrite: bool = False, gsf: Gsf | None = None, sensor: Sensor | None = None
+    ) -> None:
         """From the next frame on. Raises InputError if the file cannot be written."""
         if self.recorder:
             raise InputError(f"it is being recorded to {self.recorder.path} already")
-        self.recorder = Recorder(path, self.source, overwrite=overwrite, gsf=gsf)
+        self.recorder = Recorder(path, self.source, overwrite=overwrite, gsf=gsf, sensor=sensor)
         self.source.newest_only = False
 
     def stop_recording(self) -> Recorder | None:
@@ -72,6 +75,8 @@ class Stream:
         self.stop_recording()
         if self._thread.is_alive():
             self._thread.join(wait_s)
+        with self._keeping:
+            self._kept.clear()
 
     def _run(self) -> None:
         try:

@@ -101,6 +101,21 @@ def test_an_average_has_the_trials_of_its_frames_and_keeps_an_edited_sensor(driv
     assert (state.result.sensor.trials, driver.range_m) == (400_000, 2.0)
 
 
+def test_the_sensor_is_described_while_frames_come_and_is_recorded_so(driver, tmp_path):
+    state, opened_on = driver.window.state, driver.window.state.document.value
+    driver.send(3.0)
+    state.document.set(replace(opened_on, capture=replace(opened_on.capture, sensor=replace(SENSOR, serial="7"))))
+    settle(driver.window)
+    driver.session.start_recording(tmp_path / "a.h5")
+    driver.send(4.0)
+    driver.session.stop_recording()
+    assert (driver.range_m, state.result.sensor.serial, gv.load_capture(tmp_path / "a.h5").sensor.serial) == (
+        4.0,
+        "7",
+        "7",
+    )
+
+
 def test_a_frozen_frame_stays_the_reference(driver):
     press(driver.window, "F7")
     driver.send(3.0)

@@ -1,5 +1,6 @@
 """The TMF882x's two kinds of file: the serial lines as they came, and the JSON that research recordings use."""
 
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -42,8 +43,10 @@ def read_serial_log(path: Path, options: ImportOptions) -> Contents:
     number = 0
     lines = LineReader(lambda fault: faults.append(f"line {number}: {fault}"), chosen_address(options))
     framer, by_mode = Framer(chosen_grid(options)), dict[Stated, list[Measurement]]()
+    with path.open("rb") as file:
+        encoding = "utf-16" if file.read(2) in (BOM_UTF16_LE, BOM_UTF16_BE) else "utf-8"
     # Noise on the wire is no text, and spoils only its own line.
-    with path.open(encoding="utf-8-sig", errors="replace") as log:
+    with path.open(encoding=encoding, errors="replace") as log:
         for number, line in enumerate(chain(log, [None]), 1):  # noqa: B007
             for reading in lines.finish() if line is None else lines.take(line):
                 for frame in framer.take(reading):

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Mapping
+from io import StringIO
 from itertools import dropwhile
 from math import isqrt
 from pathlib import Path
@@ -20,6 +21,7 @@ from ghostviewer.io.description import build_sensor
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.inputs.stored import Contents
 from ghostviewer.io.inputs.vendors import clues
+from ghostviewer.io.text import decoded
 
 HISTOGRAM_COLUMN = "cnh__hist_bin_"
 _STEP_M = 0.0375348
@@ -37,15 +39,15 @@ _MOST_COUNTS = 1e6
 
 def _number(text: str) -> float:
     try:
-        return float(text.replace(",", "."))
+        return float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         return np.nan
 
 
 def _columns(path: Path) -> dict[str, Floats]:
     """Each column's numbers, with NaN for what is missing."""
-    require_memory(4 * path.stat().st_size, "the log")
-    with path.open(encoding="utf-8-sig", newline="") as file:
+    require_memory(8 * path.stat().st_size, "the log")
+    with StringIO(decoded(path.read_bytes()), newline="") as file:
         lines = dropwhile(lambda line: HISTOGRAM_COLUMN not in line.lower(), file)
         header = next(lines)
         separator = max(",;\t|", key=header.count)
