@@ -89,3 +89,9 @@ def vl53_table(rates, range_m, *, ambient=0.5):
         columns[f"cnh__ambient_level_a{zone}"] = np.full(frames, ambient)
     columns |= {f"cnh__hist_bin_{b}_a{zone}": zones[:, zone, b] for b in range(bins) for zone in range(side**2)}
     return [list(columns), *([f"{value:.4f}" for value in row] for row in zip(*columns.values(), strict=True))]
+
+
+def rates_of(range_m, steps, start, bins):
+    step_s = 0.0375348 / HALF_C
+    centre = (range_m / 0.0375348 + 1.5 - start) / steps
+    return 2 + 4000 * gaussian_pulse(7.3 * step_s, tail_s=step_s).binned(centre, bins, steps * step_s)

@@ -6,9 +6,8 @@ import pytest
 
 import ghostviewer as gv
 from ghostviewer.cli.main import main
-from ghostviewer.core.model.pulse import gaussian_pulse
 from ghostviewer.workflows.cautions import cautions_about
-from tests.live.logs import HALF_C, ZONES, ramp_m, tmf8829_log, tmf_frames, tmf_lines, vl53_table
+from tests.live.logs import HALF_C, ZONES, ramp_m, rates_of, tmf8829_log, tmf_frames, tmf_lines, vl53_table
 
 
 def opened(path, lines, **options):
@@ -88,6 +87,13 @@ def test_a_log_in_utf16_is_corrected_with_the_firmwares_ranges_beside_ours(tmp_p
         np.testing.assert_allclose(saved["range_m"], [range_m] * 2, atol=0.04)
 
 
+def test_a_folder_of_logs_in_one_mode_is_a_sequence(tmp_path):
+    for number, range_m in enumerate([ramp_m((3, 3)), ramp_m((3, 3), 1.0, 3.0)]):
+        cubes, reference = tmf_frames(range_m, frames=1, seed=number)
+        opened(tmp_path / f"{number}.csv", tmf_lines(cubes, reference, range_m))
+    np.testing.assert_array_equal(gv.load_capture(tmp_path).frame(1), cubes[0])
+
+
 def test_damage_costs_only_its_own_frame_and_is_told(tmp_path):
     range_m = ramp_m((8, 8))
     cubes, reference = tmf_frames(range_m, frames=7)
@@ -135,12 +141,6 @@ def test_repeated_tmf8829_histograms_give_ranges_only_to_their_own_zones(tmp_pat
     ours = ranges_m(capture)[0][0]
     assert np.isfinite(ours).sum() == 16
     np.testing.assert_allclose(ours[own], range_m[own], atol=0.05)
-
-
-def rates_of(range_m, steps, start, bins):
-    step_s = 0.0375348 / HALF_C
-    centre = (range_m / 0.0375348 + 1.5 - start) / steps
-    return 2 + 4000 * gaussian_pulse(7.3 * step_s, tail_s=step_s).binned(centre, bins, steps * step_s)
 
 
 @pytest.mark.parametrize(("side", "steps", "start", "bins"), [(4, 1, 10, 48), (8, 4, 0, 18)])

@@ -37,8 +37,13 @@ def notices_for(state: AppState) -> list[Notice]:
         fields = ", ".join(_FIELD_TITLES.get(name, name) for name in sensor.missing)
         text = f"Only histograms can be shown until these are known: the sensor's {fields}."
         return [*notices, Notice(text, ("sensor.edit",))]
+    if sensor.rate_per_count:
+        notices.append(
+            Notice("The histograms are rates, not counts, so pile-up could not be corrected.", ("sensor.edit",))
+        )
     if gsf is None and METHODS[state.settings.value.method].needs_gsf:
-        text = "There is no GSF, so ghosts cannot be found. Ranges are corrected for pile-up only."
+        text = "There is no GSF, so ghosts cannot be found."
+        text += "" if sensor.rate_per_count else " Ranges are corrected for pile-up only."
         notices.append(Notice(text, ("gsf.open", "gsf.parametric", "calibrate")))
     if shown.problem:
         notices.append(Notice(f"This frame cannot be corrected: {shown.problem}"))

@@ -40,6 +40,8 @@ class PileupPanel(Panel):
             return
         at = finding.pixel.row, finding.pixel.col, finding.echo.slot
         self.subject.setText(f"{Pixel(*at)}, the echo at {finding.echo.measured_range_m:.2f} m")
+        if finding.result.sensor.rate_per_count:
+            return self._draw(None, "The histograms are rates, not counts, so their pile-up cannot be known.")
         self.state.analysis.submit(
             "Modelling pile-up",
             lambda _: explain_pileup(shown.frame.data, finding.result, *at),

@@ -14,7 +14,8 @@ from ghostviewer.io.inputs.format_table import CAPTURE_EXTENSIONS, natural_order
 from ghostviewer.io.inputs.formats.ads6311 import OFFSET_FILE
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.inputs.readers import LoadedCapture, load_capture
-from ghostviewer.io.live.source import Arrival, Events, Source, same_mode
+from ghostviewer.io.inputs.vendors.clues import same_mode
+from ghostviewer.io.live.source import Arrival, Events, Source
 
 _POLL_S = 0.005
 _IDLE_PER_SCAN = 4

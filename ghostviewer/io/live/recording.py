@@ -20,11 +20,12 @@ from ghostviewer.io.atomic import OutputError, atomic_write, require_extension, 
 from ghostviewer.io.capture_file import frame_arrays, frame_chunks, write_header, write_sensor
 from ghostviewer.io.errors import PathLike
 from ghostviewer.io.inputs.options import ImportOptions
+from ghostviewer.io.inputs.vendors.clues import same_mode
 from ghostviewer.io.live.arrays import Frames
 from ghostviewer.io.live.folder import FolderSource
 from ghostviewer.io.live.opening import open_source
 from ghostviewer.io.live.ordered_file import OrderedFile
-from ghostviewer.io.live.source import Arrival, Source, as_capture, same_mode
+from ghostviewer.io.live.source import Arrival, Source, as_capture
 
 _TO_DISK_EVERY_S = 0.5
 _NUMBERS_A_CHUNK = 256

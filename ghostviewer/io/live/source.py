@@ -11,12 +11,8 @@ import numpy as np
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.capture import Capture, Frame
 from ghostviewer.core.model.errors import InputError
-from ghostviewer.core.model.sensor import Provenance, Sensor
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.inputs.readers import LoadedCapture
-
-_SAME_BINS, _SAME_TRIALS = 1.15, 1.5
-"""The factors by which two estimates of one mode may differ."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,17 +57,6 @@ class Source(ABC):
     @abstractmethod
     def events(self, stop: Event) -> Events:
         """Each frame, and a sentence for each fault or change, until `stop` is set or the source has no more."""
-
-
-def same_mode(earlier: Sensor, later: Sensor) -> bool:
-    """Whether `later` can be a better description of the frames that `earlier` described."""
-
-    def agrees(name: str, factor: float) -> bool:
-        before, after = getattr(earlier, name), getattr(later, name)
-        guessed = earlier.provenance_of(name) in (Provenance.ASSUMED, Provenance.UNKNOWN)
-        return guessed or (after is not None and 1 / factor < after / before < factor)
-
-    return earlier.shape == later.shape and agrees("bin_width_s", _SAME_BINS) and agrees("trials", _SAME_TRIALS)
 
 
 def as_capture(arrivals: Sequence[Arrival]) -> Capture:

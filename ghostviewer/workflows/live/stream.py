@@ -12,8 +12,9 @@ from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.io.errors import PathLike
+from ghostviewer.io.inputs.vendors.clues import same_mode
 from ghostviewer.io.live.recording import Recorder
-from ghostviewer.io.live.source import Arrival, Source, same_mode
+from ghostviewer.io.live.source import Arrival, Source
 
 KEPT_S, MOST_KEPT_FRAMES = 20.0, 1000
 FEWEST_KEPT_FRAMES = 16

@@ -4,7 +4,7 @@ import ghostviewer as gv
 from ghostviewer.core.analysis.firmware import Outcome
 from ghostviewer.workflows.session.view_state import Pixel
 from tests.app.driving import click, hover, settle
-from tests.live.logs import ramp_m, tmf_frames, tmf_lines
+from tests.live.logs import ramp_m, rates_of, tmf_frames, tmf_lines, vl53_table
 
 
 def test_a_small_sensor_opens_on_its_zones_and_its_agreement_with_the_firmware(empty_window, saved, tmp_path):
@@ -32,3 +32,13 @@ def test_a_small_sensor_opens_on_its_zones_and_its_agreement_with_the_firmware(e
     window.open_path(saved[0])
     settle(window)
     assert (docks["zones"].in_view, docks["cloud"].in_view) == (False, True)
+
+
+def test_the_window_says_that_rates_keep_their_pileup(empty_window, tmp_path):
+    range_m = ramp_m((4, 4), 0.8, 1.5)
+    rates = np.random.default_rng(0).poisson(rates_of(range_m, 2, 0, 32), (1, 4, 4, 32)) / 4
+    (tmp_path / "a.csv").write_text("\n".join(map(",".join, vl53_table(rates, range_m))))
+    empty_window.open_path(tmp_path / "a.csv")
+    settle(empty_window)
+    told = " ".join(notice.text for notice in empty_window.notice_bar.notices)
+    assert ("pile-up could not be corrected" in told, "corrected for pile-up" in told) == (True, False)

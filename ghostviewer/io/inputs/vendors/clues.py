@@ -6,6 +6,7 @@ import numpy as np
 
 from ghostviewer.core.model.arrays import Array, Floats
 from ghostviewer.core.model.pulse import Pulse
+from ghostviewer.core.model.sensor import Provenance, Sensor
 
 CLUE_FRAMES = 32
 """A mode is worked out from this many frames at most, spread over the log."""
@@ -15,6 +16,8 @@ _PEAK_FOOT = 0.3
 _SAME_SCALE = 0.06
 _WIDTHS_BINS = np.geomspace(0.5, 4, 40)
 _LATE_SHARE = 4
+_SAME_BINS, _SAME_TRIALS = 1.15, 1.5
+"""The factors by which two estimates of one mode may differ."""
 _MOST_TRIALS_ERROR = 0.1
 
 
@@ -100,6 +103,17 @@ def pulse_like(pulse: Pulse, returns: Floats, bin_width_s: float) -> Pulse:
         best.append(np.square(np.sqrt(shares) - np.sqrt(seen / seen.sum())).sum(-1).min(1).argmin())
     # A second surface widens a peak, and nothing narrows it.
     return stretched[int(np.quantile(best, 1 / 3))]
+
+
+def same_mode(earlier: Sensor, later: Sensor) -> bool:
+    """Whether `later` can be a better description of the frames that `earlier` described."""
+
+    def agrees(name: str, factor: float) -> bool:
+        before, after = getattr(earlier, name), getattr(later, name)
+        guessed = earlier.provenance_of(name) in (Provenance.ASSUMED, Provenance.UNKNOWN)
+        return guessed or (after is not None and 1 / factor < after / before < factor)
+
+    return earlier.shape == later.shape and agrees("bin_width_s", _SAME_BINS) and agrees("trials", _SAME_TRIALS)
 
 
 def lens_of(rows: int, cols: int, width_deg: float, height_deg: float) -> dict[str, float]:
