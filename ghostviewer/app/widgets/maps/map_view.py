@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QGraphicsRectItem
 
 from ghostviewer.app.widgets import painting, theme
-from ghostviewer.app.widgets.maps.region_item import corner_at, point_of, rectangle_of, region_item
+from ghostviewer.app.widgets.maps.region_items import REACH_PX, RegionItems, corner_at, point_of, rectangle_of
 from ghostviewer.core.analysis.regions import Corner, Region, polygon
 from ghostviewer.core.model.arrays import Mask
 from ghostviewer.display.picture import Picture
@@ -19,7 +19,6 @@ from ghostviewer.workflows.session.view_state import Pixel, Viewport
 _ARROWS = {Qt.Key.Key_Up: (-1, 0), Qt.Key.Key_Down: (1, 0), Qt.Key.Key_Left: (0, -1), Qt.Key.Key_Right: (0, 1)}
 _FEWEST_PIXELS_ACROSS = 4
 _SHARP_FROM_ENLARGEMENT = 1.9  # Below it, unsmoothed pixels come in uneven sizes.
-_REACH_PX = 8
 _DIMMED = 165
 
 pg.setConfigOption("mouseRateLimit", 0)  # Qt thins out moves already, and a dropped one turns a drag into a click.
@@ -71,9 +70,9 @@ class MapView(pg.GraphicsView):  # type: ignore[misc]
         self._hover: Pixel | None = None
         self._pointer = QPointF()
         self._corners: list[Corner] = []
-        self._region_items: list[pg.ROI] = []
 
         self.box = _Box(invertY=True, enableMenu=False)
+        self._regions = RegionItems(self.box, self.region_edited.emit)
         self.box.disableAutoRange()
         self.box.rbScaleBox.setPen(pg.mkPen("white"))
         self.box.rbScaleBox.setBrush(theme.translucent("white", 0.3))
@@ -87,7 +86,7 @@ class MapView(pg.GraphicsView):  # type: ignore[misc]
         self._left.setFlag(QGraphicsRectItem.GraphicsItemFlag.ItemClipsChildrenToShape)
         self._left.setPen(Qt.PenStyle.NoPen)
         self._left_image.setParentItem(self._left)
-        grip = pg.mkPen("transparent", width=2 * _REACH_PX)  # What shows is the divider that the cloud has too.
+        grip = pg.mkPen("transparent", width=2 * REACH_PX)  # What shows is the divider that the cloud has too.
         self._divider = pg.InfiniteLine(movable=True, pen=grip, hoverPen=grip)
         for height, item in enumerate((self._image, self._left, self._veil, self._divider)):
             item.setZValue(height)
@@ -116,7 +115,7 @@ class MapView(pg.GraphicsView):  # type: ignore[misc]
             most = max(max(rows, cols) / _FEWEST_PIXELS_ACROSS, 1)
             self.box.setLimits(xMin=0, xMax=cols, yMin=0, yMax=rows, minXRange=cols / most, minYRange=rows / most)
             self.show_viewport(self.shown_part)
-            self._place_regions()
+            self._regions.show(self.marks.regions, self._shape)
         self.viewport().update()
 
     def show_wipe(self, left: Picture, right: Picture, titles: tuple[str, str]) -> None:
@@ -130,7 +129,7 @@ class MapView(pg.GraphicsView):  # type: ignore[misc]
     def show_marks(self, marks: Marks) -> None:
         before, self.marks = self.marks, marks
         if marks.regions != before.regions:
-            self._place_regions()
+            self._regions.show(self.marks.regions, self._shape)
         self._veil.setVisible(marks.spotlight is not None)
         if marks.spotlight is not None:
             veil = np.zeros((*marks.spotlight.shape, 4), np.uint8)
@@ -223,6 +222,7 @@ class MapView(pg.GraphicsView):  # type: ignore[misc]
         self._pointer = event.position()
         if not event.buttons():
             self.hovered.emit(self.pixel_at(self._pointer))
+            self._regions.offer_handles(self._pointer if self.tool == "select" else None)
         if self._corners:
             self.viewport().update()
         super().mouseMoveEvent(event)
@@ -246,6 +246,7 @@ class MapView(pg.GraphicsView):  # type: ignore[misc]
     def leaveEvent(self, event: QEvent) -> None:
         super().leaveEvent(event)
         self.hovered.emit(None)
+        self._regions.offer_handles(None)
 
     def _click(self, event: Any) -> None:
         pixel = self.pixel_at(self._pointer)
@@ -255,7 +256,7 @@ class MapView(pg.GraphicsView):  # type: ignore[misc]
             pinning = event.modifiers() & Qt.KeyboardModifier.ControlModifier
             return (self.pin_requested if pinning else self.clicked).emit(pixel)
         to_first = self.box.mapViewToScene(point_of(self._corners[0])) - self._pointer if self._corners else None
-        if to_first is not None and to_first.manhattanLength() < _REACH_PX:
+        if to_first is not None and to_first.manhattanLength() < REACH_PX:
             self._close_polygon()
         else:
             self._corners.append(corner_at(self.box.mapSceneToView(self._pointer)))
@@ -275,15 +276,6 @@ class MapView(pg.GraphicsView):  # type: ignore[misc]
         self.shown_part = replace(self.shown_part, zoom=zoom, centre_x=centre.x() / cols, centre_y=centre.y() / rows)
         self._place_wipe()
         self.viewport_changed.emit(self.shown_part)
-
-    def _place_regions(self) -> None:
-        for item in self._region_items:
-            self.box.removeItem(item)
-            item.deleteLater()
-        on_edit = self.region_edited.emit if self.tool else None
-        self._region_items = [region_item(region, self._shape, on_edit) for region in self.marks.regions]
-        for item in self._region_items:
-            self.box.addItem(item, ignoreBounds=True)
 
     def _move_wipe(self) -> None:
         self.wipe_share = float(np.interp(self._divider.value(), self.box.viewRange()[0], (0, 1)))
