@@ -2,8 +2,12 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from ghostviewer.core.model.gsf import Gsf
 
+CONTINUATION_ERROR = 0.6
+"""Of the glare that is continued into a wide core. What is wrongly taken for glare there is missing from its light."""
 _FAULT, _DOUBT = "fault: ", "doubt: "
 
 
@@ -24,6 +28,14 @@ def doubts_of(gsf: Gsf) -> list[str]:
 
 def has_remark(gsf: Gsf, topic: str) -> bool:
     return _FAULT + topic in gsf.notes or _DOUBT + topic in gsf.notes
+
+
+def outscatter_error(gsf: Gsf, row: int, col: int) -> float:
+    """The standard error of the outscatter at a pixel. What a wide core hides is missing from it in full."""
+    glare, (rows, cols) = gsf.spread_from(row, col), gsf.shape
+    hidden = glare[np.hypot(*np.ogrid[-row : rows - row, -col : cols - col]) <= gsf.core_px].sum()
+    total = 1 + glare.sum()
+    return float(np.hypot(np.median(gsf.uncertainty) * glare.sum() / total**2, CONTINUATION_ERROR * hidden / total))
 
 
 def sentence(text: str) -> str:

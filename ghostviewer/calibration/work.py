@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ghostviewer.calibration.fitness import doubts_of, faults_of, remark, sentence
+from ghostviewer.calibration.fitness import doubts_of, faults_of, outscatter_error, remark, sentence
 from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.spots.bench_faults import mixed_units
 from ghostviewer.calibration.spots.coverage import Coverage, coverage_of
@@ -88,7 +88,10 @@ class Fit:
             cause = "Too few spots to leave one out, so the" if len(errors) else "The"
             facts.append(f"{cause} error of its glare is put at {self.typical_error:.1%}.")
         if gsf.core_px:
-            facts.append(f"The spots are wide: within {gsf.core_px:g} px the wings are continued, and not measured.")
+            facts.append(
+                f"The spots are wide: within {gsf.core_px:g} px the wings are continued and not measured, which leaves "
+                f"the outscatter uncertain by {outscatter_error(gsf, gsf.shape[0] // 2, gsf.shape[1] // 2):.1%}."
+            )
         if ghost := gsf.lens_ghost:
             facts.append(
                 f"A lens ghost of {ghost.image.sum():.2%} lies opposite row {ghost.centre_row:.1f}, column "

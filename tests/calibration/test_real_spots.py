@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from ghostviewer.calibration.comparison import outscatter_map
+from ghostviewer.calibration.fitness import outscatter_error
 from ghostviewer.calibration.spots.finding import Flag, find_spots
 from ghostviewer.calibration.spots.fit import gsf_from_spots
 from ghostviewer.core.model.transforms import crop_gsf, flip_gsf
@@ -24,7 +25,7 @@ def test_wide_spots_give_the_wings_over_all_of_the_cores_light(width_px):
     assert np.median([spot.core.width_px for spot in find_spots(spots)]) == pytest.approx(max(width_px, 1), rel=0.1)
     gsf = gsf_from_spots(spots)
     assert far_error(gsf, PLAIN) < min(0.06, 2 * np.median(gsf.uncertainty))
-    assert 0.04 < gsf.outscatter_ratio(24, 32) < 0.075
+    assert abs(gsf.outscatter_ratio(24, 32) - 0.065) < min(2 * outscatter_error(gsf, 24, 32), 0.025)
     assert width_px < gsf.core_px < 2.5 * width_px + 0.5
     assert gsf.lens_ghost is None
 

@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 
 from ghostviewer.calibration.comparison import SpotProfile, spread_of
+from ghostviewer.calibration.fitness import outscatter_error
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.gsf import Gsf
 from ghostviewer.core.model.lens import Lens
@@ -30,8 +31,10 @@ def profiles_of(gsf: Gsf) -> Iterator[SpotProfile]:
     return (spread_of(gsf, row, col) for row, col in places)
 
 
-def worst_outscatter(gsf: Gsf) -> float:
-    return max(gsf.outscatter_ratio(profile.row, profile.col) for profile in profiles_of(gsf))
+def worst_outscatter(gsf: Gsf) -> tuple[float, float]:
+    """The highest outscatter, and its standard error."""
+    worst = max(profiles_of(gsf), key=lambda profile: float(np.nansum(profile.glare)))
+    return gsf.outscatter_ratio(worst.row, worst.col), outscatter_error(gsf, worst.row, worst.col)
 
 
 def glare_by_angle(gsf: Gsf, lens: Lens) -> tuple[Floats, Floats]:

@@ -45,6 +45,7 @@ class Qualification:
     shape: tuple[int, int]
     outscatter: float
     """The highest over the field."""
+    outscatter_error: float
     error: float
     """The GSF's relative standard error."""
     rings: RingLight
@@ -59,7 +60,7 @@ class Qualification:
 
     @property
     def outscatter_text(self) -> str:
-        return _outscatter_text(self.outscatter, self.error)
+        return _outscatter_text(self.outscatter, self.outscatter_error)
 
 
 def qualify(gsf: Gsf, limits: Limits, *, sensor: Sensor | None = None, golden: Gsf | None = None) -> Qualification:
@@ -74,14 +75,16 @@ def qualify(gsf: Gsf, limits: Limits, *, sensor: Sensor | None = None, golden: G
         tangent = np.tan(np.radians(limits.degrees_per_pixel or ASSUMED_FIELD_DEGREES / 2))
         focal_px = (max(rows, cols) / 2 if assumed else 1) / tangent
         lens = Lens(focal_px, focal_px, (cols - 1) / 2, (rows - 1) / 2)
-    error, outscatter, rings = _error_of(gsf), worst_outscatter(gsf), ring_light(gsf)
+    error, (outscatter, outscatter_error), rings = _error_of(gsf), worst_outscatter(gsf), ring_light(gsf)
     degrees, db = glare_by_angle(gsf, lens)
 
     checks = [Check("Calibration", "not fit to use", "fit to use", False, fault) for fault in faults_of(gsf)]
     if most := limits.max_outscatter:
-        close = _closeness(abs(outscatter - most) < _outscatter_error(outscatter, error))
+        close = _closeness(abs(outscatter - most) < outscatter_error)
         checks.append(
-            Check("Outscatter", _outscatter_text(outscatter, error), f"{most:.1%}", outscatter <= most, close)
+            Check(
+                "Outscatter", _outscatter_text(outscatter, outscatter_error), f"{most:.1%}", outscatter <= most, close
+            )
         )
     if limits.mask:
         checks.append(_mask_check(degrees, db, limits.mask, error))
@@ -95,6 +98,7 @@ def qualify(gsf: Gsf, limits: Limits, *, sensor: Sensor | None = None, golden: G
         tuple(doubts_of(gsf)),
         gsf.shape,
         outscatter,
+        outscatter_error,
         error,
         rings,
         envelope_of(degrees, db),
@@ -127,12 +131,8 @@ def _is_real(distance: float, own_error: float, other_error: float) -> bool:
     return distance > own_error + other_error
 
 
-def _outscatter_error(outscatter: float, error: float) -> float:
-    return outscatter * (1 - outscatter) * error
-
-
 def _outscatter_text(outscatter: float, error: float) -> str:
-    return f"{100 * outscatter:.2f} ± {100 * _outscatter_error(outscatter, error):.2f}%"
+    return f"{100 * outscatter:.2f} ± {100 * error:.2f}%"
 
 
 def _closeness(within_error: bool) -> str:

@@ -18,7 +18,7 @@ LEAST_SIDE_PX = 12
 _FWHM_PER_SIGMA = 2.355
 _PIXEL_VARIANCE = 1 / 12
 _HIDDEN_VARIANCE = 0.1
-_MOMENT_STEPS = 8
+_MOMENT_STEPS, _SETTLED = 8, 0.005
 _LEAST_SHOULDER = 0.015
 _SURE_SHOULDER = 0.08
 _STEEPEST_SCATTER = 3.0
@@ -104,7 +104,9 @@ def measure_core(signal: Floats, valid: Mask, row: int, col: int) -> Core:
         weighted /= weighted.sum()
         offset = np.clip([weighted.sum(1) @ steps, weighted.sum(0) @ steps], -2, 2)
         seen = min(float((weighted * _distance_px(offset) ** 2).sum()) / 2, 0.8 * window)
-        core = Core(counts, offset, min(seen * window / (window - seen), CORE_REACH_PX**2 / 4))
+        before, core = core, Core(counts, offset, min(seen * window / (window - seen), CORE_REACH_PX**2 / 4))
+        if abs(core.variance - before.variance) + np.abs(offset - before.offset).sum() < _SETTLED:
+            break
     return core
 
 

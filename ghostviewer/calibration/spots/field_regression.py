@@ -12,6 +12,8 @@ from ghostviewer.core.model.arrays import Floats, Integers
 
 _LENGTHS_IN_FRAMES = (0.9, 0.35, 0.16)
 _MOST_FUNCTIONS = 56
+_FUNCTIONS_AT_ONCE = 64
+"""Their matrices then stay in the cache."""
 _LEAST_SPREAD = 0.01
 _ROUGHNESS = 0.002
 """The share of a function's variance that is left to no length scale; it keeps exact data from ringing."""
@@ -76,8 +78,17 @@ def _excess_variance(values: Floats, precision: Floats) -> Floats:
 
 
 def _fit(values: Floats, weight: Floats, spread: Floats, terms: Floats) -> tuple[Floats, Floats, Floats]:
+    products = (terms[:, None] * terms).reshape(len(terms) ** 2, -1)
+    batches = (slice(start, start + _FUNCTIONS_AT_ONCE) for start in range(0, len(values), _FUNCTIONS_AT_ONCE))
+    fits = [_fit_batch(values[some], weight[some], spread[some], terms, products) for some in batches]
+    coefficients, left_out, evidence = map(np.concatenate, zip(*fits, strict=True))
+    return coefficients, left_out, evidence
+
+
+def _fit_batch(
+    values: Floats, weight: Floats, spread: Floats, terms: Floats, products: Floats
+) -> tuple[Floats, Floats, Floats]:
     count = len(terms)
-    products = (terms[:, None] * terms).reshape(count * count, -1)
     normal = (weight @ products.T).reshape(-1, count, count)
     normal += np.eye(count)
     covariance = np.linalg.inv(normal)

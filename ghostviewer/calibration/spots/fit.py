@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from ghostviewer.calibration.fitness import remark
+from ghostviewer.calibration.fitness import CONTINUATION_ERROR, remark
 from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.spots import bench_faults
 from ghostviewer.calibration.spots.field_regression import FieldFit, field_bases, fit_fields
@@ -34,8 +34,6 @@ _SCANNED_ROWS = 8
 _SCANNED_ROWS_WEIGHT = 10
 _UNVALIDATED_ERROR = 0.2
 _LEAST_SPOTS_TO_VALIDATE = 4
-_CONTINUATION_ERROR = 0.6
-"""Of the glare that is continued into a wide core. What is wrongly taken for glare there is missing from its light."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +81,8 @@ def fit_spots(
     positions = np.array([(spot.row, spot.col) for spot in used])
     progress("Averaging the spots", 0.0)
     bases = field_bases((shape[0], shape[1]))
-    wide, even = are_wide(used), flat_fielded(used)
+    even = flat_fielded(used)
+    wide = are_wide(even)
     spots = centre_spots(even, wide=wide)
     progress("Looking for a lens ghost", 0.15)
     if ghost := fit_lens_ghost(even, [spot.direct for spot in spots], wide=wide):
@@ -101,7 +100,7 @@ def fit_spots(
     mix, weights = _compressed(field, cells, kernel, components)
     mix = _never_negative(mix, weights)
     lost = 1 + field.coefficients @ field.basis[:, *positions.T] - mix @ weights[:, *positions.T]
-    core_px = round(float(np.median([spot.core.radius_px for spot in used])), 1) if wide else 0.0
+    core_px = round(float(np.median([spot.core.radius_px for spot in even])), 1) if wide else 0.0
     outside_core = np.hypot(*np.ogrid[1 - shape[0] : shape[0], 1 - shape[1] : shape[1]]) > core_px
     errors = np.hypot(_left_out_errors(field.left_out + lost, cells, kernel * outside_core), scale_error)
     if ghost:
@@ -133,7 +132,7 @@ def fit_spots(
 def _shared_error(spots: Sequence[CentredSpot], kernel: Floats, blocked_darks: bool) -> tuple[float, dict[str, str]]:
     """The error that all spots have alike, so that leaving one out cannot show it, and remarks on its causes."""
     remarks: dict[str, str] = {}
-    errors = [_CONTINUATION_ERROR * float(np.median([spot.continued for spot in spots]))]
+    errors = [CONTINUATION_ERROR * float(np.median([spot.continued for spot in spots]))]
     if not blocked_darks and (share := bench_faults.flat_floor(kernel)[1]) > bench_faults.DOUBTFUL_FLOOR:
         unlikely = share > bench_faults.UNLIKELY_FLOOR
         errors.append(unlikely * share / (1 - share))
