@@ -22,7 +22,7 @@ from ghostviewer.display.picture import picture_of_values, plain_layer
 from ghostviewer.io.live.simulator import TorchSource
 from ghostviewer.io.live.source import Arrival
 from ghostviewer.workflows.calibrating.steps import require_as_stored
-from ghostviewer.workflows.live.aiming import EXPOSURE_S, MOST_FRAMES, Sight, Takes, look
+from ghostviewer.workflows.live.aiming import EXPOSURE_S, MOST_FRAMES, Takes, TorchSight, look
 from ghostviewer.workflows.session.view_state import Pixel
 
 _COUNTS = plain_layer("Live frame", "counts", "viridis", "log")
@@ -55,7 +55,7 @@ class AimingDialog(QDialog):
         super().__init__(window)
         self.state, self._live = window.state, live
         self.takes = Takes()
-        self.sight: Sight | None = None
+        self.sight: TorchSight | None = None
         self._seen: Arrival | None = None
         self._pressed_s: float | None = None
         self._busy = False
@@ -125,7 +125,7 @@ class AimingDialog(QDialog):
             "Finding the spot", lambda _: work(), partial(self._saw, taking), on_error=self._refuse, key="aiming"
         )
 
-    def _saw(self, taking: bool, sight: Sight) -> None:
+    def _saw(self, taking: bool, sight: TorchSight) -> None:
         self._busy, self.sight = False, sight
         if taking:
             try:

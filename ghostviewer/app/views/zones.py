@@ -12,7 +12,7 @@ from ghostviewer.app.session.inspector import Inspector
 from ghostviewer.app.session.jobs import Job
 from ghostviewer.app.session.state import AppState
 from ghostviewer.app.widgets.basic import column, label
-from ghostviewer.app.widgets.zone_grid import MOST_ZONES, ZoneGrid, Zones
+from ghostviewer.app.widgets.zone_grid import MOST_ZONES, ZoneFrame, ZoneGrid
 from ghostviewer.core.analysis.firmware import Agreement
 from ghostviewer.core.model.errors import InputError
 
@@ -48,7 +48,7 @@ class ZonesPanel(Panel):
             read_m = shown.document.capture.read_firmware_range_m
             firmware_m = read_m(shown.frame.index) if read_m else None
             log = self.state.histogram_style.value.log
-            self.grid.show_zones(Zones(shown.frame.data, sensor, shown.result, firmware_m, log))
+            self.grid.show_zones(ZoneFrame(shown.frame.data, sensor, shown.result, firmware_m, log))
             self._compare()
         self._draw_pointer()
 

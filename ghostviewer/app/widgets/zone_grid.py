@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from ghostviewer.app.widgets import theme
 from ghostviewer.app.widgets.painting import draw_message
-from ghostviewer.core.analysis.firmware import Outcome, outcomes_of
+from ghostviewer.core.analysis.firmware import ZoneMatch, matches_of
 from ghostviewer.core.model.arrays import Array, Floats
 from ghostviewer.core.model.result import Result, Status, Verdict
 from ghostviewer.core.model.sensor import Sensor
@@ -20,12 +20,12 @@ from ghostviewer.workflows.session.view_state import Pixel
 MOST_ZONES = 256
 _GAP_PX, _MARK_PX = 3.0, 3.0
 _UNMARKED = (Verdict.NONE, Verdict.NOISE, Verdict.GATED)
-_DISPUTED = (Outcome.GHOST, Outcome.DIFFERS, Outcome.FIRMWARE_ONLY)
+_DISPUTED = (ZoneMatch.GHOST, ZoneMatch.DIFFERS, ZoneMatch.FIRMWARE_ONLY)
 _LEFT, _RIGHT = (Qt.AlignmentFlag.AlignTop | side for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight))
 
 
 @dataclass(frozen=True, eq=False)
-class Zones:
+class ZoneFrame:
     counts: Array
     sensor: Sensor
     result: Result | None
@@ -33,7 +33,7 @@ class Zones:
     log: bool
 
 
-def _heights(zones: Zones) -> Floats:
+def _heights(zones: ZoneFrame) -> Floats:
     """(rows, cols, bins) from 0 to 1. Each zone has its own scale, or ambient light would flatten every echo."""
     values = np.log1p(zones.counts, dtype=float) if zones.log else zones.counts.astype(float)
     # Zeros that pad a histogram are no part of its floor.
@@ -52,7 +52,7 @@ class ZoneGrid(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.zones: Zones | None = None
+        self.zones: ZoneFrame | None = None
         self._message = ""
         self._selected: Pixel | None = None
         self.setMouseTracking(True)
@@ -60,7 +60,7 @@ class ZoneGrid(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setFont(theme.small_font())
 
-    def show_zones(self, zones: Zones | None, message: str = "") -> None:
+    def show_zones(self, zones: ZoneFrame | None, message: str = "") -> None:
         self.zones, self._message = zones, message
         self.update()
 
@@ -103,7 +103,7 @@ class ZoneGrid(QWidget):
                 return draw_message(painter, QRectF(self.rect()), self._message)
             disputed = np.zeros(zones.counts.shape[:2], bool)
             if zones.result and zones.firmware_m is not None:
-                disputed = np.isin(outcomes_of(zones.result, zones.firmware_m)[0], _DISPUTED)
+                disputed = np.isin(matches_of(zones.result, zones.firmware_m)[0], _DISPUTED)
             heights = _heights(zones)
             for row, col in np.ndindex(disputed.shape):
                 self._paint_zone(painter, zones, (row, col), heights[row, col], bool(disputed[row, col]))
@@ -121,7 +121,7 @@ class ZoneGrid(QWidget):
         return Pixel(int(row), int(col)) if 0 <= row < rows and 0 <= col < cols else None
 
     def _paint_zone(
-        self, painter: QPainter, zones: Zones, at: tuple[int, int], heights: Floats, disputed: bool
+        self, painter: QPainter, zones: ZoneFrame, at: tuple[int, int], heights: Floats, disputed: bool
     ) -> None:
         colours, cell, result = theme.colours.value, self.cell(*at), zones.result
         painter.fillRect(cell, QColor(colours.warning_wash if disputed else colours.canvas))
@@ -157,7 +157,7 @@ class ZoneGrid(QWidget):
                 painter.setPen(QColor(colour))
                 painter.drawText(line, side, text)
 
-    def _paint_key(self, painter: QPainter, zones: Zones) -> None:
+    def _paint_key(self, painter: QPainter, zones: ZoneFrame) -> None:
         colours, metrics, result = theme.colours.value, QFontMetricsF(self.font()), zones.result
         if result is None:
             return

@@ -14,7 +14,7 @@ from ghostviewer.core.pipeline.corrector import Corrector
 _LEAST_TOLERANCE_M, _TOLERANCE_BINS = 0.05, 1.5
 
 
-class Outcome(IntEnum):
+class ZoneMatch(IntEnum):
     """Of one zone in one frame."""
 
     NEITHER = 0
@@ -28,9 +28,9 @@ class Outcome(IntEnum):
 
 
 _WORDS = {
-    Outcome.GHOST: "ghosts or doubtful",
-    Outcome.DIFFERS: "elsewhere",
-    Outcome.FIRMWARE_ONLY: "not found",
+    ZoneMatch.GHOST: "ghosts or doubtful",
+    ZoneMatch.DIFFERS: "elsewhere",
+    ZoneMatch.FIRMWARE_ONLY: "not found",
 }
 
 
@@ -38,22 +38,22 @@ def tolerance_m(result: Result) -> float:
     return max(_LEAST_TOLERANCE_M, _TOLERANCE_BINS * result.timing.metres_per_bin)
 
 
-def outcomes_of(result: Result, firmware_m: Floats) -> tuple[Integers, Floats]:
-    """(rows, cols) each zone's Outcome, and by how much we range farther where it is AGREES; 0 elsewhere."""
+def matches_of(result: Result, firmware_m: Floats) -> tuple[Integers, Floats]:
+    """(rows, cols) each zone's ZoneMatch, and by how much we range farther where it is AGREES; 0 elsewhere."""
     apart_m = result.echo_range_m - firmware_m[..., None]
     near, reported = abs(apart_m) <= tolerance_m(result), np.isfinite(firmware_m)
     agreeing, kept = near & result.echo_kept, result.echo_kept.any(-1)
     removed = (near & np.isin(result.echo_verdict, (Verdict.GHOST, Verdict.DOUBTFUL))).any(-1)
     cases = {
-        Outcome.NEITHER: (result.status == Status.BAD_PIXEL) | ~(kept | reported),
-        Outcome.AGREES: agreeing.any(-1),
-        Outcome.GHOST: removed,
-        Outcome.DIFFERS: kept & reported,
-        Outcome.FIRMWARE_ONLY: reported,
+        ZoneMatch.NEITHER: (result.status == Status.BAD_PIXEL) | ~(kept | reported),
+        ZoneMatch.AGREES: agreeing.any(-1),
+        ZoneMatch.GHOST: removed,
+        ZoneMatch.DIFFERS: kept & reported,
+        ZoneMatch.FIRMWARE_ONLY: reported,
     }
     closest = np.where(agreeing, abs(apart_m), np.inf).argmin(-1)[..., None]
     difference_m = np.take_along_axis(np.where(agreeing, apart_m, 0), closest, -1)[..., 0]
-    return np.select(list(cases.values()), list(cases), Outcome.OURS_ONLY), difference_m
+    return np.select(list(cases.values()), list(cases), ZoneMatch.OURS_ONLY), difference_m
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,15 +62,15 @@ class Agreement:
 
     frames: int
     counts: Integers
-    """(rows, cols, outcomes)"""
+    """(rows, cols, matches)"""
     summed_difference_m: Floats
     """(rows, cols)"""
     tolerance_m: float
 
     @classmethod
     def of(cls, result: Result, firmware_m: Floats) -> "Agreement":
-        outcomes, difference_m = outcomes_of(result, firmware_m)
-        return cls(1, np.eye(len(Outcome), dtype=int)[outcomes], difference_m.astype(float), tolerance_m(result))
+        matches, difference_m = matches_of(result, firmware_m)
+        return cls(1, np.eye(len(ZoneMatch), dtype=int)[matches], difference_m.astype(float), tolerance_m(result))
 
     def __add__(self, other: "Agreement") -> "Agreement":
         summed_m = self.summed_difference_m + other.summed_difference_m
@@ -79,7 +79,7 @@ class Agreement:
     def sentence(self, zone: tuple[int, int] | None = None) -> str:
         """Of one zone, or of all."""
         counts = self.counts[zone] if zone else self.counts.sum((0, 1))
-        agreeing, reported = counts[Outcome.AGREES], counts[[Outcome.AGREES, *_WORDS]].sum()
+        agreeing, reported = counts[ZoneMatch.AGREES], counts[[ZoneMatch.AGREES, *_WORDS]].sum()
         text = "The firmware gives no range."
         if reported:
             mean_cm = 100 * np.sum(self.summed_difference_m[zone or ()]) / max(agreeing, 1)
@@ -87,7 +87,7 @@ class Agreement:
             parts[0] += f" (ours {mean_cm:+.1f} cm on average)" * bool(agreeing)
             parts += [f"{words}: {counts[outcome]:,}" for outcome, words in _WORDS.items() if counts[outcome]]
             text = "; ".join(parts) + "."
-        extra = counts[Outcome.OURS_ONLY]
+        extra = counts[ZoneMatch.OURS_ONLY]
         return text + f" Ranges where it has none: {extra:,}." * bool(extra)
 
 

@@ -92,7 +92,10 @@ class FrameWorker:
                 time_s = np.nan if capture.frame_times_s is None else capture.frame_times_s[task.frame]
                 record = writer_for(task.output).record(result, task.choices, capture.name, task.frame, time_s)
                 if capture.read_firmware_range_m and "echo_kept" in record:
-                    record = {**record, "firmware_range_m": np.float32(capture.read_firmware_range_m(task.frame))}
+                    record = {
+                        **record,
+                        "firmware_range_m": capture.read_firmware_range_m(task.frame).astype(np.float32),
+                    }
                 return Outcome(record, figures_of(result))
         except InputError as error:
             return Outcome(None, {"error": str(error)})

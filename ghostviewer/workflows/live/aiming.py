@@ -25,7 +25,7 @@ _MOST_WANDER_PX = 1
 
 
 @dataclass(frozen=True, eq=False)
-class Sight:
+class TorchSight:
     """What one or more frames show of the flashlight."""
 
     image: Floats
@@ -54,12 +54,12 @@ def headroom_of(counts: Array, sensor: Sensor) -> float | None:
     return float(min(factors)) if factors else None
 
 
-def look(arrivals: Sequence[Arrival], dark: Sight | None, sensor: Sensor) -> Sight:
+def look(arrivals: Sequence[Arrival], dark: TorchSight | None, sensor: Sensor) -> TorchSight:
     """Add these frames up, and find the spot against `dark`. Raises InputError if the light moves among them."""
     cubes = [histograms_of(arrival.frame, "aiming a flashlight") for arrival in arrivals]
     images, flags = zip(*(image_of_cube(cube, sensor) for cube in cubes), strict=True)
     image, described = np.sum(images, 0), arrivals[-1].described
-    seen = Sight(image, None, {}, None, len(cubes), described.simulated, described.sensor.serial)
+    seen = TorchSight(image, None, {}, None, len(cubes), described.simulated, described.sensor.serial)
     if dark is None:
         return seen
     floor = dark.image / dark.frames
@@ -82,11 +82,11 @@ def look(arrivals: Sequence[Arrival], dark: Sight | None, sensor: Sensor) -> Sig
 class Takes:
     """The key takes whatever is there. A spot is paired with the dark before it, and with the next one after it."""
 
-    dark: Sight | None = None
+    dark: TorchSight | None = None
     dark_name: str = ""
     awaiting_dark: tuple[str, ...] = ()
 
-    def with_sight(self, sight: Sight, work: Work) -> tuple["Takes", Work]:
+    def with_sight(self, sight: TorchSight, work: Work) -> tuple["Takes", Work]:
         """Raises InputError for a spot that could not be used."""
         if sight.faults:
             raise InputError("; ".join(f"{flag}: {why}" for flag, why in sight.faults.items()))

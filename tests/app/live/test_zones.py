@@ -1,7 +1,7 @@
 import numpy as np
 
 import ghostviewer as gv
-from ghostviewer.core.analysis.firmware import Outcome
+from ghostviewer.core.analysis.firmware import ZoneMatch
 from ghostviewer.workflows.session.view_state import Pixel
 from tests.app.driving import click, hover, settle
 from tests.live.logs import ramp_m, rates_of, tmf_frames, tmf_lines, vl53_table
@@ -27,7 +27,7 @@ def test_a_small_sensor_opens_on_its_zones_and_its_agreement_with_the_firmware(e
     assert window.state.selected.value == Pixel(0, 1)
     assert panel.summary.text().startswith("Row 0, column 1, 5 frames: 0 of")
     capture = window.state.capture
-    assert gv.firmware_agreement(capture, gv.Corrector(capture.sensor)).counts[2, 2, Outcome.OURS_ONLY] == 5
+    assert gv.firmware_agreement(capture, gv.Corrector(capture.sensor)).counts[2, 2, ZoneMatch.OURS_ONLY] == 5
 
     window.open_path(saved[0])
     settle(window)
