@@ -10,7 +10,6 @@ from typing import Any, Self
 import numpy as np
 
 from ghostviewer.calibration.fitness import doubts_of, faults_of, outscatter_error, remark, sentence
-from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.spots.bench_faults import mixed_units
 from ghostviewer.calibration.spots.coverage import Coverage, coverage_of
 from ghostviewer.calibration.spots.finding import Spot, find_spots
@@ -19,6 +18,7 @@ from ghostviewer.calibration.spots.pairing import Pairing, Role, SpotFrame, pair
 from ghostviewer.core.model.arrays import Floats, Integers
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.progress import Progress, unreported
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.model.transforms import flip_gsf
 

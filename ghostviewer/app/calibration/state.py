@@ -3,15 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ghostviewer.app.calibration.autosave import Autosave
+from ghostviewer.app.calibration.editing import Editing
 from ghostviewer.app.calibration.judging import Judging
 from ghostviewer.app.importing import memory
 from ghostviewer.app.session.cell import Cell
-from ghostviewer.app.session.jobs import Job, JobQueue
 from ghostviewer.app.session.state import AppState
 from ghostviewer.calibration.spots.pairing import SpotFrame
 from ghostviewer.calibration.steps import Step, steps_of
@@ -31,9 +30,7 @@ from ghostviewer.workflows.calibrating.frames import FolderWatch, frame_files_in
 from ghostviewer.workflows.calibrating.steps import fit_from_file, fit_scenes, stored_sensor
 from ghostviewer.workflows.session.documents import Document
 
-Outcome = TypeVar("Outcome")
 _POLL_MS = 400
-_MOST_UNDOS = 100
 
 
 def completed(capture: Capture, sensor: Sensor | None) -> Capture:
@@ -44,17 +41,13 @@ def completed(capture: Capture, sensor: Sensor | None) -> Capture:
     return capture
 
 
-class CalibrationState(QObject):
-    failed = Signal(object, str)
-    """An error, and what was being done."""
+class CalibrationState(Editing):
     said = Signal(str)
     choice_needed = Signal(object, object)
     """A ChoiceNeeded, and what to call with the answer."""
 
     def __init__(self, app: AppState, work: Work, parent: QObject | None = None) -> None:
-        super().__init__(parent)
-        self.app = app
-        self.work = Cell(work, self)
+        super().__init__(app, work, parent)
         self.survey: Cell[Survey | None] = Cell(None, self)
         """Of the frames as they were a moment ago, while `surveying` is true."""
         self.surveying = Cell(False, self)
@@ -69,9 +62,6 @@ class CalibrationState(QObject):
         """How many of them belong to work that has been put away."""
         self._opened: list[Path] = []
         """Files that the work came from, and that it may replace."""
-        self._undo: list[Work] = []
-        self._redo: list[Work] = []
-        self._jobs: set[Job] = set()
         self._surveyed: tuple[object, ...] | None = None
         self._poll_timer = QTimer(self, singleShot=True, interval=_POLL_MS)
         self._poll_timer.timeout.connect(self._poll)
@@ -104,63 +94,9 @@ class CalibrationState(QObject):
         work = self.work.value
         return [*steps_of(work, survey, saved=self.gsf_path is not None), self.judging.step(work)]
 
-    @property
-    def can_undo(self) -> bool:
-        return bool(self._undo)
-
-    @property
-    def can_redo(self) -> bool:
-        return bool(self._redo)
-
-    def edit(self, doing: str, change: Callable[[Work], Work]) -> None:
-        """Make one change that can be undone. One that is refused is reported, and changes nothing."""
-        try:
-            changed = change(self.work.value)
-        except InputError as error:
-            self.failed.emit(error, doing)
-            return self.work.changed.emit()
-        self._redo.clear()
-        self._move([changed], self._undo)
-
-    def undo(self) -> None:
-        self._move(self._undo, self._redo)
-
-    def redo(self) -> None:
-        self._move(self._redo, self._undo)
-
-    def run(
-        self,
-        title: str,
-        work: Callable[[Progress], Outcome],
-        on_done: Callable[[Outcome], object],
-        *,
-        queue: JobQueue | None = None,
-        key: str = "",
-        on_error: Callable[[Exception], object] | None = None,
-    ) -> None:
-        """Run `work` beside the window, by default among the app's long jobs."""
-
-        def ending(then: Callable[..., object]) -> Callable[..., None]:
-            def end(*outcome: object) -> None:
-                self._jobs.discard(job)
-                then(*outcome)
-
-            return end
-
-        job = (queue or self.app.jobs).submit(
-            title,
-            lambda job: work(job.progress),
-            ending(on_done),
-            on_error=ending(on_error or (lambda error: self.failed.emit(error, title))),
-            on_cancel=ending(lambda: None),
-            key=key and f"calibration.{key}",
-        )
-        self._jobs.add(job)
-
     def stop(self) -> None:
         self.watch_folder(None)
-        for job in self._jobs:
-            job.cancel()
+        self.cancel_jobs()
 
     def protect(self, paths: Sequence[Path]) -> None:
         """No output of this calibration may replace these files."""
@@ -340,12 +276,6 @@ class CalibrationState(QObject):
             if sensor.shape == document.capture.sensor.shape:
                 self.app.set_sensor(sensor)
             self._described = self.app.document.value
-
-    def _move(self, source: list[Work], trail: list[Work]) -> None:
-        if source:
-            trail.append(self.work.value)
-            del trail[:-_MOST_UNDOS]
-            self.work.set(source.pop())
 
     def _look_at_frames(self) -> None:
         work = self.work.value

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ghostviewer.calibration.progress import Progress
 from ghostviewer.calibration.scenes.lens_ghost import TimeSlice, ghost_light, lens_ghost_in
 from ghostviewer.calibration.sensor.bad_pixels import dead_pixels
 from ghostviewer.calibration.sensor.returns import spread_frames
@@ -17,6 +16,7 @@ from ghostviewer.core.model.beam import scan_weights
 from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.gsf import LensGhost
 from ghostviewer.core.model.pileup import background_rate, linear_rate
+from ghostviewer.core.model.progress import Progress
 from ghostviewer.core.model.result import Status, take_echo
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.pipeline.corrector import Corrector

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.sensor.background import trials_from_slope
 from ghostviewer.calibration.sensor.bad_pixels import dead_pixels, hot_pixels
 from ghostviewer.calibration.sensor.piled_returns import (
@@ -24,6 +23,7 @@ from ghostviewer.core.kernels.threads import one_blas_thread
 from ghostviewer.core.model.arrays import Array
 from ghostviewer.core.model.capture import Capture, pixel_trials_of
 from ghostviewer.core.model.errors import InputError
+from ghostviewer.core.model.progress import Progress, unreported
 from ghostviewer.core.model.pulse import Pulse
 from ghostviewer.core.model.sensor import Provenance, Sensor
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage, optimize
 
-from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.sensor.fit import Estimate, in_ns, not_found
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.lens import Lens
+from ghostviewer.core.model.progress import Progress, unreported
 from ghostviewer.core.model.result import take_echo
 from ghostviewer.core.model.sensor import LIGHT_SPEED_M_S, Provenance
 from ghostviewer.core.pipeline.corrector import Corrector

@@ -11,7 +11,6 @@ import numpy as np
 from scipy import sparse
 
 from ghostviewer.calibration.fitness import CONTINUATION_ERROR, remark
-from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.spots import bench_faults
 from ghostviewer.calibration.spots.field_regression import FieldFit, field_bases, fit_fields
 from ghostviewer.calibration.spots.finding import Flag, Spot, SpotEdit, are_wide, find_spots
@@ -22,6 +21,7 @@ from ghostviewer.core.kernels.threads import one_blas_thread
 from ghostviewer.core.model.arrays import Floats, Integers
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.progress import Progress, unreported
 from ghostviewer.core.model.spots import Spots
 
 MOST_COMPONENTS = 12
