@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 import ghostviewer as gv
+from ghostviewer.io import checks
 from ghostviewer.io.errors import ChoiceNeeded
-from ghostviewer.io.inputs import checks
 from ghostviewer.io.inputs.formats import numpy_files
 from ghostviewer.io.inputs.readers import load_images
 from tests.benchmarks.tmf8820 import plane_sweep, rms_mm
