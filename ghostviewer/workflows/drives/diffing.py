@@ -6,7 +6,7 @@ import numpy as np
 
 from ghostviewer.core.analysis.change import USUAL_TOLERANCE, Change, levels_of, mean_and_noise, measures_of
 from ghostviewer.core.analysis.regions import ignored_pixels
-from ghostviewer.core.model.arrays import Mask
+from ghostviewer.core.model.arrays import Floats, Mask
 from ghostviewer.core.model.capture import Capture, EchoList, Frame, pixel_trials_of, with_pixel_trials
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf, parametric_gsf
@@ -69,7 +69,8 @@ def diff_recordings(
     if yardstick is None:
         yardstick = parametric_gsf(rows, cols, **_GUESS)
         cautions.append("with no GSF, glare is held against a guess and nothing else is measured; give --gsf")
-    chosen, figures, light, done = [], [], [0.0, 0.0], 0
+    figures: list[Floats] = []
+    chosen, light, done = [], [0.0, 0.0], 0
     for side in (before, after):
         with about(str(side)):
             require_timing(side.capture.sensor)
