@@ -23,9 +23,9 @@ def diff(before, after):
 
 @pytest.mark.parametrize(("glare", "verdict"), [(1, "same"), (1.5, "worse"), (0.6, "better")])
 def test_single_frames(glare, verdict):
-    change = diff(recording(), recording(glare, seed=1))
-    assert change.verdict == verdict
-    assert change.measures[0].after / change.measures[0].before == pytest.approx(glare, rel=0.1)
+    assert diff(recording(), recording(glare, seed=1)).verdict == verdict
+    unsaturated = diff(recording(laser=0.1), recording(glare, seed=1, laser=0.1)).measures[0]
+    assert unsaturated.after / unsaturated.before == pytest.approx(glare, rel=0.1)
 
 
 def test_glare_too_strong_to_be_taken_for_ghosts_is_still_worse():
@@ -36,7 +36,7 @@ def test_glare_is_that_of_the_optics_and_not_of_the_laser_or_the_calibration():
     before = recording()
     brighter = diff(before, recording(seed=1, laser=1.6))
     assert brighter.measures[0].trend == "same"
-    assert "has 1.6 times the light" in brighter.cautions[0]
+    assert "times the light of" in brighter.cautions[0]
     rig = Rig(optics=OPTICS["dirty"])
     assert diff(before, replace(simulate("stop_sign", rig), gsf=rig.gsf)).measures[0].trend == "worse"
 
@@ -53,13 +53,17 @@ def test_the_noise_of_a_sequence_is_its_scatter_and_not_its_drift():
 
 
 def test_a_change_must_pass_both_its_noise_and_the_tolerance():
-    before, after = np.array([[1, 0.2, 0.1], [0.001, 0.02, 0.001]]), np.array([[1.08, 0.3, 0.15], [0.001, 0.02, 0.001]])
-    assert [(each.trend, each.is_unsure) for each in measures_of(before, after)] == [
-        ("same", False),
-        ("same", True),
-        ("worse", False),
-    ]
+    noise = [0.001, 0.02, 0.001, 0]
+    before, after = np.array([[1, 0.2, 0.1, 1], noise]), np.array([[1.08, 0.3, 0.15, 1.08], noise])
+    trends = [(each.trend, each.is_unsure) for each in measures_of(before, after)]
+    assert trends == [("same", False), ("same", True), ("worse", False)]
     assert measures_of(before, after, 0.05)[0].trend == "worse"
+
+
+@pytest.mark.parametrize(("glare", "light", "trend"), [(1.2, 1.0, "same"), (1.2, 1.2, "worse"), (1.5, 1.0, "worse")])
+def test_a_small_change_of_glare_must_show_in_the_ghosts_light(glare, light, trend):
+    before, after = (np.array([[level, 0, 0, ghosts], [0.001] * 4]) for level, ghosts in ((1, 1), (glare, light)))
+    assert measures_of(before, after)[0].trend == trend
 
 
 def test_the_command(tmp_path, capsys, monkeypatch):

@@ -21,6 +21,8 @@ SIGMAS = 4.0
 _NAMES = "glare", "phantoms", "blind area"
 _MOST_NOISE_RATIO = 8.0
 """Like recordings have like noise. Far more in one means that its glare is beyond the fit, and excuses nothing."""
+_SOURCE_ERROR = 0.35
+"""How far two estimates of a deeply saturated source may differ. A smaller change must show in the ghosts too."""
 _LARGE_CHANGE = 0.25
 _LEAST_AREA = 0.005  # Of the frame: a change of less is none, however small the area was.
 _PROBES = 160
@@ -86,26 +88,30 @@ class Change:
 
 
 def levels_of(result: Result, yardstick: Gsf, within: Mask | None = None) -> Floats:
-    """One frame's glare, and the shares of its pixels that are phantoms and that are blind."""
+    """One frame's glare, the shares of its pixels that are phantoms and that are blind, and its ghosts' light."""
     within = np.ones(result.status.shape, bool) if within is None else within
     phantoms = ghost_points(result) if result.status.size > FEW_ZONES else ghost_echoes(result).any(-1)
     shares = (np.count_nonzero(mask & within) / within.size for mask in (phantoms, blind_pixels(result)))
-    return np.array([glare_level(result, yardstick, within), *shares])
+    glare, ghost_light = _glare_levels(result, yardstick, within)
+    return np.array([glare, *shares, ghost_light])
 
 
-def glare_level(result: Result, yardstick: Gsf, within: Mask) -> float:
-    """The light in echoes of glare over what `yardstick` predicts for them: the mean of the middle half of the ratios.
+def _glare_levels(result: Result, yardstick: Gsf, within: Mask) -> tuple[float, float]:
+    """The light in echoes of glare over what `yardstick` predicts for them, and over that of the ordinary surfaces.
 
-    It does not depend on how bright the sources are. NaN if nothing glares.
+    The first is the mean of the middle half of the ratios, and does not depend on how bright the sources are. The
+    second does, but needs no estimate of a saturated source. Both are NaN if nothing glares.
     """
     model, flux = result.glare_model, result.echo_flux
     if model is None or flux is None:
-        return nan
+        return nan, nan
     glare, mistaken = model.cast_by(model.source_flux > 0), _taken_for_surfaces(result, flux)
     predicted = (glare >= _PROBE_GLARE_SHARE * flux) & (result.echo_counts * glare > _PROBE_COUNTS * flux)
     counted = (result.echo_verdict != Verdict.NONE) & (result.echo_verdict != Verdict.GATED) & within[..., None]
     probes = np.flatnonzero((predicted | mistaken) & counted & (glare >= _IN_FRAME_SHARE * model.echo_glare))
     lit = np.flatnonzero((model.source_flux > 0) & ~mistaken)
+    ordinary = model.source_flux[result.echo_kept & ~(predicted | mistaken | reflective_echoes(result))].sum()
+    ghost_light = float(flux.take(probes).sum() / ordinary) if ordinary > 0 else nan
     # The same pixels come first in every frame, so that two recordings of one scene are asked at the same places.
     probes = probes[np.argsort(probes // flux.shape[-1] * _GOLDEN % 1)[:_PROBES]]
     lit = lit[np.argsort(result.echo_range_m.take(lit))]
@@ -116,8 +122,8 @@ def glare_level(result: Result, yardstick: Gsf, within: Mask) -> float:
         near = slice(*np.searchsorted(lit_m, result.echo_range_m.flat[probe] + _reach_m(result) * np.array([-1, 1])))
         predicted = (yardstick.spread_onto(row, col) * scan[row, :, None]).take(lit_pixels[near]) @ lit_flux[near]
         ratios += [flux.flat[probe] / predicted] if predicted > 0 and flux.flat[probe] > 0 else []
-    quarter = len(ratios) // 4
-    return float(np.exp(np.log(sorted(ratios)[quarter : len(ratios) - quarter]).mean())) if ratios else nan
+    middle = sorted(ratios)[len(ratios) // 4 : len(ratios) - len(ratios) // 4]
+    return (float(np.exp(np.log(middle).mean())), ghost_light) if ratios else (nan, nan)
 
 
 def _reach_m(result: Result) -> float:
@@ -137,7 +143,7 @@ def _taken_for_surfaces(result: Result, flux: Floats) -> Mask:
 
 
 def mean_and_noise(levels: Floats, pixels: int, redrawn: Floats | None = None) -> Floats:
-    """(2, 3) means and standard errors from the (frames, 3) levels of a recording.
+    """(2, 4) means and standard errors from the (frames, 4) levels of a recording.
 
     A frame's noise is taken from the steps between frames, so slow changes of the scene add little. Of a recording
     too short for that, give the levels of one frame that was `redrawn` with fresh photon noise.
@@ -159,11 +165,14 @@ def mean_and_noise(levels: Floats, pixels: int, redrawn: Floats | None = None) -
 def measures_of(before: Floats, after: Floats, tolerance: float = USUAL_TOLERANCE) -> tuple[Measure, ...]:
     """From two recordings' `mean_and_noise`. `tolerance` is the share by which a measure may grow and be the same."""
     measures = []
-    for name, (old, old_noise), (new, new_noise) in zip(_NAMES, before.T.tolist(), after.T.tolist(), strict=True):
+    for name, (old, old_noise), (new, new_noise) in zip(_NAMES, before.T.tolist(), after.T.tolist(), strict=False):
         noise, matters = hypot(old_noise, new_noise), max(tolerance * min(old, new), _LEAST_AREA)
         if name == "glare":
             noise, matters = min(noise, _MOST_NOISE_RATIO * min(old_noise, new_noise)), tolerance * min(old, new)
         moved = abs(new - old) > max(SIGMAS * noise, matters)
+        if name == "glare" and abs(new - old) < _SOURCE_ERROR * min(old, new):
+            followed = np.sign(new - old) * (after[0, -1] - before[0, -1])
+            moved = moved and not followed < tolerance * min(before[0, -1], after[0, -1])
         trend: Trend = (
             "not measured" if isnan(new - old) else "same" if not moved else "worse" if new > old else "better"
         )

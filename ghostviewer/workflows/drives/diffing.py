@@ -96,7 +96,7 @@ def diff_recordings(
                 progress(str(side), done / total)
         figures.append(mean_and_noise(np.array(levels), rows * cols, np.array(redrawn) if redrawn else None))
         if guessed:
-            figures[-1][:, 1:] = np.nan
+            figures[-1][:, 1:3] = np.nan
     unlit = [str(side) for side, each in zip((before, after), figures, strict=True) if np.isnan(each[0, 0])]
     if unlit and guessed:
         raise InputError(f"{unlit[0]}: no glare can be found in it without a GSF; give --gsf")
