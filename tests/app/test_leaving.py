@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QMessageBox
 
 from ghostviewer.app.calibration.window import WORK_SUFFIX, calibrate
 from ghostviewer.app.shell.liveness import Liveness
-from ghostviewer.core.analysis.regions import Region
+from ghostviewer.core.analysis.regions import polygon
 from ghostviewer.core.model.transforms import crop
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.workflows.session.documents import Reference
@@ -34,7 +34,7 @@ def answer(window, choice):
 def worked(window):
     window.show_panel("notes").editor.setPlainText("The sign does it.")
     window.state.toggle_pin(Pixel(3, 4))
-    window.state.add_region(Region(1, 1, 5, 5))
+    window.state.add_region(polygon([(1, 1), (5.5, 1), (5, 7.25)], 48, 64))
     window.state.reference.set(Reference("Raw", method="raw"))
     return window
 
@@ -61,6 +61,7 @@ def test_save_writes_a_workspace_and_then_goes_on(worked, capture, pick_file, tm
     assert (worked.state.capture.sensor.rows, worked.state.pins.value) == (12, ())
     kept = load_workspace(tmp_path / "kept.gvw")
     assert (kept.view.notes, kept.view.pins, kept.reference.method) == ("The sign does it.", (Pixel(3, 4),), "raw")
+    assert kept.view.regions[0].corners == ((1, 1), (5.5, 1), (5, 7.25))
     worked.open_path(tmp_path / "kept.gvw")
     settle(worked)
     assert worked.close(), "nothing has changed since it was saved"
