@@ -18,6 +18,7 @@ _SLACK = 0.08
 _FIRST_SLACK = 0.2  # The same, while its speed is not known.
 _SIZE_WEIGHT = 0.15  # The cost of being e times as large, where a miss by all the slack costs 1.
 _UNSEEN_COST = 0.15  # So that of two tracks that fit alike, the one seen last goes on.
+_NEW_COST = 0.3  # Or its wider slack would let a fragment, seen once, take the place of a settled track.
 _UNMATCHED_COST = 1.4
 _SPEED_MEMORY = 5
 """Speed is taken over this many sightings: the middle of a thing jumps as parts of it are hidden."""
@@ -185,4 +186,5 @@ class Tracker:
         misses_m[beside] = abs(range_m - np.linalg.norm(expected[0]))[beside]
         growth = abs(np.log((sizes.prod(1) + 1e-6) / (size.prod() + 1e-6))) * ~outside
         unseen = self._added[frame] - self._added[last] > 1
-        return np.asarray(misses_m / np.maximum(slack_m, 1e-6) + _SIZE_WEIGHT * growth + _UNSEEN_COST * unseen)
+        doubt = _UNSEEN_COST * unseen + _NEW_COST * is_new
+        return np.asarray(misses_m / np.maximum(slack_m, 1e-6) + _SIZE_WEIGHT * growth + doubt)
