@@ -10,7 +10,7 @@ from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.progress import by_frame
 from ghostviewer.io.atomic import require_writable
 from ghostviewer.io.errors import about
-from ghostviewer.workflows.session.case import save_case
+from ghostviewer.workflows.session.case import frames_held, save_case
 from ghostviewer.workflows.session.view_state import CASE_EXTENSION
 
 
@@ -34,6 +34,6 @@ def run(args: argparse.Namespace) -> None:
             args.output,
             frames=frames,
             overwrite=args.overwrite,
-            on_frame=by_frame(show, len(frames)),
+            on_frame=by_frame(show, len(frames_held(frames))),
         )
-    say(f"Wrote {args.output}, with {len(frames)} of {len(capture)} frames")
+    say(f"Wrote {args.output}, with {len(frames_held(frames))} of {len(capture)} frames")

@@ -46,6 +46,7 @@ VERDICT_CATEGORIES = (
     Category(Verdict.DOUBTFUL, "Doubtful", "#e69f00"),
     Category(Verdict.HAZE, "Haze", "#c7d3dd"),
     Category(Verdict.COVER_GLASS, "Cover glass", "#2f7f86"),
+    Category(Verdict.CROSSTALK, "Crosstalk", "#b08ea2"),
 )
 
 

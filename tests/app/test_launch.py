@@ -136,5 +136,5 @@ def test_it_runs_and_quits_cleanly_with_or_without_opengl(saved, integration):
 def test_the_second_compiler_needs_no_qt():
     done = run(script=("-P", "-X", "importtime", "-m", "ghostviewer.app.session.warm_up"))
     assert done.returncode == 0
-    assert "ghostviewer.core.methods.joint.judge" in done.stderr
+    assert "ghostviewer.core.methods.joint.echoes.fitting" in done.stderr
     assert "PySide6" not in done.stderr

@@ -67,7 +67,7 @@ def test_offsets_and_time_shifts_move_ranges_and_the_gate_follows_them(frame, me
 def test_a_change_of_settings_reruns_only_what_it_touches(frame):
     corrector, memo, ran = gv.Corrector(RIG.sensor, RIG.gsf), StageMemo(), []
     corrector.correct(frame, memo=memo)
-    for change, stages in (({"balance": 0.9}, 1), ({"glare_gain": 1.5}, 2), ({"detection_sigma": 4}, 4)):
+    for change, stages in (({"balance": 0.9}, 1), ({"glare_gain": 1.5}, 2), ({"detection_sigma": 4}, 3)):
         ran.clear()
         settings = gv.Settings(**change)
         staged = corrector.with_settings(settings).correct(frame, memo=memo, on_stage=lambda name, _: ran.append(name))

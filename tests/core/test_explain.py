@@ -77,7 +77,7 @@ def test_the_sensors_own_stray_return_is_named_and_a_wall_is_not():
     stray = np.random.default_rng(0).poisson(
         2000 * timing.pulse.binned(12, timing.bins, timing.bin_width_s), frame.shape
     )
-    result = Corrector(RIG.sensor, RIG.gsf).correct((frame + stray).astype(np.uint32))
+    result = Corrector(RIG.sensor, RIG.gsf, method="published").correct((frame + stray).astype(np.uint32))
     early = result.echo_range_m < 0.7
     assert share_saying("stray return", sentences(result, result.echo_kept & early)) > 0.95
     assert share_saying("stray return", sentences(result, result.echo_kept & ~early)) == 0
@@ -93,13 +93,21 @@ def test_a_near_object_whose_glare_fills_the_frame_is_no_stray_return():
     assert "stray return" not in explain_pixel(result, 24, 24).account()
 
 
-def test_glare_from_a_sign_outside_the_frame_is_suspected():
+def test_glare_from_a_sign_outside_the_frame_is_removed_or_else_suspected():
     capture = simulate(Scene("sign", (*props.room(), *props.sign(-0.6, 3))), RIG)
     on_sign = np.argwhere(capture.truth(0).label == Label.RETROREFLECTOR)
     rows, cols = (0, 48), (on_sign[:, 1].max() + 3, 64)
     cropped = transforms.crop(capture, rows, cols)
-    result = Corrector(cropped.sensor, transforms.crop_gsf(RIG.gsf, rows, cols)).correct(cropped.frame(0))
-    unexplained = result.echo_kept & (abs(result.echo_range_m - 3.07) < 0.2) & (cropped.truth(0).range_m > 4)[..., None]
+    gsf = transforms.crop_gsf(RIG.gsf, rows, cols)
+    joint, result = (
+        Corrector(cropped.sensor, gsf, method=name).correct(cropped.frame(0)) for name in ("joint", "published")
+    )
+    in_front = [
+        (abs(each.echo_range_m - 3.07) < 0.2) & (cropped.truth(0).range_m > 4)[..., None] for each in (joint, result)
+    ]
+    assert not (joint.echo_kept & in_front[0]).any()
+    assert share_saying("outside the frame, beyond its left edge", sentences(joint, in_front[0])) > 0.9
+    unexplained = result.echo_kept & in_front[1]
     assert unexplained.sum() > 50
     assert (
         share_saying("towards the left edge, so it may be glare from a source outside", sentences(result, unexplained))
@@ -130,7 +138,6 @@ def test_the_fit_tells_how_far_the_gsf_is_off(method):
     assert explain_fit(corrected("stop_sign", method="raw")).grade == "unknown"
 
 
-@pytest.mark.xfail(reason="the result gives a masked source no time", strict=False)
 @pytest.mark.parametrize("method", ["published", "joint"])
 def test_a_masked_reflector_is_still_the_source_of_its_ghosts(method):
     capture = simulate("stop_sign", RIG)

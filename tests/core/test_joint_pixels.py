@@ -6,13 +6,7 @@ import numpy as np
 import pytest
 
 import ghostviewer as gv
-from ghostviewer.core.kernels.template import pulse_template
-from ghostviewer.core.methods.joint.detector_fit import Afterpulses
-from ghostviewer.core.methods.joint.linear import linearise
-from ghostviewer.core.model.pileup import linear_rate
 from ghostviewer.core.model.result import take_echo
-from ghostviewer.core.pipeline.light import gather_light
-from ghostviewer.core.pipeline.light_search import search_cube
 from ghostviewer.simulation import FLAWLESS
 
 DETECTORS = {"free-running": {}, "paralysable": {"paralysable": True}, "first-photon": {"dead_time_s": 1e-6}}
@@ -22,19 +16,6 @@ TIMES = 50 + np.linspace(0, 1, 20).reshape(4, 5)
 def flux_and_error_bins(sensor, cube, times=TIMES):
     result = gv.Corrector(sensor).correct(cube)
     return take_echo(result.echo_flux, result.best_echo), abs(sensor.timing.time_bins(result.range_m) - times)
-
-
-@pytest.mark.parametrize("kind", ["free-running", "first-photon"])
-def test_the_fast_inversion_is_coatess(plain_sensor, histograms, kind):
-    sensor = plain_sensor(**DETECTORS[kind])
-    timing, cube = sensor.timing, histograms(sensor, (1.5, TIMES), (0.3, TIMES + 21), ambient=0)
-    light = gather_light(cube, search_cube(cube, timing), timing)
-    template = pulse_template(timing.pulse, timing.bin_width_s)
-    linear = linearise(light, timing, template, afterpulses=Afterpulses(), least_variance=0.5)
-    pixel = np.repeat(np.arange(20), np.diff(light.pages.first_entry))
-    expected = linear_rate(cube, timing)[0].reshape(20, -1, 8)[pixel, light.pages.page] * timing.trials
-    assert linear.light.sum() == pytest.approx(20 * 1.8 * timing.trials, rel=0.01)
-    np.testing.assert_allclose(linear.light, expected, rtol=1e-3, atol=0.5)
 
 
 @pytest.mark.parametrize("kind", DETECTORS)

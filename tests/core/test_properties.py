@@ -45,7 +45,7 @@ def frames(draw):
 def test_a_result_agrees_with_itself(method, case):
     name, frame = case
     result = corrector(name, method).correct(frame)
-    has_range = result.status <= gv.Status.INFERRED
+    has_range = ~np.isin(result.status, (gv.Status.BLINDED, gv.Status.NO_RETURN, gv.Status.BAD_PIXEL))
     np.testing.assert_array_equal(np.isfinite(result.range_m), has_range)
     np.testing.assert_array_equal(result.echo_kept.any(-1), has_range)
     assert (result.echo_range_m[result.echo_kept] >= 0).all()

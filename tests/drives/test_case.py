@@ -77,12 +77,12 @@ def shown(workspace):
 @pytest.mark.parametrize("kind", ["method", "kept", "ranges", "earlier"])
 def test_a_case_and_its_command_give_what_was_left(private, tmp_path, kind):
     left = workspace_with(private, kind)
-    gv.save_case(left, tmp_path / "a.gvcase", frames=range(1, 4))
+    gv.save_case(left, tmp_path / "a.gvcase", frames=range(1, 3))
     assert b"secret" not in (tmp_path / "a.gvcase").read_bytes()
     assert str(tmp_path).encode() not in (tmp_path / "a.gvcase").read_bytes()
     assert [path.name for path in tmp_path.iterdir()] == ["a.gvcase"]
     case = gv.load_case(tmp_path / "a.gvcase")
-    assert (case.document.title, case.gsf.title, case.frame) == ("drive.h5 (frames 1 to 3)", "unit.gsf.h5", 1)
+    assert (case.document.title, case.gsf.title, case.frame) == ("drive.h5 (frames 0 to 2)", "unit.gsf.h5", 2)
     assert (case.view, case.reference.title) == (VIEW, left.reference.title)
     assert dict(case.gsf.gsf.notes) == {"origin": "fitted to spots.h5", "windows": "from a.h5", "ratio": "3 / 4"}
     np.testing.assert_array_equal(shown(case), shown(left))
@@ -105,7 +105,7 @@ def test_the_report_of_a_case_holds_the_proof(private, tmp_path, capsys):
         assert part in text
     assert "secret" not in text
     assert main(["info", str(case)]) == 0
-    assert "drive.h5 (frame 2)" in capsys.readouterr().out
+    assert "drive.h5 (frames 0 and 2)" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

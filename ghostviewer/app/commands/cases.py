@@ -11,13 +11,13 @@ from ghostviewer.app.session.jobs import Job
 from ghostviewer.app.widgets.basic import STRETCH, column, label, row, tool_button
 from ghostviewer.app.widgets.choosing import ask_save_file
 from ghostviewer.core.model.progress import by_frame
-from ghostviewer.workflows.session.case import save_case
+from ghostviewer.workflows.session.case import frames_held, save_case
 from ghostviewer.workflows.session.view_state import CASE_EXTENSION
 
 _FRAMES_AROUND = 10
 _CONTENTS = (
     "A case is one file with these frames, the GSF, the parameters, the comparison, and your pins, regions, ruler and "
-    "notes. It names none of your folders, and opens anywhere as you leave it."
+    "notes. It names none of your folders, and opens anywhere as you leave it. That may take some earlier frames too."
 )
 
 
@@ -66,7 +66,9 @@ def _save(context: Context, frames: range) -> None:
         return
 
     def write(job: Job) -> None:
-        save_case(workspace, path, frames=frames, overwrite=True, on_frame=by_frame(job.progress, len(frames)))
+        save_case(
+            workspace, path, frames=frames, overwrite=True, on_frame=by_frame(job.progress, len(frames_held(frames)))
+        )
 
     def saved(_: None) -> None:
         state.saved_work = work

@@ -11,15 +11,16 @@ import numpy as np
 from scipy import optimize, special
 
 from ghostviewer.calibration.fitness import remark
-from ghostviewer.calibration.progress import Progress, unreported
 from ghostviewer.calibration.scenes.light import Pixels, SceneLight, scene_light
 from ghostviewer.calibration.scenes.model import Field, SceneModel, SourcePixels
+from ghostviewer.calibration.scenes.pairs import with_own_pairs
 from ghostviewer.calibration.spots.bench_faults import without_doubtful_floor
 from ghostviewer.core.kernels.threads import one_blas_thread
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.errors import InputError
-from ghostviewer.core.model.gsf import Gsf
+from ghostviewer.core.model.gsf import MOST_ZONES, Gsf
+from ghostviewer.core.model.progress import Progress, unreported
 
 _ROUNDS = 8
 _LEAST_GHOSTS = 40
@@ -109,6 +110,8 @@ def gsf_from_scenes(
         notes={"origin": _origin(captures, start, ghosts)} | (_ONE_VIEW if light.lens_ghost_views == 1 else {}),
         lens_ghost=light.lens_ghost,
     )
+    if gsf.weights[0].size <= MOST_ZONES and not model.sensor.rows_per_group:
+        gsf = with_own_pairs(gsf, captures)
     return replace(gsf, delay_shares=delay, delay_step_s=bin_width_s) if fit_delay else gsf
 
 

@@ -8,11 +8,14 @@ from ghostviewer.core.explain.causes import is_stray_return, outside_source_side
 from ghostviewer.core.explain.sources import GlareSource, find_sources, source_of_echo
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.result import Result, Status, Verdict
+from ghostviewer.core.pipeline.clearance import TARGET_REFLECTIVITY
 
 _NAMED_SOURCES = 4
 _LEAST_NAMED_SHARE = 0.01
 _NOTABLE_GHOST_SHARE = 0.1  # Of the reported echo's counts. Nearly every pixel near a reflector has a fainter ghost.
-_DARK_OBJECT = 0.05  # The target of `clear_m`, 10 % over half a pixel, as a reflectivity over the whole of it.
+_DARK_OBJECT = (
+    TARGET_REFLECTIVITY  # The target of `clear_m`, 10 % over half a pixel, as a reflectivity over the whole of it.
+)
 
 
 @dataclass(frozen=True)
@@ -204,6 +207,8 @@ def _sentence(result: Result, row: int, col: int, echo: EchoExplanation, echoes:
     if result.echo_kept[row, col, echo.slot] and (doubt := _doubt(result, row, col, echo)):
         return doubt
     match echo.verdict:
+        case Verdict.GHOST if outside := _outside_sentence(result, row, col, echo):
+            return outside
         case Verdict.GHOST:
             source = echo.sources[0].source if echo.sources else None
             beyond = " That source touches the edge, so more of it may lie outside the frame."
@@ -212,7 +217,8 @@ def _sentence(result: Result, row: int, col: int, echo: EchoExplanation, echoes:
             return f"Recovered: {_glare_clause(echo)}, but what is left is a real surface at {echo.range_m:.2f} m."
         case Verdict.INFERRED:
             return (
-                "Inferred: this pixel misses the background that its neighbours see, so something hides in the glare."
+                "Inferred: the glare could hide a surface here, and the pixels around say that it does. Their surface "
+                "goes on into it, or the background that they see is missing."
             )
         case Verdict.AFTERPULSE:
             parent = max((each for each in echoes if each.slot < echo.slot), key=lambda each: each.counts, default=None)
@@ -231,10 +237,22 @@ def _sentence(result: Result, row: int, col: int, echo: EchoExplanation, echoes:
         case Verdict.COVER_GLASS:
             return "Cover glass: the return of the sensor's own window. Nearly every pixel has it and sees through it."
         case Verdict.NOISE:
-            return "Not glare: this peak is too weak to tell from the background."
+            return "Not kept: this peak is too weak to tell from the background and from stray light."
+        case Verdict.CROSSTALK:
+            return "Crosstalk: a far brighter pixel next to this one spills into it, by its avalanches or soft focus."
         case Verdict.GATED:
             return f"Not kept: {echo.range_m:.2f} m is outside the range gate."
     return _kept_sentence(echo, echoes)
+
+
+def _outside_sentence(result: Result, row: int, col: int, echo: EchoExplanation) -> str:
+    """For a ghost whose glare mostly comes from beyond the frame; "" for any other."""
+    parts = result.glare_model.from_outside(row, col, echo.slot) if result.glare_model else {}
+    edge = max(parts, key=parts.__getitem__, default=None)
+    if edge is None or not echo.glare or parts[edge] < echo.glare / 2:
+        return ""
+    share = percent(echo.glare_share * parts[edge] / echo.glare)
+    return f"Ghost: {share} of this echo is glare from a source outside the frame, beyond its {edge} edge."
 
 
 def _glare_clause(echo: EchoExplanation) -> str:

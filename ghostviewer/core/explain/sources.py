@@ -37,7 +37,7 @@ class GlareSource:
     at_edge: bool
     """Whether it touches the edge of the frame, and so may go on outside."""
     masked: bool = False
-    """Whether most of its pixels are masked or bad."""
+    """Whether most of its light is in masked or bad pixels."""
 
     @property
     def name(self) -> str:
@@ -170,7 +170,9 @@ def _describe(result: Result, members: Integers, flux: Floats, kind: str) -> Gla
         0 in (box.top, box.left) or box.bottom == rows - 1 or box.right == cols - 1
     )
     ranges_m = result.echo_range_m.take(members)
-    if masked := np.isnan(ranges_m).mean() > 0.5:  # Masked pixels report no echo, but their light casts glare.
+    if (
+        masked := flux @ np.isnan(ranges_m) > flux.sum() / 2
+    ):  # Masked pixels report no echo, but their light casts glare.
         assert result.glare_model is not None
         ranges_m = result.timing.range_m(result.glare_model.source_time_bins.take(members))
     range_m = float(np.median(ranges_m[np.isfinite(ranges_m)])) if np.isfinite(ranges_m).any() else np.nan

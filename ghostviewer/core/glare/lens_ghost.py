@@ -65,7 +65,7 @@ def _sum(
             continue
         drawn = np.zeros((rows + height, cols + width, LANES), np.float32)
         for cell in np.flatnonzero(used):
-            light = load(placed, cell * LANES)
+            light = load(placed, int(cell) * LANES)
             for i in range(height):
                 at = ((cell // cols + i) * (cols + width) + cell % cols) * LANES
                 for j in range(width):

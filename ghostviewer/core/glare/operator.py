@@ -1,13 +1,15 @@
 """The glare operator: g(u, t) = sum over u' of scan(u, u') * a(u, u') * x(u', t), on the pages that hold light."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from ghostviewer.core.glare.lens_ghost import add_lens_ghost
-from ghostviewer.core.glare.sums import Sources, Strips, delay_light, entry_sums, sum_glare
+from ghostviewer.core.glare.sums import Sources, Strips, entry_sums, sum_glare
 from ghostviewer.core.glare.tables import HALO_WIDTHS_PX, Levels, glare_levels, halo_profiles
+from ghostviewer.core.glare.timing import MOST_SHIFT_BINS, clock_bins_of, delayed, shifted
 from ghostviewer.core.kernels.pages import Pages, empty_values, page_count
 from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.model.arrays import Floats, Integers
@@ -33,6 +35,21 @@ class GlareOperator:
     growth_per_px: float = 0.0
     halos: Floats = field(default_factory=lambda: np.zeros(len(HALO_WIDTHS_PX), np.float32))
     """How much of each of `halo_profiles` has been added to the GSF, before the gain."""
+    clock_bins: Floats | None = None
+    """(pixels,) how late each pixel's clock runs. Glare comes at its source's true time, and is stamped by its victim.
+    """
+
+    @property
+    def margin_bins(self) -> tuple[int, int]:
+        """How much earlier and later than its source glare may appear."""
+        shift = 0 if self.clock_bins is None else math.ceil(min(float(abs(self.clock_bins).max()), MOST_SHIFT_BINS))
+        return shift, shift + len(self.delay) - 1
+
+    def on_one_clock(self, pages: Pages, values: Floats) -> Floats:
+        return values if self.clock_bins is None else shifted(pages, values, -self.clock_bins)
+
+    def on_own_clocks(self, pages: Pages, values: Floats) -> Floats:
+        return values if self.clock_bins is None else shifted(pages, values, self.clock_bins)
 
     @cached_property
     def strips(self) -> Strips:
@@ -97,9 +114,10 @@ class GlareOperator:
         `exact_above` are summed pixel by pixel, and so are as many more of the brightest as there is time for.
         If `rough`, none are, and the faint entries count as evenly lit.
         """
+        if self.clock_bins is not None:
+            light, brightness = self.on_one_clock(pages, light), None
         if len(self.delay) > 1:
-            prompt, light, brightness = light, empty_values(pages), None
-            delay_light(pages, prompt, self.delay, light)
+            light, brightness = delayed(pages, light, self.delay), None
         brightness = entry_sums(light) if brightness is None else brightness
         if not rough:
             exact_above = max(min(exact_above, self._affordable(pages, brightness)), faintest)
@@ -110,7 +128,7 @@ class GlareOperator:
         in_parallel(sum_glare, len(tasks), tasks, pages, self.levels, self.strips, sources, glare, work=len(light) // 4)
         if self.gsf.lens_ghost and not rough:
             add_lens_ghost(self.gsf.lens_ghost, tasks, pages, self.strips, sources, glare)
-        return glare
+        return self.on_own_clocks(pages, glare)
 
     def _affordable(self, pages: Pages, brightness: Floats) -> float:
         """The brightness above which there is time to sum entries exactly."""
@@ -135,7 +153,9 @@ def glare_operator(
     reach_rows = int(abs(read - lit).max())
     levels = glare_levels(gsf, reach_rows=reach_rows, growth_per_px=growth_per_px)
     delay = _delay_by_bin(gsf, bin_width_s)
-    return GlareOperator(gsf, levels, scan, delay, growth_per_px=growth_per_px)
+    return GlareOperator(
+        gsf, levels, scan, delay, growth_per_px=growth_per_px, clock_bins=clock_bins_of(sensor, bin_width_s)
+    )
 
 
 def widest_spill_rows(sensor: Sensor, gsf: Gsf) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 from ghostviewer.core.glare.tables import FINE_RADIUS_PX, MIDDLE_SHIFT, PAD, Level, Levels
 from ghostviewer.core.kernels.jit import helper, kernel, subroutine
 from ghostviewer.core.kernels.lanes import LANES, Lanes, above, get, load, load_one, splat, store, total
-from ghostviewer.core.kernels.pages import Pages, line_length, line_start, unpack, wipe
+from ghostviewer.core.kernels.pages import Pages
 from ghostviewer.core.model.arrays import Floats, Integers
 
 _MIDDLE_PX = 1 << MIDDLE_SHIFT
@@ -288,17 +288,3 @@ def entry_sums(values: Floats) -> Floats:
     for entry in range(len(values)):
         sums[entry] = total(load(values, entry * LANES))
     return sums
-
-
-@kernel
-def delay_light(pages: Pages, light: Floats, delay: Floats, delayed: Floats) -> None:
-    """The light as it arrives when `delay[k]` of it comes k bins late."""
-    line = np.zeros(line_length(pages) + len(delay), np.float32)[len(delay) :]
-    for pixel in range(pages.rows * pages.cols):
-        unpack(pages, light, pixel, line)
-        for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
-            sums = splat(0.0)
-            for lag in range(len(delay)):
-                sums += load(line, line_start(pages, entry) - lag) * delay[lag]
-            store(delayed, entry * LANES, sums)
-        wipe(pages, pixel, line)

@@ -15,7 +15,7 @@ from ghostviewer.core.model.gsf import Gsf
 
 PAD = LANES - 1
 """Zeros on each side of a table's rows, so that a block of LANES targets needs no bounds check."""
-HALO_WIDTHS_PX = np.array([2, 6, 16, 40, 100, 300], np.float32)
+HALO_WIDTHS_PX = np.array([0.8, 2, 6, 16, 40, 100, 300], np.float32)
 _TILES_ACROSS = 32
 FINE_RADIUS_PX = 2
 MIDDLE_SHIFT = 2

@@ -161,6 +161,20 @@ def _root(builder: Any, vector: Any) -> Any:
     return builder.call(function, [vector])
 
 
+def _decayed(builder: Any, exponent: Any) -> Any:
+    """The 64th power of a short series. Past 30 the result is far below a count in any case."""
+
+    def constant(value: float) -> Any:
+        return ir.Constant(_VECTOR, [value] * LANES)
+
+    small, value = builder.fmul(_smaller(builder, exponent, constant(30.0)), constant(1 / 64)), constant(1 / 6)
+    for term in (0.5, 1.0, 1.0):
+        value = builder.fsub(constant(term), builder.fmul(small, value, flags=_FAST), flags=_FAST)
+    for _ in range(6):
+        value = builder.fmul(value, value)
+    return value
+
+
 def _above(builder: Any, a: Any, b: Any) -> Any:
     return builder.zext(builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(LANES)), ir.IntType(64))
 
@@ -191,6 +205,8 @@ one_earlier: Callable[[Lanes, Lanes], Lanes] = _binary(_LANES, _on_vectors(_wind
 one_later: Callable[[Lanes, Lanes], Lanes] = _binary(_LANES, _on_vectors(_window(1)))
 """Of two pages in a row: for each lane of the first, the bin after it."""
 root: Callable[[Lanes], Lanes] = _unary(_LANES, _root)
+decayed: Callable[[Lanes], Lanes] = _unary(_LANES, _decayed)
+"""exp(-x) for x of 0 or more, to 0.2 % up to 10."""
 running_sum: Callable[[Lanes], Lanes] = _unary(_LANES, _running_sum)
 last: Callable[[Lanes], Lanes] = _unary(_LANES, lambda builder, vector: _shuffled(builder, vector, [LANES - 1] * LANES))
 """The last lane's value in every lane."""

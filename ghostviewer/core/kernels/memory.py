@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 from ghostviewer.core.model.arrays import Array
 
 _MOST_SPARE_BYTES = 128 << 20
-"""Room for the work on a 192 x 256 x 672 frame. The newest spare block is kept whatever its size."""
+"""Room for the work on a 192 x 256 x 672 frame. The largest spare block, which may be a frame's own, comes on top."""
 _CACHE_LINE_BYTES = 64
 _SMALLEST_BYTES = 1 << 16
 """The allocator reuses smaller blocks itself."""
@@ -55,7 +55,7 @@ def _spare_block(size_bytes: int) -> Array:
 
 def _give_back(block: Array) -> None:
     try:
-        while sum(spare.size for spare in _spare.copy()) > _MOST_SPARE_BYTES:
+        while sum(sorted(spare.size for spare in _spare.copy())[:-1]) > _MOST_SPARE_BYTES:
             _spare.popleft()
     except IndexError:
         pass

@@ -40,6 +40,13 @@ def empty_values(pages: Pages) -> Floats:
     return recycled(len(pages.page), LANES)
 
 
+def entries_of(pages: Pages, pixels: Integers) -> tuple[Integers, Integers]:
+    """All the entries of these pixels, and for each the index of its pixel among them."""
+    counts = pages.first_entry[pixels + 1] - pages.first_entry[pixels]
+    index = np.repeat(np.arange(len(pixels)), counts)
+    return np.arange(len(index)) + (pages.first_entry[pixels] - (counts.cumsum() - counts))[index], index
+
+
 def empty_runs(pixels: int) -> Integers:
     """Room for each pixel's runs: their number, then the first page and the end page of each."""
     return recycled(pixels, 1 + MOST_RUNS).view(np.int16)

@@ -19,6 +19,9 @@ CORE_BINS = 2 * LANES
 LONGEST_BINS = 8 * LANES
 MARGIN_BINS = 2 * LONGEST_BINS
 """Room on each side of a kernel's scratch line, so that a pulse at either end of it needs no bounds check."""
+ONSET_STEPS = 16
+_ONSET_REACH = 14
+"""The onset is tabulated down to exp(-14) of the pulse: a photon in a million."""
 _WIDEST_PULSE_BINS = 6.5
 _CORE_DOUBT, _TAIL_DOUBT = 0.08, 0.3
 
@@ -31,6 +34,8 @@ class Template(NamedTuple):
     """Change of `share` as the pulse moves one bin later."""
     doubt: Floats
     """How far a real return may differ from `share`, at any phase: surfaces slant, and tails are poorly known."""
+    onset: Floats
+    """Element k: how many bins before the centroid exp(-k / ONSET_STEPS) of the pulse has arrived."""
     taps: Floats
     """The LANES strongest bins of the pulse, averaged over phase: the matched filter."""
     square_taps: Floats
@@ -73,10 +78,12 @@ def pulse_template(pulse: Pulse, bin_width_s: float, stretch: float = 1.0) -> Te
     envelope = np.max([np.roll(share.max(0), shift) for shift in (-1, 0, 1, 2)], 0)
     doubt = envelope * np.interp(envelope / envelope.max(), (0.02, 0.3), (_TAIL_DOUBT, _CORE_DOUBT))
     taps = mean[first_tap : first_tap + LANES].astype(np.float32)
+    arrived = np.exp(-(np.arange(_ONSET_REACH * ONSET_STEPS) + 0.5) / ONSET_STEPS)
     return Template(
         share.astype(np.float32),
         ((table(nudge) - table(-nudge)) / (2 * nudge)).astype(np.float32),
         doubt.astype(np.float32),
+        (np.interp(arrived, pulse.cumulative, pulse.edges_s) / -bin_width_s).astype(np.float32),
         taps,
         taps**2,
         float(taps @ taps),

@@ -5,9 +5,10 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache, lru_cache
 from itertools import pairwise
+from threading import Lock
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -31,11 +32,27 @@ def _blas_libraries(imported_modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
+_blas_lock, _blas_users, _blas_limit = Lock(), 0, ExitStack()
+
+
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Small matrix products gain nothing from more threads, which then spin against the kernels. Also a decorator."""
-    with _blas_libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
+    """Small matrix products gain nothing from more threads, which then spin against the kernels. Also a decorator.
+
+    The limit is the whole process's, so the last thread to leave lifts it.
+    """
+    global _blas_users
+    with _blas_lock:
+        if not _blas_users:
+            _blas_limit.enter_context(_blas_libraries(len(sys.modules)).limit(limits=1, user_api="blas"))
+        _blas_users += 1
+    try:
         yield
+    finally:
+        with _blas_lock:
+            _blas_users -= 1
+            if not _blas_users:
+                _blas_limit.close()
 
 
 def meanwhile(function: Callable[[], Output]) -> "Future[Output]":

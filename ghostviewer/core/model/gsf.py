@@ -10,6 +10,9 @@ from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.sensor import Sensor
 
+MOST_ZONES = 64
+"""Up to this many pixels are wide zones, and each pair of them may have a leak of its own."""
+
 
 @dataclass(frozen=True, eq=False)
 class LensGhost:

@@ -53,6 +53,8 @@ class Verdict(IntEnum):
     """Backscatter from the air."""
     COVER_GLASS = 10
     """The return of the sensor's own window."""
+    CROSSTALK = 11
+    """Set off by a neighbouring pixel's avalanches."""
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,8 @@ class Result:
     glare_model: "GlareModel | None" = None
     """Answers where the glare came from, on demand."""
     fit: ModelFit | None = None
+    learnt: object = None
+    """What the method learnt of the sensor, for `Corrector.correct(frame, after=result)`."""
 
     @property
     def pileup_corrected(self) -> bool:

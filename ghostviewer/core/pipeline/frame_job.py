@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 from threading import RLock
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ghostviewer.core.glare.operator import GlareOperator, glare_operator
+from ghostviewer.core.glare.timing import clock_bins_of
 from ghostviewer.core.kernels.template import coarsened, merged_bins, window_reach
 from ghostviewer.core.kernels.threads import one_blas_thread
-from ghostviewer.core.model.arrays import Array
+from ghostviewer.core.model.arrays import Array, Floats
 from ghostviewer.core.model.capture import EchoList, Frame
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.gsf import Gsf
@@ -39,6 +42,13 @@ class Setup:
             self.gsf.require_fit(self.sensor)
         self.merged_bins = merged_bins(self.sensor.timing)
         self.timing = coarsened(self.sensor.timing, self.merged_bins)
+        clock_bins, widths = clock_bins_of(self.sensor, self.timing.bin_width_s), self.sensor.bin_widths
+        self.clock_bins = (
+            np.zeros(self.sensor.rows * self.sensor.cols, np.float32) if clock_bins is None else clock_bins
+        )
+        self.bin_widths = None
+        if widths is not None:
+            self.bin_widths = widths[: self.timing.bins * self.merged_bins].reshape(self.timing.bins, -1).mean(1)
         if self.timing.bins < 8:
             raise InputError(
                 f"the histogram's {self.sensor.bins} bins are too few to find a pulse "
@@ -82,8 +92,12 @@ class FrameJob:
     settings: Settings
     frame: Frame
     timing: Timing
-    """The setup's, with this frame's time zero."""
+    """The setup's, with this frame's time zero and trials."""
     stages: Stages
+    noise_scale: Floats | None = None
+    """(pixels,) the frame's trials over each pixel's own, where pixels stop early. Their counts are scaled up by it."""
+    learnt: object = None
+    """What the method learnt from an earlier frame of the sequence."""
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -96,24 +110,32 @@ class FrameJob:
         """The frame as the kernels read it."""
         frame = self.frame
         assert not isinstance(frame, EchoList)
-        return self.stages.once("Reading counts", lambda: countable(frame, self.setup.merged_bins))
+        return self.stages.once("Reading counts", lambda: countable(frame, self.setup.merged_bins, self.noise_scale))
 
-    def search(self, *, late_bins: int = 0, window_bins: int = 0) -> LightSearch:
-        """Where the frame holds light."""
-        search: dict[str, Any] = {
-            "detection_sigma": self.settings.detection_sigma,
-            "least_variance": self.least_variance,
-            "tail_background": self.settings.background == "tail",
-            "late_bins": late_bins,
-            "reach": self.setup.reach(window_bins),
-        }
-        return self.stages.run(
-            "Finding light", 0.0, tuple(search.values()), lambda: search_cube(self.cube(), self.timing, **search)
+    def searched(self, timing: Timing, *, window_bins: int = 0, **options: Any) -> LightSearch:
+        """Where the frame holds light. The options are those of `search_cube`."""
+        return search_cube(
+            self.cube(),
+            timing,
+            detection_sigma=self.settings.detection_sigma,
+            tail_background=self.settings.background == "tail",
+            reach=self.setup.reach(window_bins),
+            noise_scale=self.noise_scale,
+            least_variance=options.pop("least_variance", self.least_variance),
+            **options,
         )
 
     def light(self, *, window_bins: int) -> Light:
-        found = self.search(window_bins=window_bins)
-        return self.stages.run("Gathering light", 0.2, None, lambda: gather_light(self.cube(), found, self.timing))
+        def find() -> Light:
+            return gather_light(self.cube(), self.searched(self.timing, window_bins=window_bins), self.timing)
+
+        key = (
+            self.settings.detection_sigma,
+            self.settings.background,
+            self.least_variance,
+            self.setup.reach(window_bins),
+        )
+        return self.stages.run("Finding light", 0.0, key, find)
 
     @property
     def least_variance(self) -> float:

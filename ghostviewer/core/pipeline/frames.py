@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ghostviewer.core.model.arrays import Array
-from ghostviewer.core.model.capture import EchoList, Frame
+from ghostviewer.core.model.arrays import Array, Floats
+from ghostviewer.core.model.capture import EchoList, Frame, pixel_trials_of
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.sensor import Sensor
 
@@ -28,10 +28,24 @@ def checked_frame(frame: Frame, sensor: Sensor) -> Frame:
     return frame
 
 
-def countable(cube: Array, merged_bins: int = 1) -> Array:
-    """C-ordered uint16 or uint32 counts, with `merged_bins` bins added into each. Fractions are rounded."""
+def trials_of(frame: Frame, sensor: Sensor) -> tuple[int, Floats | None]:
+    """The most trials of any pixel, and (pixels,) that over each pixel's own; None where no pixel stops early."""
+    own = pixel_trials_of(frame)
+    if own is None:
+        return sensor.timing.trials, None
+    if own.shape != sensor.shape[:2] or not own.max() >= 1:
+        raise InputError(f"pixel_trials must be {sensor.shape[:2]} counts of trials, not all 0")
+    return int(own.max()), (own.max() / np.maximum(own, 1)).astype(np.float32).ravel()
+
+
+def countable(cube: Array, merged_bins: int = 1, scale: Floats | None = None) -> Array:
+    """C-ordered uint16 or uint32 counts, with `merged_bins` bins added into each, times each pixel's `scale`. Fractions
+    are rounded.
+    """
     if cube.dtype.kind not in "buif":
         raise InputError(f"a frame must hold counts, not values of type {cube.dtype}")
+    if scale is not None:
+        cube = cube * scale.reshape(*cube.shape[:2], 1)
     if cube.dtype not in (np.uint16, np.uint32):
         lowest, highest = cube.min(), cube.max()
         if not (float(lowest) >= 0 and float(highest) <= MOST_COUNTS):

@@ -31,6 +31,7 @@ from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.model.arrays import Array, Floats, Integers
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.sensor import Timing
+from ghostviewer.core.pipeline.backdrop import Backdrop, flat_backdrop
 from ghostviewer.core.pipeline.frames import MOST_COUNTS
 
 _TAPS = 4
@@ -42,7 +43,7 @@ _STRETCHES = 8
 _LENIENCE = 0.7
 """The short filter here must pass whatever the full matched filter would find later."""
 _USUAL_AFTERPULSES = 0.006
-_SATURATING_SHARE = 0.12
+SATURATING_SHARE = 0.12
 """Around a peak with this share of the trials, a whole dead time of counts is needed to know the SPADs left."""
 
 
@@ -53,6 +54,10 @@ class LightSearch(NamedTuple):
     """(pixels,) counts a bin; for a first-photon detector, while every SPAD is still armed."""
     peak_counts: Floats
     """(pixels,) the fullest bin."""
+    haze_scale: Floats
+    """(pixels,) each pixel's haze over the backdrop's."""
+    noise_scale: Floats
+    """(pixels,) the variance of a count: above 1 where a pixel's counts were scaled up to the frame's trials."""
 
 
 class _Search(NamedTuple):
@@ -64,11 +69,21 @@ class _Search(NamedTuple):
     first_photon: bool
     tail_background: bool
     dead_bins: int
+    early_bins: int
     late_bins: int
     after_bins: int
     """Bins from the filter's peak that an echo's own measurement needs."""
     trail: Floats
     """(2, bins) the tail and the usual afterpulses of an echo in the filter, by bins after its peak of 1."""
+    limit: float
+    first_quiet: int
+    end_quiet: int
+    haze_pages: int
+    haze_counts: float
+    """In those pages."""
+    haze_spread: float
+    backdrop: Floats
+    """(3, bins) or empty: the haze in the filter, the allowance for its noise, and 1 over the bins' width there."""
 
 
 class _Line(NamedTuple):
@@ -89,18 +104,22 @@ def search_cube(
     detection_sigma: float = 5.0,
     least_variance: float = 0.5,
     tail_background: bool = False,
+    early_bins: int = 0,
     late_bins: int = 0,
     reach: int | None = None,
+    backdrop: Backdrop | None = None,
+    noise_scale: Floats | None = None,
 ) -> LightSearch:
-    """LightSearch a C-ordered (rows, cols, bins) cube of uint16 or uint32 counts.
+    """Search a C-ordered (rows, cols, bins) cube of uint16 or uint32 counts.
 
-    `least_variance` is the floor of the background's variance in one bin. `late_bins` are kept after each echo,
-    for glare that arrives late, and so is a window of `reach` bins on each side of it.
+    `least_variance` is the floor of the background's variance in one bin. `early_bins` and `late_bins` are kept
+    around each echo, for glare that is shifted in time, and so is a window of `reach` bins on each side of it.
     """
     rows, cols, bins = cube.shape
     template = pulse_template(timing.pulse, timing.bin_width_s)
     taps = template.taps
     taps = taps[strongest_start(taps, _TAPS) :][:_TAPS]
+    backdrop = backdrop or flat_backdrop(bins)
     search = _Search(
         taps / np.linalg.norm(taps),
         float(taps.sum() / np.linalg.norm(taps)),
@@ -110,13 +129,24 @@ def search_cube(
         timing.first_photon,
         tail_background,
         0 if timing.first_photon else int(1.15 * timing.dead_bins) + 2,
+        early_bins,
         late_bins,
         int(_TAPS / 2 + template.peak_lead + (window_reach(timing) if reach is None else reach) + 1),
         _trail(template, taps, timing),
+        float(timing.count_limit or np.inf),
+        backdrop.first_quiet_page,
+        backdrop.end_quiet_page,
+        backdrop.haze_pages,
+        float(backdrop.haze[: backdrop.haze_pages * LANES].sum()),
+        backdrop.haze_spread,
+        _filtered_backdrop(backdrop, taps / np.linalg.norm(taps), _LENIENCE * detection_sigma, least_variance),
     )
     background, peak_counts = recycled(2, rows * cols)
-    found = LightSearch(empty_runs(rows * cols), background, peak_counts)
-    in_parallel(_search_pixels, rows * cols, flat_view(cube), bins, search, *found)
+    haze_scale, ones = np.ones((2, rows * cols), np.float32)
+    found = LightSearch(
+        empty_runs(rows * cols), background, peak_counts, haze_scale, ones if noise_scale is None else noise_scale
+    )
+    in_parallel(_search_pixels, rows * cols, flat_view(cube), bins, search, found)
     if peak_counts.max() > MOST_COUNTS:
         raise InputError(f"counts must lie from 0 to {MOST_COUNTS}, but this frame's reach {cube.max()}")
     return found
@@ -127,6 +157,18 @@ def flat_view(cube: Array) -> Array:
     flat = cube.reshape(-1).view()
     flat.flags.writeable = False
     return flat
+
+
+def _filtered_backdrop(backdrop: Backdrop, taps: Floats, sigma: float, least_variance: float) -> Floats:
+    if not (backdrop.uneven or backdrop.haze_pages):
+        return np.zeros((3, 0), np.float32)
+    haze, widths = (
+        np.correlate(np.pad(values, (0, _TAPS - 1), "edge"), taps, "valid")
+        for values in (backdrop.haze, backdrop.widths)
+    )
+    ambient = max(backdrop.ambient, least_variance)
+    allowance = sigma * (np.sqrt(ambient + haze / taps.sum()) - np.sqrt(ambient))
+    return np.array([haze, allowance, taps.sum() / widths], np.float32)
 
 
 def _trail(template: Template, taps: Floats, timing: Timing) -> Floats:
@@ -140,43 +182,41 @@ def _trail(template: Template, taps: Floats, timing: Timing) -> Floats:
 
 
 @kernel
-def _search_pixels(
-    first: int, end: int, cube: Array, bins: int, search: _Search, runs: Integers, background: Floats, peak: Floats
-) -> None:
-    pages = bins // LANES
-    stride = (pages + 2 * _GLANCE) * LANES
-    room = np.zeros(7 * stride, np.float32)
-    line = _Line(room[0:], room[stride:], room[2 * stride :], pages)
-    ahead = _Line(room[3 * stride :], room[4 * stride :], room[5 * stride :], pages)
+def _search_pixels(first: int, end: int, cube: Array, bins: int, search: _Search, found: LightSearch) -> None:
+    """Each pixel is read while the arithmetic for the background of the one before is still under way."""
+    pages, runs = bins // LANES, found.runs
+    room = np.zeros((7, (pages + 2 * _GLANCE) * LANES), np.float32)
+    line, ahead, last_bins = _Line(room[0], room[1], room[2], pages), _Line(room[3], room[4], room[5], pages), room[6]
     for page in range(pages + 2):
         line.exposure[page] = ahead.exposure[page] = page * LANES
-    _scan_pixels(first, end, cube, bins, search, runs, background, peak, line, ahead, room[6 * stride :])
+    for pixel in range(first - 1, end):
+        end_quiet = _end_quiet(line, search, found.peak_counts[max(pixel, first)] * (pixel >= first))
+        level = _rough_background(line, search, end_quiet)
+        if pixel + 1 < end:
+            found.peak_counts[pixel + 1] = _read(cube, (pixel + 1) * bins, bins, search, ahead, last_bins)
+        if pixel >= first:
+            if search.backdrop.size:
+                found.haze_scale[pixel] = _level_out(line, search, level)
+            _list_runs(line, bins, search, level, found.noise_scale[pixel], runs, pixel)
+            quiet = level if search.tail_background else _quiet_background(line, search, end_quiet, runs, pixel, level)
+            found.background[pixel] = quiet
+        line, ahead = ahead, line
 
 
 @helper
-def _scan_pixels(
-    first: int,
-    end: int,
-    cube: Array,
-    bins: int,
-    search: _Search,
-    runs: Integers,
-    background: Floats,
-    peak: Floats,
-    line: _Line,
-    ahead: _Line,
-    last_bins: Floats,
-) -> None:
-    """Each pixel is read while the arithmetic for the background of the one before is still under way."""
-    for pixel in range(first - 1, end):
-        level = _rough_background(line, search)
-        threshold = _threshold(search, level)
-        if pixel + 1 < end:
-            peak[pixel + 1] = _read(cube, (pixel + 1) * bins, bins, search, ahead, last_bins)
-        if pixel >= first:
-            _list_runs(line, bins, search, level, threshold, runs, pixel)
-            background[pixel] = level if search.tail_background else _quiet_background(line, runs, pixel, level)
-        line, ahead = ahead, line
+def _level_out(line: _Line, search: _Search, level: float) -> float:
+    """Take the backdrop's shape out of the filtered line, and return the pixel's share of haze."""
+    scale, bins = 1.0, search.backdrop.shape[1]
+    if search.haze_pages:
+        counts, exposure = _counts_in(line, 0, search.haze_pages)
+        spread = search.haze_spread * search.haze_counts
+        excess = (counts - level * exposure - search.haze_counts) * spread**2 / (spread**2 + counts + 1)
+        # More than this is a surface in the haze.
+        scale += min(max(excess, -3 * spread), 3 * spread) / search.haze_counts
+    for at in range(0, bins, LANES):
+        haze = load(search.backdrop, at) * scale + load(search.backdrop, bins + at)
+        store(line.filtered, at, (load(line.filtered, at) - haze) * load(search.backdrop, 2 * bins + at))
+    return scale
 
 
 @helper
@@ -216,19 +256,22 @@ def _filter(counts: Array, at: int, taps: tuple[Lanes, Lanes, Lanes, Lanes]) -> 
 
 
 @helper
-def _threshold(search: _Search, background: float) -> Lanes:
-    return splat(background * search.tap_sum + search.sigma * np.sqrt(max(background, search.least_variance)) + 1)
+def _threshold(search: _Search, background: float, noise_scale: float) -> Lanes:
+    noise = np.sqrt(noise_scale * max(background, noise_scale * search.least_variance))
+    return splat(background * search.tap_sum + search.sigma * noise + noise_scale)
 
 
 @helper
 def _list_runs(
-    line: _Line, bins: int, search: _Search, level: float, threshold: Lanes, runs: Integers, pixel: int
+    line: _Line, bins: int, search: _Search, level: float, noise_scale: float, runs: Integers, pixel: int
 ) -> None:
     runs[pixel, 0], top, top_at = 0, 0.0, 0
+    threshold = _threshold(search, level, noise_scale)
     for group in range(0, bins, _GLANCE * LANES):
         if search.first_photon:
-            page = max(group // LANES, 1)
-            threshold = _threshold(search, level * (get(line.exposure, page) - get(line.exposure, page - 1)) / LANES)
+            page = min(group // LANES + _GLANCE, line.pages)
+            armed = (get(line.exposure, page) - get(line.exposure, page - 1)) / LANES
+            threshold = _threshold(search, level * armed, noise_scale)
         tops = load(line.filtered, group)
         for offset in range(LANES, _GLANCE * LANES, LANES):
             tops = larger(tops, load(line.filtered, group + offset))
@@ -241,7 +284,7 @@ def _list_runs(
             start = group + lowest_bit(lit)
             lit &= lit - 1
             filtered = load(line.filtered, start)
-            if above(filtered, _SATURATING_SHARE * search.trials):
+            if above(filtered, SATURATING_SHARE * search.trials):
                 first, stop = start - search.dead_bins, start + LANES + max(search.dead_bins, LANES)
                 add_run(runs, pixel, first, stop + _TAPS + search.late_bins, bins)
                 top = 0.0
@@ -257,7 +300,7 @@ def _list_runs(
                 if here > top or lag > 2 * LANES:
                     top, top_at = here, start + lowest_bit(~above(here, filtered))
                 stop = max(stop, top_at + search.after_bins) + search.late_bins
-                add_run(runs, pixel, start + lowest_bit(hits), stop, bins)
+                add_run(runs, pixel, start + lowest_bit(hits) - search.early_bins, stop, bins)
 
 
 @helper
@@ -268,34 +311,47 @@ def _counts_in(line: _Line, first: int, stop: int) -> tuple[float, float]:
 
 
 @helper
-def _rough_background(line: _Line, search: _Search) -> float:
+def _end_quiet(line: _Line, search: _Search, peak_counts: float) -> int:
+    """Behind a clipped bin a first-photon detector has fewer SPADs left than its counts say."""
+    for page in range(search.first_quiet + 1, search.end_quiet * (search.first_photon and peak_counts >= search.limit)):
+        if above(load(line.sums, (page + 1) * LANES) - load(line.sums, page * LANES), 0.999 * search.limit):
+            return max(page - 1, search.first_quiet + 1)
+    return search.end_quiet
+
+
+@helper
+def _rough_background(line: _Line, search: _Search, end_quiet: int) -> float:
+    pages = end_quiet - search.first_quiet
     if search.tail_background:
-        counts, exposure = _counts_in(line, line.pages - max(line.pages // 5, 1), line.pages)
+        counts, exposure = _counts_in(line, end_quiet - max(pages // 5, 1), end_quiet)
         return float(counts / exposure)
-    lowest = second = third = splat(np.inf)
-    length, stretches = max(line.pages // _STRETCHES, 1), 0
-    for stretch in range(min(line.pages, _STRETCHES)):
-        first = max((stretch + 1) * line.pages // _STRETCHES - length, stretch)
+    earliest = lowest = second = third = splat(np.inf)
+    length, stretches = max(pages // _STRETCHES, 1), 0
+    for stretch in range(min(pages, _STRETCHES)):
+        first = search.first_quiet + max((stretch + 1) * pages // _STRETCHES - length, stretch)
         counts, exposure = _counts_in(line, first, first + length)
         # Where hardly a SPAD is armed, no counts do not mean no light.
         if search.first_photon and stretch and exposure < 0.02 * LANES * length:
             break
         level = splat(counts) * (LANES * length / exposure) if search.first_photon else splat(counts)
+        earliest = earliest if stretch else level
         third = smaller(third, larger(second, level))
         lowest, second, stretches = smaller(lowest, level), smaller(second, larger(lowest, level)), stretches + 1
     # A low rank among noisy values lies about half a standard deviation under their mean.
     usual = third if stretches == _STRETCHES else lowest
+    # A long tail can raise every stretch but the first.
+    usual = smaller(usual, 1.1 * earliest + 4.0 * root(earliest + 1.0))
     return highest((usual + 0.5 * root(usual)) * (1 / (LANES * length)))
 
 
 @helper
-def _quiet_background(line: _Line, runs: Integers, pixel: int, rough: float) -> float:
-    counts, exposure, first = 0.0, 0.0, 0
+def _quiet_background(line: _Line, search: _Search, end_quiet: int, runs: Integers, pixel: int, rough: float) -> float:
+    counts, exposure, first = 0.0, 0.0, search.first_quiet
     for run in range(runs[pixel, 0] + 1):
-        stop = min(runs[pixel, 2 * run + 1], line.pages) if run < runs[pixel, 0] else line.pages
+        stop = min(runs[pixel, 2 * run + 1], end_quiet) if run < runs[pixel, 0] else end_quiet
         if stop > first:
             more_counts, more_exposure = _counts_in(line, first, stop)
             counts, exposure = counts + more_counts, exposure + more_exposure
         if run < runs[pixel, 0]:
-            first = runs[pixel, 2 * run + 2]
+            first = max(runs[pixel, 2 * run + 2], first)
     return counts / exposure if exposure >= LANES / 2 else rough

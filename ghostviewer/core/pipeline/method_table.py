@@ -23,6 +23,8 @@ class Method:
     takes_echo_lists: bool = True
     needs_gsf: bool = True
     """Without a GSF it still gives ranges, but removes no ghosts."""
+    learns: bool = False
+    """Whether a frame tells it something of the later ones."""
 
     @property
     def module(self) -> MethodModule:
@@ -40,6 +42,8 @@ METHODS = {
             takes_echo_lists=False,
         ),
         Method("published", "Published", "Gump et al. 2026: undoes pile-up, predicts glare, keeps the surest echo."),
-        Method("joint", "Joint", "Solves for the glare-free light of all pixels together, and follows drift."),
+        Method(
+            "joint", "Joint", "Solves for the glare-free light of all pixels together, and follows drift.", learns=True
+        ),
     )
 }

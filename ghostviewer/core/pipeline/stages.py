@@ -4,9 +4,9 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from ghostviewer.core.model.progress import Progress
+
 Output = TypeVar("Output")
-OnStage = Callable[[str, float], None]
-"""Told each stage's name and the share of the work that is done. It may raise Cancelled."""
 
 
 class StageMemo:
@@ -23,7 +23,7 @@ class Stages:
     origin: Hashable
     """What every stage depends on, besides the frame."""
     memo: StageMemo
-    on_stage: OnStage | None = None
+    on_stage: Progress | None = None
     _history: Hashable = None
 
     def run(self, name: str, done: float, settings: Hashable, compute: Callable[[], Output]) -> Output:

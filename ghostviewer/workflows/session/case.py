@@ -41,7 +41,7 @@ def save_case(
     overwrite: bool = False,
     on_frame: Callable[[int], object] | None = None,
 ) -> None:
-    """`frames` are by default all. `on_frame` hears of each one written, and may raise Cancelled."""
+    """`frames` are by default all; see `frames_held`. `on_frame` hears of each one written, and may raise Cancelled."""
     require_extension(path, CASE_EXTENSION)
     count = len(workspace.document.capture)
     frames = range(count) if frames is None else frames
@@ -53,13 +53,24 @@ def save_case(
         zipfile.ZipFile(temporary, "w") as archive,
     ):
         folder = Path(name)
-        titles = _stage(workspace, frames, folder, on_frame)
+        shown, frames = workspace.frame if workspace.frame in frames else frames[0], frames_held(frames)
+        titles = _stage(replace(workspace, frame=shown), frames, folder, on_frame)
         sums = {file.name: _sha256(file) for file in sorted(folder.iterdir())}
         about = {"format": _FORMAT, "version": _VERSION, "software": f"ghostviewer {__version__}"}
         manifest = about | {"frames": [frames.start, frames.stop, frames.step], "titles": titles, "sha256": sums}
         archive.writestr(_MANIFEST, json.dumps(manifest, indent=1))
         for part in sums:
             archive.write(folder / part, part)
+
+
+def frames_held(frames: range) -> range:
+    """A frame is corrected from what the key frame before it showed, so a case begins at a key frame too."""
+    from ghostviewer.core.pipeline.corrector import KEY_FRAME_STEP
+
+    key = frames[0] // KEY_FRAME_STEP * KEY_FRAME_STEP
+    if len(frames) == 1:
+        return range(key, frames[0] + 1, max(frames[0] - key, 1))
+    return range(key, frames.stop) if frames.step == 1 else frames
 
 
 def _stage(
@@ -73,10 +84,7 @@ def _stage(
         kept = range(min(frames.start, last), min(frames.stop, last + 1), frames.step)
         capture = replace(select_frames(capture, kept), gsf=capture.gsf and _without_folders(capture.gsf))
         save_capture(capture, folder / name, on_frame=on_frame)
-        which = f"frames {kept[0]} to {kept[-1]}" if len(kept) > 1 else f"frame {kept[0]}"
-        titles[name] = document.title + f" ({which}{f' in steps of {kept.step}' * (kept.step > 1)})" * (
-            len(kept) <= last
-        )
+        titles[name] = document.title + (f" ({_frames_text(kept)})" if len(kept) <= last else "")
         return Document(capture, folder / name)
 
     def staged_gsf(gsf: OpenGsf | None, name: str) -> OpenGsf | None:
@@ -98,7 +106,7 @@ def _stage(
             range_path=other.range_path and folder / _RANGES,
             is_temporary=False,
         )
-    view, frame = workspace.view, frames.index(workspace.frame) if workspace.frame in frames else 0
+    view, frame = workspace.view, frames.index(workspace.frame)
     if len(frames) < len(workspace.document.capture):  # Other frames have other tracks. The pixel stays selected.
         view = replace(view, selected_track=None)
     document, gsf = staged(workspace.document, _CAPTURE), staged_gsf(workspace.gsf, _GSF)
@@ -106,6 +114,12 @@ def _stage(
     save_workspace(Workspace(document, gsf, workspace.settings, frame, other, view), file)
     file.write_text(json.dumps(json.loads(file.read_bytes()) | {"folder": ""}, indent=1))
     return titles
+
+
+def _frames_text(frames: range) -> str:
+    if len(frames) <= 2:
+        return f"frame{'s' * (len(frames) - 1)} " + " and ".join(map(str, frames))
+    return f"frames {frames[0]} to {frames[-1]}" + f" in steps of {frames.step}" * (frames.step > 1)
 
 
 def _without_folders(gsf: Gsf) -> Gsf:

@@ -1,150 +1,189 @@
-"""The glare-free light of all pixels, solved for together. docs/method.md explains each stage."""
+"""The steps of `joint`, in order. docs/method.md explains each."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ghostviewer.core.glare.operator import widest_spill_rows
-from ghostviewer.core.kernels.lanes import LANES
-from ghostviewer.core.kernels.template import pulse_template
-from ghostviewer.core.kernels.threads import meanwhile
-from ghostviewer.core.methods.joint import echo_table as field
-from ghostviewer.core.methods.joint.clipping import unclipped
-from ghostviewer.core.methods.joint.detector_fit import Afterpulses, DetectorFit, fit_detector
-from ghostviewer.core.methods.joint.glare_fit import Spread, spread_of
-from ghostviewer.core.methods.joint.glare_solution import solve_glare
-from ghostviewer.core.methods.joint.inference import infer_hidden
-from ghostviewer.core.methods.joint.judge import Rules, judge
-from ghostviewer.core.methods.joint.linear import Linear, linearise
-from ghostviewer.core.methods.joint.listed import linear_from_moments
+from ghostviewer.core.glare.operator import GlareOperator, widest_spill_rows
+from ghostviewer.core.kernels.template import Template, pulse_template
+from ghostviewer.core.kernels.threads import one_blas_thread
+from ghostviewer.core.methods.joint import budget
+from ghostviewer.core.methods.joint.echoes import report as field
+from ghostviewer.core.methods.joint.echoes.crosstalk import measured_crosstalk
+from ghostviewer.core.methods.joint.echoes.faint_listed import with_faint_echoes
+from ghostviewer.core.methods.joint.echoes.fitting import Search, fit_echoes, window_of
+from ghostviewer.core.methods.joint.echoes.inference import infer_hidden
+from ghostviewer.core.methods.joint.echoes.report import report, sights_of
+from ghostviewer.core.methods.joint.echoes.screen import find_screen, glass_bins
+from ghostviewer.core.methods.joint.echoes.table import EchoTable
+from ghostviewer.core.methods.joint.echoes.verdicts import DOUBTFUL_SHARE, Rules, allowed_share, glare_sigma, judge
+from ghostviewer.core.methods.joint.glare.drift import Basis, Drift, basis_of
+from ghostviewer.core.methods.joint.glare.outside import glare_from_beyond
+from ghostviewer.core.methods.joint.glare.solution import GlareSolution, Problem, solve_glare
+from ghostviewer.core.methods.joint.glare.zones import error_base, has_zones
+from ghostviewer.core.methods.joint.light.frame import FrameLight, light_of
 from ghostviewer.core.methods.joint.model_fit import model_fit
-from ghostviewer.core.model.arrays import Mask
+from ghostviewer.core.methods.joint.survey.detector import Detector
+from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.beam import scan_rings
 from ghostviewer.core.model.capture import EchoList
-from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.pulse import Pulse
 from ghostviewer.core.model.settings import Settings
-from ghostviewer.core.pipeline.findings import Findings
+from ghostviewer.core.pipeline.clearance import TARGET_REFLECTIVITY, Reference, reference_of
+from ghostviewer.core.pipeline.findings import Findings, Gate
 from ghostviewer.core.pipeline.frame_job import FrameJob, Setup
-from ghostviewer.core.pipeline.light import gather_light
 
-_ERROR_WEIGHT = 0.8
-"""A pixel is searched for noise at every bin, but has few ghosts: 5 sigma for the one is matched by 4 for the other."""
 _BALANCE_REACH = 3.0
 """The balance's ends multiply and divide the allowed glare error by this."""
+_CANDIDATE_SHARE = 0.7
+"""Of the detection threshold: how far a candidate must stand above shot noise."""
+
+
+@dataclass(frozen=True, eq=False)
+class Learnt:
+    """What one frame tells the later ones of its sequence."""
+
+    detector: Detector
+    drift: Drift | None
 
 
 def prepare(setup: Setup, settings: Settings) -> None:
-    _spread(setup, settings)
+    _basis(setup, settings)
+    _stray(setup, settings)
 
 
+@one_blas_thread()
 def find(job: FrameJob) -> Findings:
-    settings, operator, reach = job.settings, job.setup.operator(job.settings), job.setup.reach()
-    detector, linear = _light_of(job, late_bins=len(operator.delay) - 1 if operator else 0)
-    timing = detector.timing
-    template = pulse_template(timing.pulse, timing.bin_width_s, detector.stretch)
-    spread = _spread(job.setup, settings) if settings.follow_drift else None
-    solved = job.stages.run(
-        "Solving for glare",
-        0.4,
-        (operator, settings.follow_drift),
-        lambda: solve_glare(linear, operator, spread, timing.trials),
+    settings, operator = job.settings, job.setup.operator(job.settings)
+    learnt = job.learnt if isinstance(job.learnt, Learnt) and settings.follow_drift else None
+    start_light = light_of(job, operator, learnt.detector if learnt else None)
+
+    def solve() -> tuple[FrameLight, GlareSolution]:
+        light = start_light()
+        basis = _basis(job.setup, settings) if settings.follow_drift else None
+        return light, solve_glare(_problem(job, light, operator), operator, basis, learnt.drift if learnt else None)
+
+    light, solved = job.stages.run("Solving for glare", 0.3, (operator, settings.follow_drift, learnt), solve)
+    found = job.stages.run("Judging echoes", 0.85, settings, lambda: _findings(job, light, solved, operator))
+    return with_faint_echoes(found, job) if isinstance(job.frame, EchoList) else found
+
+
+def _template(detector: Detector) -> Template:
+    return pulse_template(detector.timing.pulse, detector.timing.bin_width_s, detector.stretch)
+
+
+def _problem(job: FrameJob, light: FrameLight, operator: GlareOperator | None) -> Problem:
+    timing, template, reach = light.detector.timing, _template(light.detector), job.setup.reach()
+    revival = 0 if timing.first_photon or isinstance(job.frame, EchoList) else int(timing.dead_bins + 0.5)
+    sigma = _CANDIDATE_SHARE * job.settings.detection_sigma
+    search = Search(
+        sigma,
+        0.0,
+        light.least_variance,
+        float(timing.trials),
+        revival,
+        reach,
+        window_of(reach),
+        glass_bins(timing),
+        job.setup.clock_bins,
+    )
+    allowed_sigma, linear = glare_sigma(len(light.linear.background)), light.linear
+
+    def candidates(glare: Floats, error: float) -> EchoTable:
+        base = error_base(linear, glare, operator, template.width_bins) if operator and has_zones(operator) else glare
+        # Whatever might be doubtful must be found.
+        share = DOUBTFUL_SHARE * allowed_share(max(error, budget.GLARE_LEAST), allowed_sigma) / sigma
+        return fit_echoes(linear, glare, base, template, search._replace(glare_error=share))
+
+    def reference(table: EchoTable) -> Reference:
+        return reference_of(job.setup.sensor, timing, table.brightest, table.brightest_bins)
+
+    return Problem(linear, light.refit, template, timing.trials, candidates, reference)
+
+
+def _findings(job: FrameJob, light: FrameLight, solved: GlareSolution, calibrated: GlareOperator | None) -> Findings:
+    settings, table, detector, clock_bins = job.settings, solved.table, light.detector, job.setup.clock_bins
+    timing, template, haze = detector.timing, _template(detector), light.backdrop.haze
+    rules = Rules(
+        settings.detection_sigma,
+        glare_sigma(len(table.filled)) * _BALANCE_REACH ** (1 - 2 * settings.balance),
+        solved.gain,
+        solved.error,
+        template.width_bins,
+        light.least_variance,
+        find_screen(table, timing, solved.reference, light.backdrop.haze_pages > 0),
+        Gate(*(limit - clock_bins for limit in job.gate())),
+        solved.reference,
+        _stray(job.setup, settings),
+        measured_crosstalk(table, template.width_bins),
+        budget.FOCUS if calibrated and calibrated.gsf.core_px else 0.0,
+    )
+    judged, rules = judge(table, rules)
+    sights = sights_of(table, judged, solved.reference)
+    chance, inferred_bins = infer_hidden(table, judged, sights, light.linear, solved.glare, template, rules, clock_bins)
+    if light.cut_short is not None:
+        chance[light.cut_short], inferred_bins[light.cut_short] = 1, np.nan
+    hidden = chance, inferred_bins if settings.infer_hidden else np.full_like(inferred_bins, np.nan)
+    peak, reach = int(haze.argmax()), job.setup.reach()
+    haze_echo = max(peak + 0.5, solved.reference.zero_bins), float(haze[max(peak - reach, 0) : peak + reach + 1].sum())
+    values, verdicts, doubt_bins, blinded = report(
+        table, judged, sights, hidden, haze_echo, rules, solved.reference, clock_bins, timing.trials, settings.echoes
+    )
+    times = values[field.TIME]
+    if light.backdrop.uneven:
+        # Bins were taken as even so far, which is the same small error in every pixel.
+        edges = np.r_[0, light.backdrop.widths.cumsum()]
+        bins, zero_bins = np.arange(len(edges)), solved.reference.zero_bins
+        shifts = edges - bins - np.interp(zero_bins, bins, edges - bins)
+        times = (times + np.interp(times, bins, shifts)).astype(np.float32)
+    if detector.stretch != 1:
+        timing = replace(timing, pulse=Pulse(timing.pulse.samples, timing.pulse.step_s * detector.stretch))
+    return Findings(
+        timing,
+        light.linear.background,
+        reach,
+        verdicts,
+        counts=values[field.COUNTS],
+        middle_bin=values[field.TIME],
+        measured_time_bins=values[field.MEASURED],
+        time_bins=times,
+        confidence=values[field.CONFIDENCE],
+        rank=values[field.CONFIDENCE],
+        flux=values[field.FLUX],
+        glare=values[field.GLARE] if calibrated else None,
+        source_flux=values[field.SOURCE],
+        time_sigma_bins=values[field.SIGMA],
+        blinded=blinded if light.cut_short is None else blinded | light.cut_short,
+        hides=values[field.HIDES],
+        doubt_bins=doubt_bins,
+        reference=solved.reference,
+        backdrop=light.backdrop,
+        least_variance=light.least_variance,
+        operator=solved.operator,
+        outside=solved.outside,
+        fit=model_fit(job, light, solved, rules),
+        learnt=Learnt(detector, solved.drift if solved.drift and solved.drift.probes else None),
     )
 
-    def decide() -> Findings:
-        leeway = _ERROR_WEIGHT * _BALANCE_REACH ** (1 - 2 * settings.balance)
-        rules = Rules(
-            settings.detection_sigma,
-            solved.error * np.float32(leeway),
-            solved.scale,
-            float(timing.trials),
-            0 if timing.first_photon or isinstance(job.frame, EchoList) else int(timing.dead_bins + 0.5),
-            (np.arange(2 * reach + 1 + LANES) <= 2 * reach).astype(np.float32),
-            reach,
-            job.gate(),
-        )
-        table = judge(linear, solved.glare, template, rules, settings.echoes)
-        blinded = infer_hidden(
-            linear, solved.glare, template, rules, table, _cut_short(job), place=settings.infer_hidden
-        )
-        values = table.values
-        return Findings(
-            replace(timing, pulse=_stretched(timing.pulse, detector.stretch)),
-            linear.background,
-            reach,
-            table.verdict,
-            counts=values[field.COUNTS],
-            middle_bin=values[field.TIME],
-            measured_time_bins=values[field.MEASURED],
-            time_bins=values[field.TIME],
-            confidence=values[field.SURENESS],
-            rank=values[field.SURENESS],
-            flux=values[field.FLUX],
-            glare=values[field.GLARE] if operator else None,
-            source_flux=values[field.SOURCE],
-            time_sigma_bins=values[field.SIGMA],
-            blinded=blinded,
-            operator=solved.operator,
-            fit=model_fit(job.timing, detector, solved),
-        )
 
-    return job.stages.run("Judging echoes", 0.75, settings, decide)
+def _stray(setup: Setup, settings: Settings) -> Floats:
+    operator = setup.operator(settings)
+    if operator is None:
+        return np.zeros_like(setup.clock_bins)
+    return setup.table(
+        "stray glare", operator, lambda: glare_from_beyond(operator).ravel() / np.float32(TARGET_REFLECTIVITY)
+    )
 
 
-def _light_of(job: FrameJob, late_bins: int) -> tuple[DetectorFit, Linear]:
-    """The frame with pile-up undone, and the detector that it shows."""
-    settings = job.settings
-    if isinstance(job.frame, EchoList):
-        moments, table = job.moments(window_bins=0), job.setup.pileup_table()
-        listed = (moments, table, job.shape, settings.pileup, job.least_variance, late_bins)
-        key = (settings.pileup, job.least_variance, late_bins)
-        return DetectorFit(job.timing), job.stages.run(
-            "Undoing pile-up", 0.2, key, lambda: linear_from_moments(*listed)
-        )
-    found = job.search(late_bins=late_bins)
-
-    def undo_pileup() -> tuple[DetectorFit, Linear]:
-        cube = job.cube()
-        gathering = meanwhile(lambda: gather_light(cube, found, job.timing))
-        detector = fit_detector(cube, found, job.timing, trust_description=not settings.follow_drift)
-        light = gathering.result()
-        timing = detector.timing if settings.pileup else replace(detector.timing, dead_time_s=0.0)
-        fullest = float(light.peak_counts.max())
-        if timing.dead_bins >= 1 and fullest > 1.02 * timing.trials:
-            raise InputError(
-                f"a bin holds {fullest:.0f} counts, more than the sensor's {job.timing.trials} trials can give; "
-                "trials are laser pulses times SPADs a pixel, over all summed exposures"
-            )
-        template = pulse_template(timing.pulse, timing.bin_width_s, detector.stretch)
-        afterpulses = detector.afterpulses if settings.pileup else Afterpulses(share_doubt=0)
-        whole = unclipped(light, timing, template)
-        linear = linearise(whole, timing, template, afterpulses=afterpulses, least_variance=job.least_variance)
-        return detector, linear._replace(counts=light.counts)
-
-    return job.stages.run("Undoing pile-up", 0.2, (settings.pileup, settings.follow_drift), undo_pileup)
-
-
-def _cut_short(job: FrameJob) -> Mask | None:
-    """(pixels,) where a sensor's list of echoes is full, so that a missing echo proves nothing."""
-    if not isinstance(job.frame, EchoList):
-        return None
-    room = min(job.frame.counts.shape[-1], job.settings.echoes)
-    return np.asarray(np.count_nonzero(job.frame.counts, axis=-1).ravel() >= room)
-
-
-def _spread(setup: Setup, settings: Settings) -> Spread | None:
+def _basis(setup: Setup, settings: Settings) -> Basis | None:
     operator = setup.operator(settings)
     if operator is None:
         return None
 
-    def make() -> Spread:
+    def make() -> Basis:
         if settings.band_rows:
-            return spread_of(operator, np.where(operator.scan > 0, 0, -1))
+            return basis_of(operator, np.where(operator.scan > 0, 0, -1))
         rings = scan_rings(setup.sensor)
-        return spread_of(operator, np.where(rings <= widest_spill_rows(setup.sensor, operator.gsf), rings, -1))
+        return basis_of(operator, np.where(rings <= widest_spill_rows(setup.sensor, operator.gsf), rings, -1))
 
-    return setup.table("spread", (settings.band_rows, settings.glare_growth), make)
-
-
-def _stretched(pulse: Pulse, stretch: float) -> Pulse:
-    return pulse if stretch == 1 else Pulse(pulse.samples, pulse.step_s * stretch)
+    return setup.table("drift basis", (settings.band_rows, settings.glare_growth), make)

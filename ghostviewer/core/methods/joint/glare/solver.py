@@ -1,17 +1,18 @@
 """Solving y = x + A x for the direct light x, where y is all the light and A the glare operator."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
 from ghostviewer.core.glare.operator import REFLECTOR_FLUX, GlareOperator
+from ghostviewer.core.glare.sums import entry_sums
 from ghostviewer.core.kernels.jit import kernel
 from ghostviewer.core.kernels.lanes import LANES, larger, load, smaller, store, total
 from ghostviewer.core.kernels.memory import recycled
 from ghostviewer.core.kernels.pages import empty_values
 from ghostviewer.core.kernels.threads import in_parallel
-from ghostviewer.core.methods.joint.linear import Linear
+from ghostviewer.core.methods.joint.light.linear import Linear
 from ghostviewer.core.model.arrays import Floats
 
 _WANTED_ERROR = 0.02
@@ -21,16 +22,12 @@ _FEW_ENTRIES = 5000
 """With no more than this, there is time for every step to be summed with care."""
 
 
-@dataclass(frozen=True, eq=False)
-class Solution:
-    brightness: Floats
-    """(entries,) the direct light in each entry."""
-    glare: Floats
-    """(entries, LANES)"""
+Refit = Callable[[Floats, float], None]
+"""Changes the light of the saturated pixels, given (entries, LANES) glare and a factor for it."""
 
 
-def solve(linear: Linear, operator: GlareOperator, trials: float) -> Solution:
-    """Richardson's iteration with Chebyshev's step lengths.
+def solve(linear: Linear, operator: GlareOperator, trials: float, known: Floats | None, refit: Refit | None) -> Floats:
+    """(entries, LANES) glare, besides that which is `known`, by Richardson's iteration with Chebyshev's step lengths.
 
     The eigenvalues of A lie between about -0.1 and 1 times its veil, so the number of steps is known beforehand,
     and grows only with the square root of the veil.
@@ -45,12 +42,17 @@ def solve(linear: Linear, operator: GlareOperator, trials: float) -> Solution:
     # The direct light so far is `scale` times `guess`; the first step from nothing gives a multiple of all the light.
     scale, *rates = _step_lengths(veil)
     guess, amounts = light, linear.brightness
-    for rate in rates:
+    if known is not None:
+        guess = light - known
+        amounts = entry_sums(guess)
+    for step, rate in enumerate(rates, 1):
         glare = operator.apply(pages, guess, brightness=amounts, faintest=max(even_below, faintest), rough=rough)
-        in_parallel(_step, len(light), light, glare, guess, scale, rate, direct, brightness, even=True)
+        if refit and step == len(rates):
+            refit(*((glare, scale) if known is None else (glare * scale + known, 1.0)))
+        wanted = light if known is None else light - known
+        in_parallel(_step, len(light), wanted, glare, guess, scale, rate, direct, brightness, even=True)
         guess, amounts, scale = direct, brightness, 1.0
-    glare = operator.apply(pages, direct, brightness=brightness, faintest=faintest, exact_above=REFLECTOR_FLUX * trials)
-    return Solution(brightness, glare)
+    return operator.apply(pages, direct, brightness=brightness, faintest=faintest, exact_above=REFLECTOR_FLUX * trials)
 
 
 def _step_lengths(veil: float) -> list[float]:

@@ -6,7 +6,7 @@ from ghostviewer.core.glare.echo_pages import pages_around, render_pulses
 from ghostviewer.core.glare.sums import entry_sums
 from ghostviewer.core.kernels.lanes import LANES
 from ghostviewer.core.kernels.template import pulse_template
-from ghostviewer.core.methods.joint.linear import Linear
+from ghostviewer.core.methods.joint.light.linear import Linear
 from ghostviewer.core.pipeline.echoes import Moments
 from ghostviewer.core.pipeline.pileup_table import PileupTable
 
@@ -38,5 +38,5 @@ def linear_from_moments(
         floor,
         counts,
         moments.background,
-        np.zeros_like(moments.background),
+        np.ones_like(moments.background),
     )

@@ -1,0 +1,143 @@
+"""Some pixels' runs of lit pages, laid out one after another in scratch lines, and pulses fitted to them.
+
+A pulse's amount and time are those of weighted least squares in the residual, which is the light less the glare.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ghostviewer.core.kernels.jit import helper
+from ghostviewer.core.kernels.lanes import LANES, get, larger, load, one_earlier, one_later, splat, store, total
+from ghostviewer.core.kernels.template import MARGIN_BINS, Template, locate, pages_under
+from ghostviewer.core.methods.joint import budget
+from ghostviewer.core.methods.joint.echoes.table import Echo
+from ghostviewer.core.methods.joint.light.linear import Linear
+from ghostviewer.core.model.arrays import Floats
+
+GUARD_BINS = 2 * LANES
+"""Blank bins between runs, into which a pulse at either end may reach."""
+UNSEEN = 1e30
+"""Their variance."""
+_MOST_STEP_BINS, _MOST_STEPS = 0.7, 5
+_SETTLED_WIDTHS = 0.04
+_REACHED_SHARE = 0.02
+"""A pulse's own shot noise counts in a bin that it has all but reached, too."""
+
+Run = Any
+"""One record of RUN."""
+RUN = np.dtype(
+    [
+        ("pixel", "i4"),
+        ("low", "i4"),  # Its first and its end place in the lines.
+        ("high", "i4"),
+        ("origin", "i4"),  # The place of the pixel's bin 0.
+        ("echoes", "i4"),  # How many have been found.
+        ("time_bins", "f4"),  # Where the next one is thought to be,
+        ("amount", "f4"),  # and how bright.
+        ("most_glare", "f4"),
+    ],
+    align=True,
+)
+
+
+class Lines(NamedTuple):
+    residual: Floats
+    """Light less glare, less the pulses found so far."""
+    variance: Floats
+    """Of the residual, if it holds no further pulse and the glare is exact."""
+    glare: Floats
+    nearby: Floats
+    """The glare's error is a share of this: as a rule, the most glare in a bin or beside it."""
+    gain: Floats
+    counts: Floats
+    """As detected, less the background."""
+    weight: Floats
+    weighted: Floats
+
+
+@helper
+def lay_out(lines: Lines, linear: Linear, glare: Floats, error_base: Floats, entry: int, run: Run) -> float:
+    """Copy the run that starts at `entry`, with a guard after it. Returns its most glare in a page."""
+    shift, background = entry * LANES - run.low, splat(get(linear.background, run.pixel))
+    before, most, here = splat(0.0), splat(0.0), load(error_base, entry * LANES)
+    for at in range(run.low, run.high, LANES):
+        after = load(error_base, at + LANES + shift) if at + LANES < run.high else splat(0.0)
+        gain, expected = load(linear.noise_gain, at + shift), larger(load(glare, at + shift), 0.0)
+        store(lines.residual, at, load(linear.light, at + shift) - expected)
+        store(lines.variance, at, gain * expected + load(linear.noise_floor, at + shift))
+        store(lines.glare, at, expected)
+        store(lines.nearby, at, larger(larger(one_earlier(before, here), one_later(here, after)), larger(here, 0.0)))
+        store(lines.gain, at, gain)
+        store(lines.counts, at, load(linear.counts, at + shift) - background)
+        before, most, here = here, larger(most, expected), after
+    for at in range(run.high, run.high + GUARD_BINS, LANES):
+        for line in (lines.residual, lines.glare, lines.nearby, lines.gain, lines.counts):
+            store(line, at, 0.0)
+        store(lines.variance, at, UNSEEN)
+    return total(most)
+
+
+@helper
+def fit_pulse(lines: Lines, template: Template, run: Run, glare_error: float, moves: bool, echo: Echo) -> bool:
+    """Measure a pulse that is about as `echo` says, by Gauss-Newton if it `moves`. False if there is none."""
+    time_bins, amount = float(echo.time_bins), float(echo.own)
+    earliest, latest = run.low - run.origin - 1.0, run.high - run.origin + 1.0
+    for _ in range(_MOST_STEPS):
+        time_bins = min(max(time_bins, earliest), latest)
+        whole, row = locate(template, time_bins)
+        start, row = whole - MARGIN_BINS + run.origin - template.core_lead, row + template.lead - template.core_lead
+        # The brighter the pulse, the more evenly its bins count.
+        peak = splat(template.peak * amount)
+        vague = peak * (budget.PULSE_BIN + glare_error)
+        # Weighted sums of products of the pulse (p), its slope (s), the residual (r), and the glare (g).
+        pp = ps = ss = pr = sr = pg = sg = noise = by_gain = splat(0.0)
+        for offset in (0, LANES):
+            p, s, at = load(template.share, row + offset), load(template.slope, row + offset), start + offset
+            r, variance, nearby = load(lines.residual, at), load(lines.variance, at), load(lines.nearby, at)
+            shot = (larger(p * amount, r - 3.0 * vague - 16.0) + _REACHED_SHARE * peak) * load(lines.gain, at)
+            weight = 1.0 / (
+                variance + nearby * nearby * (budget.GLARE_SHARED_BINS * glare_error**2) + shot + vague * vague
+            )
+            wp, ws, g = p * weight, s * weight, load(lines.glare, at)
+            pp, ps, pr, pg, ss, sr, sg = (
+                pp + wp * p,
+                ps + wp * s,
+                pr + wp * r,
+                pg + wp * g,
+                ss + ws * s,
+                sr + ws * r,
+                sg + ws * g,
+            )
+            noise, by_gain = noise + wp * (wp * variance), by_gain + wp * nearby
+        a, b, u, v = total(pp) + 1e-37, float(total(ps)), float(total(pr)), float(total(sr))
+        c, scale = total(ss) + 1e-4 * a, 1 / a
+        echo.own, echo.glare, echo.noise = u * scale, total(pg) * scale, math.sqrt(total(noise) + 1e-37) * scale
+        echo.by_gain, echo.by_time = total(by_gain) * scale, abs(total(sg) - b * echo.glare) * scale
+        if not moves:
+            return True
+        determinant, scaled_amount = a * c - b * b, c * u - b * v
+        if not (determinant > 0 and scaled_amount > 0):
+            return False
+        amount = scaled_amount / determinant
+        step = min(max((a * v - b * u) / scaled_amount, -_MOST_STEP_BINS), _MOST_STEP_BINS)
+        time_bins, time_variance = time_bins + step, a * determinant / scaled_amount**2
+        echo.time_bins, echo.own, echo.time_sigma_bins = time_bins, amount, math.sqrt(time_variance)
+        if step * step < max((_SETTLED_WIDTHS * template.width_bins) ** 2, time_variance):
+            break
+    return True
+
+
+@helper
+def subtract(lines: Lines, template: Template, run: Run, echo: Echo, share: float, doubted: float) -> None:
+    """Take `share` of a pulse out of the residual. If `doubted` is 1, allow for what it may leave behind."""
+    whole, row = locate(template, echo.time_bins)
+    whole += run.origin - MARGIN_BINS
+    low, high = pages_under(template, whole, run.low, run.high)
+    for at in range(low, high, LANES):
+        offset = at - (whole - template.lead)
+        pulse = load(template.share, row + offset) * echo.own
+        doubt = load(template.doubt, offset) * echo.own + pulse * (1 - share)
+        store(lines.residual, at, load(lines.residual, at) - pulse * share)
+        store(lines.variance, at, load(lines.variance, at) + (load(lines.gain, at) * pulse + doubt * doubt) * doubted)

@@ -1,0 +1,282 @@
+"""Finding sources beyond the frame's edge from their glare.
+
+That glare is a sheet at one range which fades inwards as the GSF does. It is fitted as the glare of virtual sources
+beyond the edge, none negative. A surface has an outline and an even brightness, which no such sum can follow.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ghostviewer.core.glare.operator import GlareOperator
+from ghostviewer.core.glare.outside import Edge, OutsideSource
+from ghostviewer.core.glare.tables import halo_profiles
+from ghostviewer.core.kernels.lanes import LANES
+from ghostviewer.core.kernels.pages import Pages, entries_of, page_count
+from ghostviewer.core.kernels.template import Template
+from ghostviewer.core.methods.joint.echoes.table import EchoTable, echoes_of, has_open_view, sees_besides
+from ghostviewer.core.methods.joint.light.linear import Linear
+from ghostviewer.core.model.arrays import Floats, Integers, Mask
+from ghostviewer.core.pipeline.clearance import USUAL_REFLECTIVITY, Reference, usual_counts
+
+_SMALLEST_PX = 16
+"""A smaller frame cannot show how a sheet fades."""
+_LOOK_DEPTHS_PX = np.array([0, 3, 7, 14])
+_EDGE_SIGMA, _FADED = 6.0, 0.93
+_REFLECTOR_WHITES = 3.0
+"""An echo this many times brighter than white is a retroreflector's. At the edge, it probably goes on beyond."""
+_SAME_WIDTHS = 1.0
+_STEEPEST, _FAINTEST_WHITES = 0.015, 0.005
+"""What falls to less than this share within those depths is a surface's own end. What is fainter than that share of
+white there is left to the verdicts, as stray glare.
+"""
+_MOST_SHEETS = 3
+_SOURCE_DEPTHS_PX = np.array([1, 3, 6, 10, 15, 22, 32, 48])
+_SOURCES_ALONG, _MARGIN_PX = 14, 12
+_MOST_PIXELS = 1200
+_TOLERANCES = (1.0, 0.5, 0.3, 0.2, 0.12, 0.08, 0.08)
+"""How far a pixel may lie from the model, as the fit settles. Light above that is a surface's, and loses its say."""
+_AGREEING_ERROR = 0.1
+_FEWEST_AGREEING, _AGREEING_SHARE, _MOST_LACKING, _LEAST_FADING = 30, 0.45, 0.12, 4.0
+"""A sheet is glare if so many of its pixels agree with the model, hardly any lack it, and it fades by this factor."""
+_LEAST_SHARE = 0.15
+"""Of all the glare in a pixel: less is within the error of the glare from inside the frame."""
+_BLINDING_FLUX = 1.0
+"""Photons a trial. Behind a brighter echo, a pixel may have too few SPADs left to show a sheet."""
+_SLANT_WIDTHS, _MOST_SLANTED = (0.8, 3.0), 0.25
+"""A wall that recedes fades from one range too. Its pixels then have their echo this many pulse widths away."""
+_BANDS = 4
+_PROFILE_PAGES = 6
+
+
+Lit = tuple[Linear, Template, float]
+"""A frame's light, its pulse, and its trials."""
+
+
+class Sheet(NamedTuple):
+    edge: Edge
+    time_bins: float
+    first: int
+    last: int
+    """The rows, or the columns, at which it meets the edge."""
+
+
+def glare_from_beyond(operator: GlareOperator) -> Floats:
+    """(rows, cols) about the glare that each pixel would get from a source of 1 in every place outside the frame."""
+    rows, cols = operator.gsf.shape
+    if min(rows, cols) < _SMALLEST_PX:
+        return np.zeros((rows, cols), np.float32)
+    kernel = _kernel_at(operator, rows // 2, cols // 2)
+    lit = np.interp(np.arange(len(kernel)) - len(kernel) // 2 + rows // 2, np.arange(rows), operator.scan[rows // 2])
+    kernel = kernel * lit[:, None] * operator.gain
+
+    def beyond(profile: Floats, size: int) -> Floats:
+        farther = np.r_[profile[: len(profile) // 2 : -1].cumsum()[::-1], np.zeros(size)][:size]
+        return np.asarray(farther + farther[::-1], np.float32)
+
+    return beyond(kernel.sum(0), cols) + beyond(kernel.sum(1), rows)[:, None]
+
+
+def find_sheets(table: EchoTable, operator: GlareOperator, reference: Reference) -> list[Sheet]:
+    """A quick look along the edges for echoes that fade inwards, and for reflectors that are cut off."""
+    if min(table.rows, table.cols) < _SMALLEST_PX:
+        return []
+    grid = np.arange(table.rows * table.cols).reshape(table.rows, table.cols)
+    lines: dict[Edge, Integers] = {"left": grid[:, _LOOK_DEPTHS_PX], "right": grid[:, -1 - _LOOK_DEPTHS_PX]}
+    # A scanning beam does not light what is far above or below the rows that are read.
+    if len(operator.strips.bounds) == 1:
+        lines |= {"top": grid[_LOOK_DEPTHS_PX].T, "bottom": grid[-1 - _LOOK_DEPTHS_PX].T}
+    found = [pair for edge, pixels in lines.items() for pair in _sheets_at(edge, pixels, table, reference)]
+    return [sheet for _, sheet in sorted(found, reverse=True)[:_MOST_SHEETS]]
+
+
+def _sheets_at(edge: Edge, pixels: Integers, table: EchoTable, reference: Reference) -> Iterator[tuple[float, Sheet]]:
+    echoes, along = echoes_of(table, pixels[:, 0])
+    clear = echoes["own"] > np.maximum(_EDGE_SIGMA * echoes["noise"], 0.5 * echoes["glare"])
+    time_bins, own, along = echoes["time_bins"][clear], echoes["own"][clear], along[clear]
+    inner = pixels[along, 1:]
+    slots = np.arange(table.filled[inner].max(initial=1))[:, None, None]
+    inner_bins = np.where(slots < table.filled[inner], table.echoes["time_bins"][slots, inner], np.inf)
+    same = abs(inner_bins - time_bins[:, None]) < _SAME_WIDTHS * reference.width_bins
+    inwards = np.where(same, table.echoes["own"][slots, inner], 0).max(0) / own[:, None]
+    fading = (
+        (inwards > _STEEPEST).all(1)
+        & (inwards[:, 1] < 1)
+        & (inwards[:, 2] < _FADED * inwards[:, 0])
+        & (inwards[:, 2] < _FADED)
+    )
+    white = reference.white_counts / np.maximum(time_bins - reference.zero_bins, 1) ** 2
+    fading &= inwards[:, 1] * own > _FAINTEST_WHITES * white
+    waiting = fading | ((own > _REFLECTOR_WHITES * white) & (white > 0))
+    while waiting.any():
+        brightest = np.flatnonzero(waiting)[own[waiting].argmax()]
+        together = waiting & (abs(time_bins - time_bins[brightest]) < 1.5 * reference.width_bins)
+        waiting &= ~together
+        if together.sum() >= 2:
+            strong = along[together & (own > 0.05 * own[brightest])]
+            mean_bins = float(np.average(time_bins[together], weights=own[together]))
+            yield (
+                float((own * np.maximum(inwards[:, 1], 0.1))[together].sum()),
+                Sheet(edge, mean_bins, int(strong.min()), int(strong.max())),
+            )
+
+
+def fit_sheet(
+    sheet: Sheet, table: EchoTable, reference: Reference, frame: Lit, inside: Floats, operator: GlareOperator
+) -> list[OutsideSource]:
+    """`inside` is the (entries, LANES) glare from within the frame. Empty unless virtual sources explain the sheet.
+
+    The nearer parts of a slanted source weigh more near the edge, so the glare comes in bands, each with its own
+    profile.
+    """
+    from scipy.optimize import nnls
+
+    linear, template, trials = frame
+    shadowed = (table.brightest > _BLINDING_FLUX * trials) & (
+        table.brightest_bins < sheet.time_bins - template.width_bins
+    )
+    seeing = ~shadowed & ((table.filled > 0) | (linear.background > 0))
+    pages, (source_rows, source_cols) = linear.pages, _virtual_sources(sheet, linear.pages, operator)
+    scan = operator.scan[:, np.clip(source_rows, 0, pages.rows - 1)]
+    kernel = _kernel_at(operator, int(np.median(source_rows)), int(np.median(source_cols)))
+    rows, cols = _sample(sheet, np.flatnonzero(scan.any(1)), seeing, pages)
+    columns = _spread(kernel, rows[:, None] - source_rows, cols[:, None] - source_cols) * scan[rows]
+
+    peak_bin = int(sheet.time_bins - template.peak_lead)
+    first_page, pixels = max(peak_bin // LANES - 2, 0), rows * pages.cols + cols
+    glare = _histograms(pages, operator.on_one_clock(pages, inside), pixels, first_page)
+    residual = _histograms(pages, operator.on_one_clock(pages, linear.light), pixels, first_page) - glare
+    peak, reach = peak_bin - first_page * LANES, int(0.75 * template.width_bins + 1)
+    window = slice(max(peak - reach, 0), peak + reach + 1)
+    amount, known = residual[:, window].sum(1), np.maximum(glare[:, window].sum(1), 0)
+    # Pages without light are not kept, which hides about three sigma.
+    variance = np.maximum(amount, 0) + known + 4 * (2 * reach + 1) * (linear.background[pixels] + 1)
+
+    norms = np.linalg.norm(columns, axis=0) + 1e-30
+    columns, lit = columns / norms, amount[amount > 3 * np.sqrt(variance)]
+    if len(lit) < _FEWEST_AGREEING:
+        return []
+    weight = 1 / (variance + np.maximum(amount, np.median(lit)) ** 2)
+    for tolerance in _TOLERANCES:
+        normal = (columns.T * weight) @ columns
+        root = np.linalg.cholesky(normal + np.diag(1e-6 * normal.diagonal() + 1e-30))
+        amounts = nnls(root.T, np.linalg.solve(root, (weight * amount) @ columns), maxiter=50 * len(root))[0]
+        model = np.maximum(columns @ amounts, 0)
+        spread = variance + (tolerance * (model + known)) ** 2
+        weight = 1 / (spread + (amount - model) ** 2 / 4) / (1 + np.maximum(amount - model, 0) ** 2 / (4 * spread))
+
+    telling = (model > 3 * np.sqrt(variance)) & (model > _LEAST_SHARE * known)
+    sigmas = (amount - model) / np.sqrt(variance + (_AGREEING_ERROR * (model + known)) ** 2)
+    agreeing = telling & (abs(sigmas) < 2.5)
+    if (
+        agreeing.sum() < max(_FEWEST_AGREEING, _AGREEING_SHARE * telling.sum())
+        or np.mean(sigmas[telling] < -4) > _MOST_LACKING
+    ):
+        return []
+    if _fading(model[agreeing], (rows if sheet.edge in ("left", "right") else cols)[agreeing]) < _LEAST_FADING:
+        return []
+
+    echoes, index = echoes_of(table, pixels[telling])
+    apart_widths = abs(echoes["time_bins"] - sheet.time_bins) / template.width_bins
+    slanted = sees_besides(
+        echoes, index, telling.sum(), (apart_widths > _SLANT_WIDTHS[0]) & (apart_widths < _SLANT_WIDTHS[1])
+    )
+    through = sees_besides(echoes, index, telling.sum(), apart_widths >= _SLANT_WIDTHS[1])
+    if np.mean(through | slanted) < _AGREEING_SHARE and not has_open_view(table, reference):
+        return []
+    if (
+        np.mean(slanted & ~through) > _MOST_SLANTED
+        and model.max() < usual_counts(reference, np.asarray(sheet.time_bins)) / USUAL_REFLECTIVITY
+    ):
+        return []
+
+    amounts, image = amounts / norms, np.zeros((pages.rows, pages.cols), np.float32)
+    for source in np.flatnonzero(amounts):
+        lit = np.flatnonzero(scan[:, source])
+        spread = _spread(kernel, lit[:, None] - source_rows[source], np.arange(pages.cols) - source_cols[source])
+        image[lit] += spread * (amounts[source] * scan[lit, source, None])
+    row, col = (float(np.average(places, weights=amounts * norms)) for places in (source_rows, source_cols))
+    down, across = np.ogrid[: pages.rows, : pages.cols]
+    depth_px = {"left": across, "right": across[:, ::-1], "top": down, "bottom": down[::-1]}[sheet.edge]
+    depths = np.broadcast_to(depth_px, image.shape)[rows, cols]
+    bands = np.array_split(
+        np.flatnonzero(agreeing)[depths[agreeing].argsort()], min(_BANDS, agreeing.sum() // _FEWEST_AGREEING)
+    )
+    middles, sources = np.array([depths[band].mean() for band in bands]) + np.arange(len(bands)) * 1e-3, []
+    for number, band in enumerate(bands):
+        profile = np.zeros((page_count(pages.bins) + _PROFILE_PAGES) * LANES, np.float32)
+        hump = _single_hump(np.median(residual[band] / model[band, None], 0), window)
+        profile[first_page * LANES :][: len(hump)] = hump / (hump.sum() + 1e-30)
+        share = (hump.sum() * np.interp(depth_px, middles, np.eye(len(bands))[number])).astype(np.float32)
+        sources.append(
+            OutsideSource(sheet.edge, row, col, sheet.time_bins, image * share, profile[: -_PROFILE_PAGES * LANES])
+        )
+    return sources
+
+
+def _virtual_sources(sheet: Sheet, pages: Pages, operator: GlareOperator) -> tuple[Integers, Integers]:
+    """Their rows and columns. Under a scanning beam they lie beside the sheet's own rows."""
+    margin = _MARGIN_PX if len(operator.strips.bounds) == 1 else 2
+    along = np.linspace(sheet.first - margin, sheet.last + margin, _SOURCES_ALONG).round().astype(int)
+    along, depth = (grid.ravel() for grid in np.meshgrid(np.unique(along), _SOURCE_DEPTHS_PX))
+    across = {"left": -depth, "right": pages.cols - 1 + depth, "top": -depth, "bottom": pages.rows - 1 + depth}[
+        sheet.edge
+    ]
+    return (along, across) if sheet.edge in ("left", "right") else (across, along)
+
+
+def _sample(sheet: Sheet, lit_rows: Integers, seeing: Mask, pages: Pages) -> tuple[Integers, Integers]:
+    """Rows and columns of pixels that the sources reach, denser towards their edge."""
+    index = np.arange(min(_MOST_PIXELS, len(lit_rows) * pages.cols))
+    inwards, along = ((index + 0.5) / len(index)) ** 2, index * (np.sqrt(5) - 1) / 2 % 1
+    inwards = inwards if sheet.edge in ("left", "top") else 1 - inwards
+    down, across = (along, inwards) if sheet.edge in ("left", "right") else (inwards, along)
+    pixels = np.unique(lit_rows[(down * len(lit_rows)).astype(int)] * pages.cols + (across * pages.cols).astype(int))
+    pixels = pixels[seeing[pixels]]
+    return pixels // pages.cols, pixels % pages.cols
+
+
+def _kernel_at(operator: GlareOperator, row: int, col: int) -> Floats:
+    """The glare by offset, for a source at the pixel nearest to this place, over the rows that can be lit together."""
+    gsf, (rows, cols) = operator.gsf, operator.gsf.shape
+    reach = min(int((operator.strips.bounds[:, 3] - operator.strips.bounds[:, 2]).max()), rows - 1)
+    weights = gsf.weights[:, np.clip(row, 0, rows - 1), np.clip(col, 0, cols - 1)]
+    kernel = np.tensordot(weights, gsf.kernels[:, rows - 1 - reach : rows + reach], 1)
+    if operator.halos.any():
+        kernel += np.tensordot(
+            operator.halos, halo_profiles(np.hypot(*np.ogrid[-reach : reach + 1, 1 - cols : cols])), 1
+        )
+    return np.asarray(np.maximum(kernel, 0))
+
+
+def _spread(kernel: Floats, down: Integers, across: Integers) -> Floats:
+    """The kernel at these offsets. Past its ends it is taken to stay as it is there."""
+    rows, cols = (
+        np.clip(offset + size // 2, 0, size - 1) for offset, size in zip((down, across), kernel.shape, strict=True)
+    )
+    return np.asarray(kernel[rows, cols])
+
+
+def _histograms(pages: Pages, values: Floats, pixels: Integers, first_page: int) -> Floats:
+    """(pixels, bins) values in _PROFILE_PAGES pages, with 0 where a pixel holds no light."""
+    entries, index = entries_of(pages, pixels)
+    page = pages.page[entries] - first_page
+    inside, histograms = (page >= 0) & (page < _PROFILE_PAGES), np.zeros((len(pixels), _PROFILE_PAGES, LANES))
+    histograms[index[inside], page[inside]] = values[entries[inside]]
+    return histograms.reshape(len(pixels), -1)
+
+
+def _fading(model: Floats, lines: Integers) -> float:
+    """The most by which the sheet fades along any line that runs in from its edge."""
+    most, least = np.zeros(lines.max() + 1), np.full(lines.max() + 1, np.inf)
+    np.maximum.at(most, lines, model)
+    np.minimum.at(least, lines, model)
+    return float((most / least).max())
+
+
+def _single_hump(profile: Floats, window: slice) -> Floats:
+    """Whatever rises again before or after the peak is a surface that most of the pixels see."""
+    peak = window.start + int(profile[window].argmax())
+    rising, falling = np.minimum.accumulate(profile[peak::-1])[::-1], np.minimum.accumulate(profile[peak:])
+    return np.asarray(np.maximum(np.r_[rising[:-1], falling], 0))

@@ -1,0 +1,130 @@
+"""A frame's glare and its candidate echoes, found in turn until the glare's model agrees with the frame."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ghostviewer.core.glare.operator import GlareOperator
+from ghostviewer.core.glare.outside import OutsideSource
+from ghostviewer.core.kernels.lanes import LANES
+from ghostviewer.core.kernels.pages import Pages
+from ghostviewer.core.kernels.template import Template
+from ghostviewer.core.methods.joint import budget
+from ghostviewer.core.methods.joint.echoes.table import EchoTable
+from ghostviewer.core.methods.joint.glare.drift import Basis, Drift, fit_drift, no_drift
+from ghostviewer.core.methods.joint.glare.outside import find_sheets, fit_sheet
+from ghostviewer.core.methods.joint.glare.solver import Refit, solve
+from ghostviewer.core.methods.joint.glare.zones import has_zones
+from ghostviewer.core.methods.joint.light.linear import Linear
+from ghostviewer.core.model.arrays import Floats
+from ghostviewer.core.pipeline.clearance import Reference
+
+_MOST_ROUNDS = 4
+_MOST_DRIFT = 6.0
+_SETTLED_GAIN, _SETTLED_SHAPE = 0.07, 0.05
+"""Smaller changes are allowed for in the verdicts, without solving again."""
+_SHEET_FITS = 2
+"""At first a sheet counts as light that casts glare of its own, so it is fitted once more without that."""
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    linear: Linear
+    refit: Refit | None
+    template: Template
+    trials: float
+    fit_echoes: Callable[[Floats, float], EchoTable]
+    """From the (entries, LANES) glare and its relative error."""
+    reference_of: Callable[[EchoTable], Reference]
+
+
+@dataclass(frozen=True, eq=False)
+class GlareSolution:
+    glare: Floats
+    """(entries, LANES), to be multiplied by `gain`."""
+    table: EchoTable
+    reference: Reference
+    error: Floats
+    """(pixels,) the glare's relative standard error."""
+    gain: float = 1.0
+    operator: GlareOperator | None = None
+    """With the drift that was found."""
+    drift: Drift | None = None
+    outside: tuple[OutsideSource, ...] = ()
+    stated_error: float = 0.0
+    unexplained: bool = False
+    """Whether the frame's glare is too far from the GSF's to be drift, so that none was followed."""
+
+
+def solve_glare(
+    problem: Problem, calibrated: GlareOperator | None, basis: Basis | None, start: Drift | None
+) -> GlareSolution:
+    """Without a `basis` the GSF is taken as it is. `start` is the drift that an earlier frame showed."""
+    linear, pages = problem.linear, problem.linear.pages
+    if calibrated is None:
+        glare = np.zeros_like(linear.light)
+        table = problem.fit_echoes(glare, budget.GLARE_LEAST)
+        return GlareSolution(glare, table, problem.reference_of(table), np.zeros(len(table.filled), np.float32))
+
+    stated = np.broadcast_to(np.asarray(calibrated.gsf.uncertainty, np.float32), (pages.rows, pages.cols))
+    usual = stated_error = float(np.median(stated[::8, ::8]))
+    if has_zones(calibrated):
+        stated, usual, basis = stated * np.float32(budget.ZONE_ERROR), usual * budget.ZONE_ERROR, None
+    drift, gain, change = start or (basis and no_drift(basis)), 1.0, 0.0
+    operator = _drifted(calibrated, basis, start) if basis and start else calibrated
+    outside: list[OutsideSource] = []
+    sheets, sheet_fits, rounds = None, 0, 0
+    while True:
+        known = _glare_of(outside, pages, operator)
+        inside = solve(linear, operator, problem.trials, known, problem.refit)
+        glare = inside if known is None else inside + known
+        table = problem.fit_echoes(glare, drift.error if drift and drift.probes else usual)
+        reference = problem.reference_of(table)
+        sheets = find_sheets(table, operator, reference) if sheets is None else sheets
+        if sheets and sheet_fits < _SHEET_FITS:
+            outside, sheet_fits = [], sheet_fits + 1
+            for sheet in list(sheets):
+                others, lit = _glare_of(outside, pages, operator), (linear, problem.template, problem.trials)
+                bands = fit_sheet(sheet, table, reference, lit, inside if others is None else inside + others, operator)
+                outside += bands
+                if not bands:
+                    sheets.remove(sheet)
+            if outside or known is not None:
+                continue
+        if basis is None or drift is None:
+            break
+        (drift, gain, change), rounds = fit_drift(table, basis, drift, calibrated.gain, reference), rounds + 1
+        if not 1 / _MOST_DRIFT < drift.strength < _MOST_DRIFT:
+            return replace(solve_glare(problem, calibrated, None, None), unexplained=True)
+        if rounds == _MOST_ROUNDS or (abs(gain - 1) < _SETTLED_GAIN and change < max(_SETTLED_SHAPE, drift.error)):
+            break
+        operator = _drifted(calibrated, basis, drift)
+
+    error = np.hypot(stated, np.float32(budget.GLARE_LEAST))
+    if drift and drift.probes:
+        # The frame gives the error's size, and the calibration says where it is larger.
+        measured = np.clip(np.hypot(drift.error, change / 3), budget.GLARE_LEAST, budget.GLARE_MOST)
+        error = np.float32(measured) * np.clip(stated / np.float32(usual or 1), 1, 2)
+    return GlareSolution(
+        glare, table, reference, error.ravel(), gain, operator.times(gain), drift, tuple(outside), stated_error
+    )
+
+
+def _drifted(calibrated: GlareOperator, basis: Basis, drift: Drift) -> GlareOperator:
+    if not drift.halos.any() and np.array_equal(drift.spill, basis.spill):
+        return calibrated.times(drift.gain)
+    scan = np.where(basis.ring >= 0, drift.spill[basis.ring], 0).astype(np.float32)
+    return calibrated.drifted(drift.gain, drift.halos / drift.gain, scan)
+
+
+def _glare_of(sources: list[OutsideSource], pages: Pages, operator: GlareOperator) -> Floats | None:
+    """(entries, LANES)"""
+    if not sources:
+        return None
+    entries = np.diff(pages.first_entry)
+    each = (
+        source.profile.reshape(-1, LANES).take(pages.page, 0) * source.image.ravel().repeat(entries)[:, None]
+        for source in sources
+    )
+    return operator.on_own_clocks(pages, sum(each, next(each)))

@@ -1,0 +1,297 @@
+"""Counts to light: Coates's inversion on the lit pages, with its noise, less the backdrop and what trails an echo.
+
+    light_i = -trials * ln(1 - counts_i / armed_i) / width_i - ambient - haze_i - afterpulses_i - tail_i
+
+where armed_i is the trials less the counts in the dead time before bin i.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ghostviewer.core.kernels.jit import helper, kernel
+from ghostviewer.core.kernels.lanes import (
+    LANES,
+    Lanes,
+    above,
+    get,
+    highest,
+    highest_bit,
+    larger,
+    last,
+    load,
+    lowest_bit,
+    put,
+    running_sum,
+    smaller,
+    splat,
+    store,
+    total,
+    where_positive,
+)
+from ghostviewer.core.kernels.memory import recycled
+from ghostviewer.core.kernels.pages import Pages, empty_values
+from ghostviewer.core.kernels.threads import in_parallel
+from ghostviewer.core.methods.joint import budget
+from ghostviewer.core.methods.joint.light.saturation import Saturation
+from ghostviewer.core.methods.joint.survey.detector import Trail
+from ghostviewer.core.model.arrays import Floats, Integers
+from ghostviewer.core.model.pileup import background_rate, dead_weights, own_bin_share
+from ghostviewer.core.model.sensor import Timing
+from ghostviewer.core.pipeline.backdrop import Backdrop
+from ghostviewer.core.pipeline.light import Light
+from ghostviewer.core.pipeline.light_search import LightSearch
+
+_SERIES_UP_TO = 0.4
+"""Beyond this argument four terms of the series of atanh are no longer exact to float32."""
+_LEAST_RESTED_SHARE = 0.05
+_MOST_DOUBT = 1e3
+"""In trials. Its square must stay finite in float32."""
+_AFTERPULSES, _UNSEEN_AFTERPULSES, _TAIL = (2 * LANES * row for row in range(3))
+"""Where each decay lies in `_Spads.decays`."""
+_NARROWNESS, _WIDTH, _HAZE, _HAZE_LIGHT, _HAZE_DEAD, _HAZE_DOUBT = (LANES * row for row in range(6))
+_BY_PAGE = 6 * LANES
+"""The backdrop in each page: 1 / width, width, the haze's counts, its light, the SPADs it keeps dead, its doubt."""
+
+
+class Linear(NamedTuple):
+    """Arrays are (entries, LANES), in the counts that a detector without dead time would give."""
+
+    pages: Pages
+    light: Floats
+    brightness: Floats
+    """(entries,) the sum of each."""
+    noise_gain: Floats
+    """A bin whose light should be m has the variance noise_gain * m + noise_floor."""
+    noise_floor: Floats
+    counts: Floats
+    """As detected, with the background."""
+    background: Floats
+    """(pixels,) detected counts a bin."""
+    noise_scale: Floats
+    """(pixels,) the variance of one count."""
+
+
+class _Spads(NamedTuple):
+    """The numbers are float32, so that the kernel need not convert them for every page."""
+
+    trials: Any
+    dead_bins: Any
+    """0 for a first-photon detector, whose SPADs never wake."""
+    revival: int
+    """A detection blocks the `revival - 1` bins after its own, and `lingering` of the next."""
+    earliest_revival: int
+    lingering: Any
+    revival_doubt_bins: Any
+    own_bin: Any
+    least_variance: Any
+    has_tail: bool
+    decays: Floats
+    backdrop: Floats
+
+
+class Inversion:
+    """Undoes a frame's pile-up, and does so again for its saturated pixels once their glare is known."""
+
+    def __init__(
+        self,
+        light: Light,
+        found: LightSearch,
+        saturation: Saturation,
+        backdrop: Backdrop,
+        timing: Timing,
+        trail: Trail,
+        least_variance: float,
+        clock_spread_bins: float,
+    ) -> None:
+        pages, self.saturation = light.pages, saturation
+        self.linear = Linear(
+            pages,
+            empty_values(pages),
+            recycled(len(pages.page)),
+            empty_values(pages),
+            empty_values(pages),
+            light.counts,
+            light.background,
+            found.noise_scale,
+        )
+        ambient = (background_rate(light.background, timing) * timing.trials).astype(np.float32, copy=False)
+        fitted_flux = np.zeros(len(ambient), np.float32)
+        fitted_flux[saturation.pixels] = saturation.fits["flux"].max(1)
+        self._saturated = saturation.pixels[fitted_flux[saturation.pixels] > 0]
+        spads = _spads(timing, trail, backdrop, least_variance, clock_spread_bins)
+        per_pixel = ambient, found.haze_scale, fitted_flux
+        self._inputs = light, saturation.counts, saturation.stand_in, *per_pixel, spads, self.linear
+        in_parallel(_invert, len(ambient), self._saturated[:0], *self._inputs)
+
+    def refit(self, glare: Floats, scale: float) -> None:
+        """Glare piles up on a reflector too, and may come earlier than its own light."""
+        if len(self._saturated):
+            self.saturation.fit(glare, scale)
+            in_parallel(_invert, len(self._saturated), self._saturated, *self._inputs, even=True)
+
+
+def _spads(timing: Timing, trail: Trail, backdrop: Backdrop, least_variance: float, clock_spread_bins: float) -> _Spads:
+    dead_bins = min(max(timing.dead_bins, 0.5), timing.bins)
+    unseen_bins = max(2 * trail.afterpulse_decay_bins, budget.UNSEEN_TRAP_S / timing.bin_width_s)
+    # The tail is found from the light that includes it, in which it seems to die sooner.
+    tail_bins = trail.tail_decay_bins / (1 + trail.tail_share)
+    decays = (
+        _decay(trail.afterpulse_share, trail.afterpulse_decay_bins),
+        _decay(trail.afterpulse_doubt + budget.UNSEEN_TRAP_SHARE * trail.afterpulse_share, unseen_bins),
+        _decay(trail.tail_share / (1 + trail.tail_share), tail_bins),
+    )
+    haze_dead = backdrop.haze
+    if backdrop.haze_pages:
+        haze_dead = np.convolve(backdrop.haze, np.r_[0, dead_weights(timing)])[: len(backdrop.haze)]
+    fired = haze_dead + backdrop.haze / 2
+    fired = fired + backdrop.ambient * (np.arange(len(fired)) if timing.first_photon else dead_bins)
+    haze_light = backdrop.haze / backdrop.widths / np.maximum(1 - fired / timing.trials, _LEAST_RESTED_SHARE)
+    # The haze is measured on all clocks at once, and is stamped by each pixel's own.
+    haze_doubt = budget.HAZE * haze_light
+    for shift in range(1, math.ceil(2 * clock_spread_bins) + 1 if backdrop.haze_pages else 0):
+        earlier, later = np.pad(haze_light, shift, "edge")[2 * shift :], np.pad(haze_light, shift, "edge")[: -2 * shift]
+        haze_doubt = np.maximum(haze_doubt, (np.maximum(earlier, later) - haze_light) / 2)
+    by_bin = 1 / backdrop.widths, backdrop.widths, backdrop.haze, haze_light, haze_dead, haze_doubt
+    return _Spads(
+        np.float32(timing.trials),
+        np.float32(0 if timing.first_photon else dead_bins),
+        0 if timing.first_photon else int(dead_bins + 0.5),
+        int(dead_bins * (1 - budget.EARLY_REVIVAL_SHARE)),
+        np.float32((dead_bins + 0.5) % 1),
+        np.float32(min(budget.REVIVAL_BINS + budget.REVIVAL_SHARE * dead_bins, dead_bins - 0.5)),
+        np.float32(own_bin_share(timing)),
+        np.float32(least_variance),
+        trail.tail_share > 0,
+        np.array(decays, np.float32).ravel(),
+        np.hstack([values.reshape(-1, LANES) for values in by_bin], dtype=np.float32).ravel(),
+    )
+
+
+def _decay(share: float, decay_bins: float) -> tuple[Floats, Floats]:
+    fading = np.exp(-np.arange(1, LANES + 1) / decay_bins)
+    return share * (1 - fading[0]) / fading, fading
+
+
+@helper
+def _trailing(decays: Floats, at: int, cause: Lanes, before: Lanes) -> Lanes:
+    """One page of a_i = fading * a_(i-1) + share * (1 - fading) * cause_i, unrolled."""
+    return (last(before) + running_sum(cause * load(decays, at))) * load(decays, at + LANES)
+
+
+@kernel
+def _invert(
+    first: int,
+    end: int,
+    chosen: Integers,
+    light: Light,
+    whole_counts: Floats,
+    stand_in: Floats,
+    ambient: Floats,
+    haze_scale: Floats,
+    fitted_flux: Floats,
+    spads: _Spads,
+    linear: Linear,
+) -> None:
+    """Of the `chosen` pixels, or of all if none is."""
+    pages, trials, first_photon = light.pages, spads.trials, spads.revival == 0
+    # One pixel's counts above its backdrop, after a dead time of zeros.
+    history = (spads.revival // LANES + 1) * LANES
+    excess = np.zeros(history + pages.bins + LANES, np.float32)
+    resolution = splat(budget.FLOAT_RESOLUTION) * trials
+    for index in range(first, end):
+        pixel = chosen[index] if len(chosen) else index
+        entries = range(get(pages.first_entry, pixel), get(pages.first_entry, pixel + 1))
+        steady, hazy = splat(get(light.background, pixel)), splat(get(haze_scale, pixel))
+        for entry in entries:
+            page = get(pages.page, entry)
+            backdrop = steady * load(spads.backdrop, page * _BY_PAGE + _WIDTH)
+            backdrop += hazy * load(spads.backdrop, page * _BY_PAGE + _HAZE)
+            store(excess, history + page * LANES, load(whole_counts, entry * LANES) - backdrop)
+        rested = larger(trials - steady * larger(spads.dead_bins - 0.5, 0.0), splat(_LEAST_RESTED_SHARE) * trials)
+        dead = revived = afterpulses = unseen = tail = splat(0.0)
+        next_page, unsure = pages.bins, splat(get(fitted_flux, pixel)) * budget.TRAIL_PER_PHOTON + 1.0
+        for entry in entries:
+            page, at = get(pages.page, entry), entry * LANES
+            counts, here = load(whole_counts, at), page * _BY_PAGE
+            if first_photon:
+                dead_after = running_sum(counts) + get(light.counts_before, entry) + dead
+                armed = rested - (dead_after - counts)
+                dead += last(running_sum(counts - load(light.counts, at)))
+            else:
+                for passed in range(min(next_page, page), page + 1):
+                    newer = load(excess, history + passed * LANES - spads.revival + 1)
+                    revived = newer + (load(excess, history + passed * LANES - spads.revival) - newer) * spads.lingering
+                    afterpulses = _trailing(spads.decays, _AFTERPULSES, revived, afterpulses)
+                    early = load(excess, history + passed * LANES - spads.earliest_revival)
+                    unseen = _trailing(spads.decays, _UNSEEN_AFTERPULSES, early, unseen)
+                    change = load(excess, history + passed * LANES) - revived
+                    dead = last(dead) + running_sum(change)
+                armed = rested - (dead - change) - hazy * load(spads.backdrop, here + _HAZE_DEAD)
+            armed = larger(armed, resolution + 0.5)
+
+            fired = smaller(counts * spads.own_bin, armed - (resolution * 0.5 + 0.25))
+            rate, dimming = _coates(fired, armed, linear.light, at), trials / armed
+            narrowness = load(spads.backdrop, here + _NARROWNESS)
+            photons, gain = rate * (trials / spads.own_bin) * narrowness, dimming * (1.0 + 0.5 * rate) * narrowness
+            haze = hazy * load(spads.backdrop, here + _HAZE_LIGHT)
+            spurious = larger(afterpulses, 0.0) * dimming
+            value = photons - get(ambient, pixel) - haze - spurious
+            armed_doubt = larger(revived, 0.0) * spads.revival_doubt_bins + resolution
+            doubt = (
+                photons * gain * armed_doubt / trials
+                + budget.AFTERPULSES * spurious
+                + load(spads.backdrop, here + _HAZE_DOUBT)
+            )
+            doubt += larger(unseen, 0.0) * dimming * unsure
+            gain *= get(linear.noise_scale, pixel)
+            floor = gain * (larger(get(ambient, pixel), dimming * spads.least_variance) + spurious + haze)
+            floor += doubt * doubt
+            if get(fitted_flux, pixel):
+                value, gain, floor = _stood_in(load(stand_in, at), value, gain, floor, trials)
+            if spads.has_tail:
+                for _ in range(next_page, page):
+                    tail = last(tail) * load(spads.decays, _TAIL + LANES)
+                tail = _trailing(spads.decays, _TAIL, value, tail)
+                value, floor = (
+                    value - tail,
+                    floor + larger(tail, 0.0) * (gain + tail * unsure * unsure * budget.SLOW_TAIL**2),
+                )
+            store(linear.light, at, value)
+            store(linear.noise_gain, at, gain)
+            store(linear.noise_floor, at, smaller(floor, splat(_MOST_DOUBT**2) * trials * trials))
+            put(linear.brightness, entry, total(value))
+            next_page = page + 1
+        for entry in entries:
+            store(excess, history + get(pages.page, entry) * LANES, 0.0)
+
+
+@helper
+def _coates(fired: Lanes, armed: Lanes, scratch: Floats, at: int) -> Lanes:
+    """-ln(1 - fired / armed), as 2 * atanh by its series where that converges fast."""
+    ratio = fired / (2.0 * armed - fired)
+    square = ratio * ratio
+    rate = ratio * (2.0 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7))))
+    steep = above(ratio, _SERIES_UP_TO)
+    if steep:
+        store(scratch, at, rate + where_positive(ratio - _SERIES_UP_TO, armed / (armed - fired) - rate))
+        for lane in range(lowest_bit(steep), highest_bit(steep) + 1):
+            if steep >> lane & 1:
+                put(scratch, at + lane, math.log(get(scratch, at + lane)))
+        rate = load(scratch, at)
+    return rate
+
+
+@helper
+def _stood_in(fitted: Lanes, value: Lanes, gain: Lanes, floor: Lanes, trials: float) -> tuple[Lanes, Lanes, Lanes]:
+    """A page's light, noise gain and noise floor, with the fitted pulse in the bins where it is above 0."""
+    peak = highest(fitted)
+    flux_doubt = fitted * min(budget.SATURATED_FLUX_PER_PHOTON * total(fitted) / trials, budget.SATURATED_FLUX_MOST)
+    vague = flux_doubt * flux_doubt + (budget.STAND_IN * max(peak, trials)) ** 2
+    measured = splat(1.0) - where_positive(fitted, splat(1.0))
+    return (
+        fitted + where_positive(measured, value),
+        where_positive(fitted, splat(1 / budget.STARVED_SHARE)) + where_positive(measured, gain),
+        where_positive(fitted, vague) + where_positive(measured, floor),
+    )

@@ -1,0 +1,40 @@
+"""What every pixel of a frame holds besides its echoes."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ghostviewer.core.kernels.lanes import LANES
+from ghostviewer.core.kernels.pages import page_count
+from ghostviewer.core.model.arrays import Floats
+
+
+class Backdrop(NamedTuple):
+    """A pixel without echoes counts widths * ambient + scale * haze, with an ambient and a scale of its own.
+
+    Arrays run over the bins, to the end of the last page.
+    """
+
+    widths: Floats
+    """Of each bin, over the nominal width."""
+    haze: Floats
+    """Counts."""
+    first_quiet_page: int
+    end_quiet_page: int
+    """The pages in which the ambient light is measured: those without padding or much haze."""
+    end_bin: int
+    """The first bin of the padding, if there is any."""
+    haze_pages: int = 0
+    """The leading pages in which a pixel's scale is measured; 0 without haze."""
+    haze_spread: float = 0.0
+    """The standard deviation of that scale."""
+    ambient: float = 0.0
+    """Counts a bin in a usual pixel."""
+    uneven: bool = False
+
+
+@lru_cache(maxsize=8)
+def flat_backdrop(bins: int) -> Backdrop:
+    size = page_count(bins) * LANES
+    return Backdrop(np.ones(size, np.float32), np.zeros(size, np.float32), 0, bins // LANES, bins)

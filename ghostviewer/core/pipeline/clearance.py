@@ -1,0 +1,63 @@
+"""How far a ray is known to be empty: up to where the reference target would have been kept, had it been there."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ghostviewer.core.kernels.jit import helper
+from ghostviewer.core.model.arrays import Floats
+from ghostviewer.core.model.sensor import Sensor, Timing
+
+TARGET_REFLECTIVITY = 0.05
+"""10 % over half of the pixel, as in data sheets."""
+USUAL_REFLECTIVITY = 0.18
+"""Of a scene's ordinary surfaces with their slant, as on a photographer's grey card."""
+_MOST_ORDINARY_FLUX = 1.0
+"""Photons a trial. A brighter echo may be a retroreflector's, which says nothing of matte surfaces."""
+_SAMPLED_PIXELS = 1024
+_FARTHEST_LEAD_WIDTHS = 1.5
+
+
+class Reference(NamedTuple):
+    white_counts: float
+    """What a white surface returns to a pixel from a range of one bin; 0 if that is unknown."""
+    zero_bins: float
+    width_bins: float
+
+
+def reference_of(sensor: Sensor, timing: Timing, counts: Floats, time_bins: Floats) -> Reference:
+    """From the sensor's description, or else from the (pixels,) light and time of each pixel's surface."""
+    zero_bins, width_bins = timing.time_zero_s / timing.bin_width_s, timing.pulse.width_s / timing.bin_width_s
+    if sensor.white_flux:
+        return Reference(sensor.white_flux * timing.trials / timing.metres_per_bin**2, zero_bins, width_bins)
+    sample = slice(None, None, len(counts) // _SAMPLED_PIXELS | 1)
+    counts, range_bins = counts[sample], time_bins[sample] - zero_bins
+    seen = (counts > 0) & (range_bins > width_bins)
+    brightness = np.sort(np.minimum(counts[seen], _MOST_ORDINARY_FLUX * timing.trials) * range_bins[seen] ** 2)
+    usual = float(brightness[(len(brightness) - 1) // 2]) if seen.any() else 0.0
+    return Reference(usual / USUAL_REFLECTIVITY, zero_bins, width_bins)
+
+
+def usual_counts(reference: Reference, time_bins: Floats) -> Floats:
+    """What an ordinary surface returns from these times."""
+    range_bins = np.maximum(time_bins - reference.zero_bins, 1)
+    return np.asarray(USUAL_REFLECTIVITY * reference.white_counts / range_bins**2)
+
+
+@helper
+def target_counts(reference: Reference, time_bins: float) -> float:
+    return TARGET_REFLECTIVITY * reference.white_counts / max(time_bins - reference.zero_bins, 1.0) ** 2
+
+
+@helper
+def hidden_from(reference: Reference, time_bins: float, least_kept: float, suspected: float) -> float:
+    """The time from which a ghost could hide the target, or infinity. `least_kept` counts would be kept at its peak.
+
+    A ghost hides less the farther a pulse lies ahead of it, as their overlap falls.
+    """
+    target = target_counts(reference, time_bins)
+    if max(least_kept, suspected) <= target:
+        return np.inf
+    lead_widths = math.sqrt(math.log(max(least_kept / max(target, 1e-30), 1.0)) / (2 * math.log(2)))
+    return time_bins - min(lead_widths, _FARTHEST_LEAD_WIDTHS) * reference.width_bins
