@@ -23,6 +23,7 @@ SIZE = (1600, 720)
 ORBIT_PICTURES, ORBIT_RATE_HZ = 180, 30.0
 _SWING_DEG = 35
 _MARGIN = 70
+_SIMULATED = "Simulated data"
 # Neither encoder is under the GPL. VP9 plays in browsers, and MPEG-4 in slide programs and desktop players.
 _ENCODERS = {
     ".mp4": ("mpeg4", {"qmin": "2", "qmax": "12", "b": "16M"}),
@@ -39,13 +40,15 @@ def before_and_after(story: Story, camera: Camera, *, simulated: bool, size: tup
         drawn = _drawn(view, camera, width - 20, height)
         picture.paste(drawn, (left + (width - drawn.width) // 2, _MARGIN + (height - drawn.height) // 2), drawn)
         pen.text((left + width / 2, _MARGIN / 2), title, "#f2f6fb", large, "mm")
-    x, y = 30.0, size[1] - _MARGIN / 2
+    x, y, legend_end = 30.0, size[1] - _MARGIN * 0.7, size[0] - large.getlength(_SIMULATED) - 48
     for category in dict.fromkeys(story.before.legend + story.after.legend):
+        if x + 16 + small.getlength(category.title) > legend_end:
+            x, y = 30.0, y + _MARGIN * 0.4
         pen.ellipse((x - 7, y - 7, x + 7, y + 7), category.colour)
         pen.text((x + 16, y), category.title, "#a9b6c8", small, "lm")
         x += small.getlength(category.title) + size[0] / 32
     if simulated:
-        pen.text((size[0] - 24, y), "Simulated data", "#f0b84d", large, "rm")
+        pen.text((size[0] - 24, size[1] - _MARGIN / 2), _SIMULATED, "#f0b84d", large, "rm")
     return picture
 
 
