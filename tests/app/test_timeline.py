@@ -8,7 +8,7 @@ import pytest
 from ghostviewer.app.session import sequence
 from ghostviewer.core.analysis.counts import ghost_points
 from ghostviewer.core.model.errors import InputError
-from ghostviewer.core.pipeline.corrector import Corrector
+from ghostviewer.core.pipeline.corrector import KEY_FRAME_STEP, Corrector
 from ghostviewer.simulation import moving_scene, simulate
 from ghostviewer.workflows.session.documents import Document, OpenGsf
 from tests.app.driving import click, click_pixel, curve, press, settle, take_error, type_into, wait_until
@@ -33,7 +33,7 @@ def test_ghosts_per_frame_and_a_pixels_history(empty_window, request, moving, ri
     monkeypatch.setattr(sequence, "_MOST_KEPT_BYTES", room_bytes)
     timeline, ghost = request.getfixturevalue("timeline"), sequence.Pixel(20, 30)
     corrector = Corrector(moving.sensor, rig.gsf, settings=empty_window.state.settings.value)
-    results = [corrector.correct(moving.frame(index)) for index in range(4)]
+    results = [corrector.correct_frame(moving, index) for index in range(4)]
     click(timeline.history)
     click_pixel(empty_window, ghost)
     assert curve(timeline.plot, "Ghost points").y.tolist() == [ghost_points(each).sum() for each in results]
@@ -88,7 +88,7 @@ def test_frames_load_on_demand_and_a_bad_one_is_named(empty_window, moving):
     empty_window.dock_area.docks["timeline"].close()
     state.go_to_frame(500)
     settle(empty_window)
-    assert read == [0, 500]
+    assert read == [0, 500, 500 - 500 % KEY_FRAME_STEP]
     state.go_to_frame(700)
     assert "frame 700: it is damaged" in take_error(empty_window)
     assert state.stale.value

@@ -278,6 +278,8 @@ def test_a_frame_without_any_light_shows_in_every_panel(empty_window, capture, s
     window.state.open(Document(dark), OpenGsf(parametric_gsf(*shape[:2]), "Guess"))
     window.state.reference.set(Reference("Raw", method="raw"))
     settle(window)
+    window.show_panel("maps")  # A small sensor opens on its zones.
+    settle(window)
     click_pixel(window, Pixel(0, 0))
     assert window.panel("explanation").sentence.text() == "No surface returned enough light."
     for name in PANELS:

@@ -9,6 +9,7 @@ from ghostviewer.cli.main import main
 from ghostviewer.core.analysis.metrics import score
 from ghostviewer.core.analysis.obstacles import score_obstacles
 from ghostviewer.core.explain.pixel import explain_pixel
+from ghostviewer.core.model.settings import Settings
 from ghostviewer.core.pipeline.corrector import Corrector
 from ghostviewer.io.capture_file import save_capture
 from ghostviewer.simulation import Rig, simulate
@@ -39,11 +40,7 @@ def report(tmp_path, *words, capture=CAPTURE):
 def test_the_report_holds_everything_and_needs_nothing_else(tmp_path):
     assert report(tmp_path, "--pin", "26", "8", "--pin", "3", "3", "--balance", "0.4") == 0
     page = Page(tmp_path / "out.html")
-    result = (
-        Corrector(RIG.sensor, RIG.gsf)
-        .with_settings(Corrector(RIG.sensor).settings.changed(balance=0.4))
-        .correct(CAPTURE.frame(0))
-    )
+    result = Corrector(CAPTURE.sensor, RIG.gsf, settings=Settings(balance=0.4)).correct_frame(CAPTURE, 0)
     assert page.tags.count("svg") == 2
     assert len(page.links) >= 10
     assert all(link.startswith("data:") for link in page.links)

@@ -35,7 +35,7 @@ def capture():
 @pytest.fixture(scope="module")
 def ranges_m(capture):
     corrector = gv.Corrector(capture.sensor, capture.gsf)
-    return np.array([corrector.correct(capture.frame(i)).range_m for i in range(FRAMES)])
+    return np.array([corrector.correct_frame(capture, i).range_m for i in range(FRAMES)])
 
 
 @pytest.fixture
