@@ -12,7 +12,7 @@ from ghostviewer.core.model.result import Result, Status, Verdict, take_echo
 from ghostviewer.display.colours import rgb
 from ghostviewer.display.layers import LAYERS, STATUS_CATEGORIES, VERDICT_CATEGORIES, Category
 from ghostviewer.display.picture import Scale, is_stippled, paint, range_levels
-from ghostviewer.display.points import OPAQUE, Box, Cloud, Sheet, cloud_of_sheets
+from ghostviewer.display.points import OPAQUE, Box, Cloud, RangeSheet, cloud_of_sheets
 
 GHOST, INFERRED, DOUBTFUL = (VERDICT_CATEGORIES[each] for each in (Verdict.GHOST, Verdict.INFERRED, Verdict.DOUBTFUL))
 GLARE = GHOST._replace(title="Ghost, or mostly glare")
@@ -64,12 +64,12 @@ def cloud_of(
 
 def cloud_of_ranges(range_m: Floats, rays: Floats, scale: Scale) -> Cloud:
     """The points of a (rows, cols) range map."""
-    return cloud_of_sheets([Sheet(range_m, scale.colours(range_m))], rays, scale)
+    return cloud_of_sheets([RangeSheet(range_m, scale.colours(range_m))], rays, scale)
 
 
 def sheets_of(
     result: Result, style: CloudStyle, *, truth: Truth | None = None, levels: tuple[float, float] | None = None
-) -> tuple[list[Sheet], Scale]:
+) -> tuple[list[RangeSheet], Scale]:
     """The first sheet holds the reported echoes, or the first slot that was asked for."""
     before, layer = style.stage == "before", LAYERS[style.layer]
     blinded = (result.status == Status.BLINDED) & (style.blinded and not before)
@@ -92,15 +92,17 @@ def sheets_of(
         colours = scale.colours(value)
         colours[np.isnan(value) & (slot >= 0)] = _UNKNOWN
         legend += _mark_verdicts(colours, take_echo(result.echo_verdict, slot), style)
-        sheets.append(Sheet(range_m, colours, slot))
+        sheets.append(RangeSheet(range_m, colours, slot))
     unclear = take_echo(result.echo_verdict, hiding) == Verdict.GHOST
     if unclear.any():
-        sheets.append(Sheet(np.where(unclear, take_echo(every_m, hiding), np.nan), _veil(unclear, UNCLEAR), hiding))
+        sheets.append(
+            RangeSheet(np.where(unclear, take_echo(every_m, hiding), np.nan), _veil(unclear, UNCLEAR), hiding)
+        )
         legend.append(_with_dimmest_seen(UNCLEAR, result, unclear))
     if blinded.any():
         # Where no echo says at what range, the nearest of the scale is the safe guess.
         blinded_m = np.where(blinded, np.nan_to_num(result.measured_range_m, nan=range_levels(result)[0]), np.nan)
-        sheets.append(Sheet(blinded_m, _veil(blinded, BLINDED)))
+        sheets.append(RangeSheet(blinded_m, _veil(blinded, BLINDED)))
         legend.append(BLINDED)
     return sheets, scale.with_extras(dict.fromkeys(legend))
 

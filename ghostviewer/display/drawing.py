@@ -26,7 +26,7 @@ class Look:
     shaded: bool = True
 
 
-class Batch(NamedTuple):
+class DrawBatch(NamedTuple):
     """What is drawn in one go. Either the points or the patches may be left out."""
 
     points_m: Floats
@@ -35,13 +35,13 @@ class Batch(NamedTuple):
     """(n,) packed RGBA"""
 
 
-Fill = Callable[[tuple[Batch, Batch], Floats, int, int, int], tuple[Array, Array]]
+Fill = Callable[[tuple[DrawBatch, DrawBatch], Floats, int, int, int], tuple[Array, Array]]
 """From the opaque and the translucent batch, a camera's matrix, the dots' size, and a width and a height, to the two
 canvases that `raster` describes."""
 
 
 def fill_in_software(
-    batches: tuple[Batch, Batch], matrix: Floats, dot_px: int, width: int, height: int
+    batches: tuple[DrawBatch, DrawBatch], matrix: Floats, dot_px: int, width: int, height: int
 ) -> tuple[Array, Array]:
     from ghostviewer.display import raster
 
@@ -85,7 +85,7 @@ def on_backdrop(picture: Array, colour: str) -> Array:
 
 def compile_drawing() -> None:
     """So that the first picture need not wait for it. For any thread."""
-    nothing = Batch(np.zeros((0, 3), np.float32), np.zeros((0, 4, 3), np.float32), np.zeros(0, np.uint32))
+    nothing = DrawBatch(np.zeros((0, 3), np.float32), np.zeros((0, 4, 3), np.float32), np.zeros(0, np.uint32))
     _finished(*fill_in_software((nothing, nothing), Camera().matrix(1, 1), 1, 1, 1), 0)
 
 
@@ -98,13 +98,13 @@ def _finished(surfaces: Array, veil: Array, shadow_px: int) -> Array:
 
 
 @lru_cache(maxsize=3)  # As many as are ever on show at once.
-def _batches(cloud: Cloud, look: Look) -> tuple[Batch, Batch]:
+def _batches(cloud: Cloud, look: Look) -> tuple[DrawBatch, DrawBatch]:
     colours = np.ascontiguousarray(cloud.lit_colours if look.shaded else cloud.colours).view(np.uint32).ravel()
     opaque = cloud.colours[:, 3] == OPAQUE
 
-    def batch(wanted: Array, *, dots: bool) -> Batch:
+    def batch(wanted: Array, *, dots: bool) -> DrawBatch:
         points_m = cloud.points_m.compress(wanted & dots, axis=0)
-        return Batch(points_m, cloud.patches_m.compress(wanted & look.solid, axis=0), colours[wanted])
+        return DrawBatch(points_m, cloud.patches_m.compress(wanted & look.solid, axis=0), colours[wanted])
 
     # A translucent dot on its own patch would show twice as strongly.
     return batch(opaque, dots=True), batch(~opaque, dots=not look.solid)

@@ -17,7 +17,7 @@ _FLOOR_LIGHT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class RangeSheet:
     """At most one point a pixel."""
 
     range_m: Floats
@@ -108,7 +108,7 @@ class Cloud:
         return Cloud(points_m, patches_m, normals, colours, pixels, slots, self.scale)
 
 
-def cloud_of_sheets(sheets: Sequence[Sheet], rays: Floats, scale: Scale) -> Cloud:
+def cloud_of_sheets(sheets: Sequence[RangeSheet], rays: Floats, scale: Scale) -> Cloud:
     """One or more sheets, seen along (rows, cols, 3) rays."""
     corners, cols, parts = corner_rays(rays), rays.shape[1], []
     for sheet in sheets:

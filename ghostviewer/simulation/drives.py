@@ -18,7 +18,7 @@ from ghostviewer.simulation.flaws import Flaws
 from ghostviewer.simulation.optics import Optics
 from ghostviewer.simulation.rig import Rig, simulated_sensor
 from ghostviewer.simulation.scenes import Scene
-from ghostviewer.simulation.shapes import Point, Rod, Shape, Sheet
+from ghostviewer.simulation.shapes import Facet, Point, Rod, Shape
 
 DRIVE_S = 6.0
 DRIVE_FRAMES = round(DRIVE_S / FRAME_INTERVAL_S)
@@ -191,7 +191,7 @@ def _seen_from(pose: Floats, shape: Shape) -> Shape:
         x, z = point[0] - eye_x, point[2] - eye_z
         return forward * x - sideways * z, point[1], sideways * x + forward * z
 
-    if isinstance(shape, Sheet):
+    if isinstance(shape, Facet):
         return replace(shape, corners=tuple(map(moved, shape.corners)))
     if isinstance(shape, Rod):
         return replace(shape, start=moved(shape.start), end=moved(shape.end))

@@ -24,7 +24,7 @@ from ghostviewer.simulation.random_cases import (
     surroundings,
 )
 from ghostviewer.simulation.scenes import INDOOR_LIGHT, Scene
-from ghostviewer.simulation.shapes import Material, Sheet
+from ghostviewer.simulation.shapes import Facet, Material
 
 # Flaws multiply a pixel's cost by up to ten, so the clean cases' largest size is left out.
 _SIZES = ((32, 48), (40, 40), (48, 64), (45, 80), (60, 80), (64, 96))
@@ -159,7 +159,7 @@ def _steps(random: Generator, depth_m: float, sensor: Sensor) -> Scene:
     shapes += _sign(random, 0.42 * z, z + random.uniform(0, 0.5), depth_m)
     for left in (-0.6, -0.4, -0.2, 0):
         corners = (left * z, 0, z), ((left + 0.22) * z, 0, z), ((left + 0.3) * z, 2.2, z), (left * z, 2.2, z)
-        shapes += (Sheet(corners, Material(between(random, 0.15, 0.8))),)
+        shapes += (Facet(corners, Material(between(random, 0.15, 0.8))),)
         z += random.uniform(1, 3) * sensor.timing.pulse.width_s * LIGHT_SPEED_M_S / 2
     return Scene("", shapes)
 
@@ -168,7 +168,7 @@ def _wall(random: Generator, depth_m: float, sensor: Sensor) -> Scene:
     """One surface in every pixel, as haze and a cover glass are. Half of the time it bears a reflector."""
     z, turn = between(random, 0.6, 0.6 * depth_m), random.uniform(-0.15, 0.15)
     corners = tuple((x * z, 1.1 + y * z, z + turn * x * z) for x, y in ((-4, -4), (4, -4), (4, 4), (-4, 4)))
-    shapes: props.Shapes = (Sheet(corners, Material(between(random, 0.05, 0.8))),)
+    shapes: props.Shapes = (Facet(corners, Material(between(random, 0.05, 0.8))),)
     if random.random() < 0.5:
         sheeting = Material(0.5, reflector_gain(random, z, depth_m))
         shapes += props.panel(random.uniform(-0.25, 0.25) * z, 0.93 * z, 1.1, 0.2 * z, 0.15 * z, sheeting)

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from math import cos, pi, sin
 
-from ghostviewer.simulation.shapes import Ball, Material, Point, Rod, Shape, Sheet
+from ghostviewer.simulation.shapes import Ball, Facet, Material, Point, Rod, Shape
 
 Shapes = tuple[Shape, ...]
 _METAL = Material(0.25)
@@ -13,16 +13,16 @@ _PLASTIC = Material(0.45)
 def panel(x: float, z: float, bottom: float, width: float, height: float, material: Material) -> Shapes:
     """An upright rectangle that faces the sensor."""
     left, right, top = x - width / 2, x + width / 2, bottom + height
-    return (Sheet(((left, bottom, z), (right, bottom, z), (right, top, z), (left, top, z)), material),)
+    return (Facet(((left, bottom, z), (right, bottom, z), (right, top, z), (left, top, z)), material),)
 
 
 def ground(half_width: float, depth: float, albedo: float, *, height: float = 0.0) -> Shapes:
     corners = ((-half_width, 0.0), (half_width, 0.0), (half_width, depth), (-half_width, depth))
-    return (Sheet(tuple((x, height, z) for x, z in corners), Material(albedo)),)
+    return (Facet(tuple((x, height, z) for x, z in corners), Material(albedo)),)
 
 
 def side_wall(x: float, near: float, far: float, height: float, albedo: float) -> Shapes:
-    return (Sheet(((x, 0, near), (x, 0, far), (x, height, far), (x, height, near)), Material(albedo)),)
+    return (Facet(((x, 0, near), (x, 0, far), (x, height, far), (x, height, near)), Material(albedo)),)
 
 
 def room(*, half_width: float = 4.5, depth: float = 8.0, height: float = 3.4, albedo: float = 0.5) -> Shapes:
@@ -42,14 +42,14 @@ def box(x: float, z: float, size: Point, albedo: float, *, bottom: float = 0.0) 
     material = Material(albedo)
     sides = (((side, bottom, z), (side, bottom, back), (side, top, back), (side, top, z)) for side in (left, right))
     lid = ((left, top, z), (right, top, z), (right, top, back), (left, top, back))
-    return (*panel(x, z, bottom, width, height, material), *(Sheet(face, material) for face in (*sides, lid)))
+    return (*panel(x, z, bottom, width, height, material), *(Facet(face, material) for face in (*sides, lid)))
 
 
 def sign(x: float, z: float, *, height: float = 1.3, radius: float = 0.4, sides: int = 8, gain: float = 300) -> Shapes:
     """A retroreflective regular polygon on a post; eight sides make a stop sign."""
     angles = (pi * (2 * corner + 1) / sides for corner in range(sides))
     face = tuple((x + radius * sin(angle), height - radius * cos(angle), z) for angle in angles)
-    return Sheet(face, Material(0.5, gain)), Rod((x, 0, z + 0.05), (x, height, z + 0.05), 0.03, 0.03, _METAL)
+    return Facet(face, Material(0.5, gain)), Rod((x, 0, z + 0.05), (x, height, z + 0.05), 0.03, 0.03, _METAL)
 
 
 def plate(x: float, z: float, *, height: float = 0.5, gain: float = 400) -> Shapes:
@@ -81,7 +81,7 @@ def cone(x: float, z: float, *, gain: float = 200) -> Shapes:
 
 def drum(x: float, z: float, *, gain: float = 200) -> Shapes:
     lid = tuple((x + 0.24 * cos(corner * pi / 6), 0.95, z + 0.24 * sin(corner * pi / 6)) for corner in range(12))
-    return (*_banded(x, z, (0, 0.25, 0.42, 0.6, 0.77, 0.95), 0.29, 0.24, gain), Sheet(lid, _PLASTIC))
+    return (*_banded(x, z, (0, 0.25, 0.42, 0.6, 0.77, 0.95), 0.29, 0.24, gain), Facet(lid, _PLASTIC))
 
 
 def child(x: float, z: float, *, albedo: float = 0.05, height: float = 1.2, stride: float = 0.5) -> Shapes:

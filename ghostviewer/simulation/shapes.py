@@ -25,7 +25,7 @@ class Material:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Facet:
     """A flat convex polygon, with its corners in order."""
 
     corners: tuple[Point, ...]
@@ -96,7 +96,7 @@ class Ball:
         return np.array(self.centre), self.radius_m
 
 
-Shape = Sheet | Rod | Ball
+Shape = Facet | Rod | Ball
 
 
 def _unit(vector: Floats) -> Floats:

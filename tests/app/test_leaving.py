@@ -14,7 +14,7 @@ from ghostviewer.app.shell.liveness import Liveness
 from ghostviewer.core.analysis.regions import polygon
 from ghostviewer.core.model.transforms import crop
 from ghostviewer.io.capture_file import save_capture
-from ghostviewer.workflows.session.documents import Reference
+from ghostviewer.workflows.session.documents import ComparisonReference
 from ghostviewer.workflows.session.view_state import Pixel
 from ghostviewer.workflows.session.workspace import load_workspace
 from tests.app.driving import press, settle, wait_until
@@ -35,7 +35,7 @@ def worked(window):
     window.show_panel("notes").editor.setPlainText("The sign does it.")
     window.state.toggle_pin(Pixel(3, 4))
     window.state.add_region(polygon([(1, 1), (5.5, 1), (5, 7.25)], 48, 64))
-    window.state.reference.set(Reference("Raw", method="raw"))
+    window.state.reference.set(ComparisonReference("Raw", method="raw"))
     return window
 
 

@@ -28,7 +28,7 @@ from ghostviewer.io.capture_file import save_capture
 from ghostviewer.io.gsf_file import save_gsf
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.simulation import simulate, simulated_sensor
-from ghostviewer.workflows.session.documents import Document, OpenGsf, Reference
+from ghostviewer.workflows.session.documents import ComparisonReference, Document, OpenGsf
 from ghostviewer.workflows.session.view_state import Pixel
 from tests.app.driving import (
     LEFT,
@@ -276,7 +276,7 @@ def test_a_frame_without_any_light_shows_in_every_panel(empty_window, capture, s
     window, sensor = empty_window, simulated_sensor(*shape)
     dark = replace(capture, sensor=sensor, read_frame=lambda _: np.zeros(shape, np.uint32), read_truth=None)
     window.state.open(Document(dark), OpenGsf(parametric_gsf(*shape[:2]), "Guess"))
-    window.state.reference.set(Reference("Raw", method="raw"))
+    window.state.reference.set(ComparisonReference("Raw", method="raw"))
     settle(window)
     window.show_panel("maps")  # A small sensor opens on its zones.
     settle(window)

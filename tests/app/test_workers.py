@@ -10,7 +10,7 @@ import pytest
 from ghostviewer.app.session.engine import Engine
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.pipeline.corrector import Corrector
-from ghostviewer.workflows.session.documents import Document, OpenGsf, Reference
+from ghostviewer.workflows.session.documents import ComparisonReference, Document, OpenGsf
 from ghostviewer.workflows.session.view_state import Pixel
 from tests.app.driving import click, press, settle, take_error, wait_until
 
@@ -89,7 +89,7 @@ def test_no_panel_keeps_a_closed_captures_cube(empty_window, capture, rig):
 
     window.state.open(Document(replace(capture, read_frame=read_frame)), OpenGsf(rig.gsf, "True GSF"))
     window.state.selected.set(Pixel(20, 30))
-    window.state.reference.set(Reference("Raw", method="raw"))
+    window.state.reference.set(ComparisonReference("Raw", method="raw"))
     for name, dock in window.dock_area.docks.items():
         window.show_panel(name)
         settle(window)

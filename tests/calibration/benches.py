@@ -9,7 +9,7 @@ from ghostviewer.calibration.spots.pairing import SpotFrame
 from ghostviewer.calibration.work import Work, fit_survey
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.simulation import Optics, Scene, simulate_spots
-from ghostviewer.simulation.shapes import Material, Sheet
+from ghostviewer.simulation.shapes import Facet, Material
 from tests.calibration.checks import far_error, round_ghost, smooth_gsf, with_gsf
 
 BINS = 8
@@ -38,7 +38,7 @@ def tilted_wall(distance_m, tilt):
     depth_m = distance_m * np.hypot(1, tilt)
     return Scene(
         "wall",
-        (Sheet(tuple((x, y, depth_m + tilt * x) for x, y in ((-9, -9), (9, -9), (9, 9), (-9, 9))), Material(0.5)),),
+        (Facet(tuple((x, y, depth_m + tilt * x) for x, y in ((-9, -9), (9, -9), (9, 9), (-9, 9))), Material(0.5)),),
     )
 
 

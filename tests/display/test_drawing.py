@@ -9,7 +9,7 @@ from ghostviewer.display.camera import Camera, camera_showing
 from ghostviewer.display.drawing import Look, draw_cloud, on_backdrop, point_at
 from ghostviewer.display.layers import LAYERS
 from ghostviewer.display.picture import Scale
-from ghostviewer.display.points import Sheet, cloud_of_sheets
+from ghostviewer.display.points import RangeSheet, cloud_of_sheets
 
 RAYS = Lens(60, 60, 31.5, 23.5).rays(48, 64)
 GREY, RED = (200, 200, 200, 255), (255, 0, 0, 255)
@@ -27,7 +27,7 @@ def level(y_m):
 
 
 def cloud(*sheets):
-    sheets = [Sheet(range_m, np.full((48, 64, 4), colour, np.uint8)) for range_m, colour in sheets]
+    sheets = [RangeSheet(range_m, np.full((48, 64, 4), colour, np.uint8)) for range_m, colour in sheets]
     return cloud_of_sheets(sheets, RAYS, Scale(LAYERS["range"], (0, 1)))
 
 

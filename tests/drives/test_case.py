@@ -18,7 +18,7 @@ from ghostviewer.core.model.transforms import select_frames
 from ghostviewer.workflows.session.command_line import commands_for
 from ghostviewer.workflows.session.comparing import compared_side
 from ghostviewer.workflows.session.documents import (
-    Reference,
+    ComparisonReference,
     read_document,
     read_earlier,
     read_gsf,
@@ -59,8 +59,10 @@ def workspace_with(folder, kind):
     document = read_document(folder / "drive.h5", gv.ImportOptions().changed(flip="cols"))
     gsf = read_gsf(folder / "unit.gsf.h5", document.capture)
     references = {
-        "method": lambda: Reference("Published", method="published"),
-        "kept": lambda: Reference("Kept parameters", settings=gv.Settings(balance=0.1, pileup=False), gsf=gsf),
+        "method": lambda: ComparisonReference("Published", method="published"),
+        "kept": lambda: ComparisonReference(
+            "Kept parameters", settings=gv.Settings(balance=0.1, pileup=False), gsf=gsf
+        ),
         "ranges": lambda: read_range_reference(folder / "theirs.npy", document),
         "earlier": lambda: read_earlier(folder / "before.h5", document),
     }

@@ -18,7 +18,7 @@ from ghostviewer.workflows.batch import frame as batch_frame
 from ghostviewer.workflows.batch.frame import FrameWorker
 from ghostviewer.workflows.batch.plan import Batch
 from ghostviewer.workflows.batch.run import run_batch
-from ghostviewer.workflows.batch.sources import Opened, find_sources
+from ghostviewer.workflows.batch.sources import OpenedSource, find_sources
 
 FRAMES = 6
 
@@ -146,7 +146,7 @@ def test_nothing_stale_is_resumed(drive, capture, corrected, tmp_path):
 def test_one_frame_is_read_ahead_unless_frames_are_huge(most_bins, ahead, capture, tmp_path, monkeypatch):
     monkeypatch.setattr(batch_frame, "_MOST_BINS_READ_AHEAD", most_bins)
     read = []
-    source = Opened(replace(capture, read_frame=lambda index: read.append(index) or capture.frame(index)), None)
+    source = OpenedSource(replace(capture, read_frame=lambda index: read.append(index) or capture.frame(index)), None)
     interrupt(Batch([source], tmp_path / "a.npz"), after=2)
     assert read == list(range(3 + ahead)), "two are written, and the third is being corrected"
 

@@ -21,7 +21,7 @@ from ghostviewer.io.outputs.records import ExportChoices
 from ghostviewer.io.outputs.writers import WRITERS, Writer
 from ghostviewer.workflows.batch.plan import Batch
 from ghostviewer.workflows.batch.run import BatchReport, run_batch
-from ghostviewer.workflows.batch.sources import Opened
+from ghostviewer.workflows.batch.sources import OpenedSource
 from ghostviewer.workflows.session.documents import Document, OpenGsf
 
 _REMEMBERED_FORMAT = "export_format"
@@ -93,7 +93,7 @@ class ExportDialog(QDialog):
         if writer.holds_points:
             choices = ExportChoices(self.echoes.value, self.ghosts.isChecked(), self.axes.value)
         gsf, frame = state.gsf.value, self.frames.value
-        source = Opened(document.capture, gsf.gsf if gsf else None, _inputs(document, gsf))
+        source = OpenedSource(document.capture, gsf.gsf if gsf else None, _inputs(document, gsf))
         frames = slice(None) if frame == "all" else slice(frame, frame + 1)
         _start(self._context, Batch([source], path, state.settings.value, choices, frames, resumable=False))
         self.accept()

@@ -17,7 +17,7 @@ _IN_THOUSANDS = re.compile(r"\d{1,3}([, ]\d{3})+")
 
 
 @dataclass(frozen=True)
-class _Line:
+class _FormLine:
     fields: tuple[str, ...]
     unit: str = ""
     title: str = ""
@@ -51,21 +51,23 @@ class _Line:
 
 
 _LINES = (
-    _Line(("bin_width_s",), "ps"),
-    _Line(("time_zero_s",), "ns"),
-    _Line(("dead_time_s",), "ns"),
-    _Line(("trials",)),
-    _Line(("pulse_width_s", "pulse_tail_s"), "ns", help="Full width at half maximum, and optionally a tail's decay."),
-    _Line(("paralysable",)),
-    _Line(("count_limit",)),
-    _Line(("bin_widths",)),
-    _Line(("white_flux",)),
-    _Line(("rows_per_group",)),
-    _Line(("beam_spill",)),
-    _Line(("range_gate_m",), "m"),
-    _Line(LENS_FIELDS, "px", "Lens", "OpenCV's fx, fy, cx, cy, and optionally k1, k2, p1, p2, k3."),
-    _Line(("name",)),
-    _Line(("serial",)),
+    _FormLine(("bin_width_s",), "ps"),
+    _FormLine(("time_zero_s",), "ns"),
+    _FormLine(("dead_time_s",), "ns"),
+    _FormLine(("trials",)),
+    _FormLine(
+        ("pulse_width_s", "pulse_tail_s"), "ns", help="Full width at half maximum, and optionally a tail's decay."
+    ),
+    _FormLine(("paralysable",)),
+    _FormLine(("count_limit",)),
+    _FormLine(("bin_widths",)),
+    _FormLine(("white_flux",)),
+    _FormLine(("rows_per_group",)),
+    _FormLine(("beam_spill",)),
+    _FormLine(("range_gate_m",), "m"),
+    _FormLine(LENS_FIELDS, "px", "Lens", "OpenCV's fx, fy, cx, cy, and optionally k1, k2, p1, p2, k3."),
+    _FormLine(("name",)),
+    _FormLine(("serial",)),
 )
 
 
@@ -112,7 +114,7 @@ class SensorForm(QWidget):
                 mark.setEnabled(bool(text))
             set_role(self._titles[line.key], "warning" if line.key in TIMING_FIELDS and not text else "")
 
-    def _typed(self, line: _Line) -> None:
+    def _typed(self, line: _FormLine) -> None:
         editor = self.texts[line.key]
         if editor.isModified():
             editor.setModified(False)

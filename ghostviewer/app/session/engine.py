@@ -14,7 +14,7 @@ from ghostviewer.core.model.result import Result
 from ghostviewer.core.model.sensor import Sensor
 from ghostviewer.core.model.settings import Settings
 from ghostviewer.workflows.session.comparing import Compared, compared_side
-from ghostviewer.workflows.session.documents import Document, OpenGsf, Reference
+from ghostviewer.workflows.session.documents import ComparisonReference, Document, OpenGsf
 
 if TYPE_CHECKING:
     from ghostviewer.core.pipeline.corrector import Corrector
@@ -27,7 +27,7 @@ class Request:
     frame_index: int
     gsf: OpenGsf | None
     settings: Settings
-    reference: Reference | None = None
+    reference: ComparisonReference | None = None
 
 
 class Pipeline:
@@ -87,7 +87,7 @@ class Engine:
         self.frames = FrameCache()
         self._twin_frames = FrameCache()
         self._main, self._other = Pipeline(), Pipeline()
-        self._read_ranges = lru_cache(1)(Reference.read_range_m)
+        self._read_ranges = lru_cache(1)(ComparisonReference.read_range_m)
 
     def run(self, request: Request, on_stage: Progress) -> Shown:
         """Raises InputError if the frame cannot be read. A frame that cannot be corrected is still shown."""
@@ -112,7 +112,7 @@ class Engine:
         return Shown(document, frame, result, compared=compared, elapsed_s=time.perf_counter() - started)
 
     def _compare(
-        self, request: Request, reference: Reference, frame: LoadedFrame, ours: Result, on_stage: Progress
+        self, request: Request, reference: ComparisonReference, frame: LoadedFrame, ours: Result, on_stage: Progress
     ) -> Compared:
         own = request.document.capture
 

@@ -17,7 +17,7 @@ from ghostviewer.io.atomic import require_writable
 from ghostviewer.io.live.source import Arrival, Source
 from ghostviewer.workflows.live.averaging import Averager
 from ghostviewer.workflows.live.stream import Listener, Stream
-from ghostviewer.workflows.session.documents import Document, OpenGsf, Reference
+from ghostviewer.workflows.session.documents import ComparisonReference, Document, OpenGsf
 
 GsfFor = Callable[[Capture], OpenGsf | None]
 _NEWS_LASTS_S = 5.0
@@ -98,7 +98,9 @@ class LiveSession(QObject):
             index, data = shown.frame.index, shown.frame.data
             one = select_frames(shown.document.capture, range(index, index + 1))
             one = replace(one, read_frame=lambda _: data, read_firmware_range_m=None)
-            self._state.reference.set(Reference(f"Frozen at {time.strftime('%H:%M:%S')}", earlier=Document(one)))
+            self._state.reference.set(
+                ComparisonReference(f"Frozen at {time.strftime('%H:%M:%S')}", earlier=Document(one))
+            )
 
     def start_recording(self, path: Path) -> None:
         gsf = self._state.gsf.value

@@ -26,7 +26,7 @@ from ghostviewer.core.model.settings import Settings
 from ghostviewer.display.camera import Camera
 from ghostviewer.display.cloud import CloudStyle
 from ghostviewer.display.picture import MapChoice
-from ghostviewer.workflows.session.documents import Document, OpenGsf, Reference
+from ghostviewer.workflows.session.documents import ComparisonReference, Document, OpenGsf
 from ghostviewer.workflows.session.view_state import (
     DEFAULT_MAPS,
     MOST_PINS,
@@ -56,7 +56,7 @@ class AppState(QObject):
         self.gsf: Cell[OpenGsf | None] = Cell(None, self)
         self.frame_index = Cell(0, self)
         self.settings = Cell(Settings(), self)
-        self.reference: Cell[Reference | None] = Cell(None, self)
+        self.reference: Cell[ComparisonReference | None] = Cell(None, self)
         self.live: Cell[LiveSession | None] = Cell(None, self)
         """The source whose frames take their turns in `document`, each without announcement."""
 

@@ -11,8 +11,8 @@ from ghostviewer.app.widgets.choosing import GSF_FILES, ask_file, capture_filter
 from ghostviewer.app.widgets.menus import add_submenu
 from ghostviewer.core.model.settings import METHOD_NAMES
 from ghostviewer.workflows.session.documents import (
+    ComparisonReference,
     Document,
-    Reference,
     read_earlier,
     read_gsf,
     read_range_reference,
@@ -27,8 +27,8 @@ def fill_reference_menu(menu: QMenu, state: AppState, parent: QWidget) -> None:
         menu.addAction("Open a capture first").setEnabled(False)
         return
 
-    def from_file(title: str, kinds: str, read: Callable[[Path, Document], Reference]) -> None:
-        def use(reference: Reference) -> None:
+    def from_file(title: str, kinds: str, read: Callable[[Path, Document], ComparisonReference]) -> None:
+        def use(reference: ComparisonReference) -> None:
             if state.document.value is document:
                 choose(reference)
 
@@ -37,8 +37,8 @@ def fill_reference_menu(menu: QMenu, state: AppState, parent: QWidget) -> None:
 
     methods = add_submenu(menu, "Another method")
     for name in METHOD_NAMES:
-        methods.addAction(name.capitalize(), partial(choose, Reference(name.capitalize(), method=name)))
-    frozen = Reference("Kept parameters", settings=settings, gsf=state.gsf.value)
+        methods.addAction(name.capitalize(), partial(choose, ComparisonReference(name.capitalize(), method=name)))
+    frozen = ComparisonReference("Kept parameters", settings=settings, gsf=state.gsf.value)
     keep = menu.addAction("These parameters, kept as they are", partial(choose, frozen))
     keep.setToolTip("Then change any parameter, or the GSF, and see what that does.")
     menu.addAction("Another GSF…", partial(from_file, "Compare with a GSF", GSF_FILES, _other_gsf))
@@ -50,11 +50,11 @@ def fill_reference_menu(menu: QMenu, state: AppState, parent: QWidget) -> None:
     kinds = "Range maps (*.npy *.npz *.png *.tif *.tiff *.csv *.txt *.h5 *.mat);;All files (*)"
     other = menu.addAction("A range map…", partial(from_file, "Compare with a range map", kinds, read_range_reference))
     other.setToolTip("From another tool, in metres along the ray.")
-    firmware = menu.addAction("The firmware's ranges", partial(choose, Reference("Firmware", firmware=True)))
+    firmware = menu.addAction("The firmware's ranges", partial(choose, ComparisonReference("Firmware", firmware=True)))
     firmware.setEnabled(document.capture.read_firmware_range_m is not None)
     menu.addSeparator()
     menu.addAction("Nothing", partial(choose, None)).setEnabled(state.reference.value is not None)
 
 
-def _other_gsf(path: Path, document: Document) -> Reference:
-    return Reference(path.name, gsf=read_gsf(path, document.capture))
+def _other_gsf(path: Path, document: Document) -> ComparisonReference:
+    return ComparisonReference(path.name, gsf=read_gsf(path, document.capture))

@@ -1,1 +1,1 @@
-"""The formats that can be read, one module each. `io.formats` holds their table."""
+"""The formats that can be read, one module each. `format_table.py` holds their table."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from ghostviewer.core.model.arrays import Array
 from ghostviewer.core.model.errors import InputError
-from ghostviewer.io.inputs.text_table import Table
+from ghostviewer.io.inputs.text_table import TextTable
 
 _PLACE_NAMES = {
     "frame": ("frame", "frames", "frm", "scan", "exposure", "f"),
@@ -26,7 +26,7 @@ _MOST_STEP_RATIO = 1.5
 """Times in a header are rounded, and a missing bin doubles the step."""
 
 
-def place_columns(table: Table) -> dict[str, int]:
+def place_columns(table: TextTable) -> dict[str, int]:
     """Those of frame, and of either row and col or pixel, under names such as frame_id, pixel_x, r and zone."""
     letters = {column: re.sub(r"[\W_]", "", name) for column, name in enumerate(table.header)}
     found: dict[str, int] = {}
@@ -41,7 +41,7 @@ def place_columns(table: Table) -> dict[str, int]:
     return {place: at for place, at in found.items() if place in places and (has_both or len(letters[at]) > 1)}
 
 
-def places_of_lines(table: Table, columns: dict[str, int]) -> Array:
+def places_of_lines(table: TextTable, columns: dict[str, int]) -> Array:
     """(3, lines) frame, row and column of each line. Frames are numbered anew from 0.
 
     Pixels that are only numbered, or only listed in order, make one row.
@@ -65,7 +65,7 @@ def turns(places: Array) -> Array:
     return turn
 
 
-def bin_columns(table: Table, places: dict[str, int]) -> list[int]:
+def bin_columns(table: TextTable, places: dict[str, int]) -> list[int]:
     """Where most columns are numbered alike, as bin_0, bin_1, ..., those in that order; else all that say no place."""
     stems = [re.sub(_NUMBER, "#", name, count=1) for name in table.header]
     for stem, count in Counter(stems).most_common(1):
@@ -86,7 +86,7 @@ def _require_no_gap(names: list[str], steps: Array) -> None:
         raise InputError(f"its bins are not numbered evenly: {names[at + 1]!r} follows {names[at]!r}")
 
 
-def require_no_other_index(table: Table, places: dict[str, int], used: Iterable[int], *, echoes: bool) -> None:
+def require_no_other_index(table: TextTable, places: dict[str, int], used: Iterable[int], *, echoes: bool) -> None:
     """Refuse a column that seems to number frames or pixels under an unknown name: to ignore it would mix them up."""
     for column in sorted(set(range(len(table.header))) - {*places.values(), *used, *table.notes}):
         name, values = table.header[column], table.values[:, column].astype(float)
@@ -100,14 +100,14 @@ def require_no_other_index(table: Table, places: dict[str, int], used: Iterable[
             )
 
 
-def _parts_frames(table: Table, places: dict[str, int], values: Array) -> bool:
+def _parts_frames(table: TextTable, places: dict[str, int], values: Array) -> bool:
     """Whether the values rise in runs, and pixels come again in later runs."""
     steps, pixels = np.diff(values), places_of_lines(table, places)[1:]
     in_runs = (steps >= 0).all() and (steps == 0).any()
     return bool(in_runs and (turns(pixels) > turns(np.vstack([values, pixels]))).any())
 
 
-def _reorders_lines(table: Table, places: dict[str, int], values: Array) -> bool:
+def _reorders_lines(table: TextTable, places: dict[str, int], values: Array) -> bool:
     """Whether the values are consecutive numbers, equally often each, by which the lines do not lie in order."""
     numbers, repeats = np.unique(values, return_counts=True)
     is_index = len(numbers) > 1 and (np.diff(numbers) == 1).all() and (repeats == repeats[0]).all()

@@ -30,7 +30,7 @@ _SPACED_DECIMAL_COMMAS = re.compile(rf"{_DECIMAL_COMMA}( +{_DECIMAL_COMMA})+")
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class TextTable:
     header: tuple[str, ...]
     """The columns' names in lower case; none if the table has none."""
     values: Array
@@ -77,7 +77,7 @@ def _number(text: str) -> float | None:
         return None
 
 
-class _Line(NamedTuple):
+class _TextLine(NamedTuple):
     number: int
     position: int
     text: str
@@ -100,13 +100,13 @@ class _Line(NamedTuple):
         return bool(steps.min() > 0 and steps.max() < 1.1 * steps.min())
 
 
-def _lines(data: bytes) -> Iterator[_Line]:
+def _lines(data: bytes) -> Iterator[_TextLine]:
     stream = BytesIO(data)
     for number, line in enumerate(stream, 1):
-        yield _Line(number, stream.tell() - len(line), line.decode())
+        yield _TextLine(number, stream.tell() - len(line), line.decode())
 
 
-def _find_start(lines: list[_Line]) -> tuple[_Line, list[str]]:
+def _find_start(lines: list[_TextLine]) -> tuple[_TextLine, list[str]]:
     """The first line of numbers, and the header above it if there is one."""
     head = [line for line in lines if line.fields()]
     for at, line in enumerate(head):
@@ -122,7 +122,7 @@ def _find_start(lines: list[_Line]) -> tuple[_Line, list[str]]:
     raise InputError("it holds no table of numbers")
 
 
-def _one_column_of_decimal_commas(data: bytes, head: list[_Line]) -> _Line | None:
+def _one_column_of_decimal_commas(data: bytes, head: list[_TextLine]) -> _TextLine | None:
     """Its first line, if the table is one. Two columns would have a header, or a first column that rises."""
     first = next((line for line in head if re.fullmatch(_DECIMAL_COMMA, line.text.strip())), None)
     if first is None or any(len(_fields(line.text, ",")) == 2 for line in head[first.number - 2 : first.number - 1]):
@@ -146,7 +146,7 @@ def _require_plain_decimals(rows: list[tuple[int, list[str]]]) -> None:
             )
 
 
-def _parse(data: bytes, first: _Line, separator: str, header: tuple[str, ...]) -> Table:
+def _parse(data: bytes, first: _TextLine, separator: str, header: tuple[str, ...]) -> TextTable:
     columns, rows, marked = len(header or _fields(first.text, separator)), [], []
     faults: dict[int, list[tuple[int, str]]] = {}
     for line in islice(_lines(data), first.number - 1, None):
@@ -169,10 +169,10 @@ def _parse(data: bytes, first: _Line, separator: str, header: tuple[str, ...]) -
     for column, found in faults.items():
         if len(found) < len(rows) or re.fullmatch(r"\d{1,3}(\.\d{3}){2,}", found[0][1]):
             raise InputError(f"line {found[0][0]}, value {column + 1}: {found[0][1]!r} is not a number")
-    return Table(header, np.array(rows), {column: found[0][1] for column, found in faults.items()})
+    return TextTable(header, np.array(rows), {column: found[0][1] for column, found in faults.items()})
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path) -> TextTable:
     require_memory(path.stat().st_size * _PARSED_BYTES_PER_BYTE, "the table")
     data = path.read_bytes()
     if not data.isascii():  # Decoding a dump would take half as long as parsing it.
@@ -185,4 +185,4 @@ def read_table(path: Path) -> Table:
     first, names = _find_start(head)
     separator, header = _separator(first.text), tuple(name.strip().lower() for name in names)
     counts = parse_whole_numbers(data, first.position, separator, len(header or first.fields()))
-    return _parse(data, first, separator, header) if counts is None else Table(header, counts)
+    return _parse(data, first, separator, header) if counts is None else TextTable(header, counts)

@@ -1,1 +1,1 @@
-"""The formats that results are written in, one module each. `io.writers` holds their table."""
+"""The formats that results are written in, one module each. `writers.py` holds their table."""

@@ -18,7 +18,7 @@ from ghostviewer.core.model.settings import Settings
 from ghostviewer.io.errors import about
 from ghostviewer.io.outputs.records import ExportChoices, Record
 from ghostviewer.io.outputs.writers import writer_for
-from ghostviewer.workflows.batch.sources import Opened, Source, digest
+from ghostviewer.workflows.batch.sources import OpenedSource, Source, digest
 
 if TYPE_CHECKING:
     from ghostviewer.core.pipeline.corrector import Corrector
@@ -69,11 +69,11 @@ class FrameWorker:
     """Keeps the last source open, and its corrector for as long as the sensor and the GSF stay the same."""
 
     def __init__(self) -> None:
-        self.opened: Opened | None = None
+        self.opened: OpenedSource | None = None
         self._last: Corrector | None = None
         self._calibration: tuple[object, ...] = ()
 
-    def read(self, task: Task) -> tuple[Opened, Frame]:
+    def read(self, task: Task) -> tuple[OpenedSource, Frame]:
         if self.opened is None or self.opened.key != task.source_key:
             self.opened = None
             self.opened = task.source.open()
@@ -81,7 +81,7 @@ class FrameWorker:
             raise InputError("the file has become shorter since the batch began")
         return self.opened, self.opened.capture.frame(task.frame)
 
-    def run(self, task: Task, read: Callable[[], tuple[Opened, Frame]]) -> Outcome:
+    def run(self, task: Task, read: Callable[[], tuple[OpenedSource, Frame]]) -> Outcome:
         """`read` gives what `self.read(task)` does, and may have been started earlier."""
         try:
             with about(task.label):
@@ -123,7 +123,7 @@ class FrameWorker:
             if finished:
                 yield finished
 
-    def _corrector(self, opened: Opened, settings: Settings) -> "Corrector":
+    def _corrector(self, opened: OpenedSource, settings: Settings) -> "Corrector":
         from ghostviewer.core.pipeline.corrector import Corrector
 
         calibration = sensor, gsf = opened.capture.sensor, opened.gsf

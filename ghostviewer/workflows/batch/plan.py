@@ -19,7 +19,7 @@ from ghostviewer.io.outputs.stamps import stamp_cautions
 from ghostviewer.io.outputs.writers import Writer, about_export
 from ghostviewer.io.result_file import About
 from ghostviewer.workflows.batch.frame import FrameWorker, Task
-from ghostviewer.workflows.batch.sources import FileSource, Opened, Source, gsf_digest
+from ghostviewer.workflows.batch.sources import FileSource, OpenedSource, Source, gsf_digest
 from ghostviewer.workflows.cautions import cautions_about
 
 NAME, FRAME = "{name}", "{frame}"
@@ -104,7 +104,7 @@ def _output_path(batch: Batch, writer: Writer, name: str, frame: int, many_frame
     return Path(pattern.replace(FRAME, f"{frame:06d}").replace(NAME, name))
 
 
-def _about(batch: Batch, source: Source, opened: Opened, sensor: Sensor) -> About:
+def _about(batch: Batch, source: Source, opened: OpenedSource, sensor: Sensor) -> About:
     more: dict[str, Any] = {"gsf": opened.gsf and {name: text[:200] for name, text in opened.gsf.notes.items()}}
     more["gsf_digest"] = opened.gsf and gsf_digest(opened.gsf)
     if isinstance(source, FileSource):
@@ -113,7 +113,7 @@ def _about(batch: Batch, source: Source, opened: Opened, sensor: Sensor) -> Abou
     return about_export(sensor, batch.settings, batch.choices, simulated=opened.capture.simulated, **more)
 
 
-def _add_source(plan: Plan, batch: Batch, writer: Writer, source: Source, opened: Opened) -> None:
+def _add_source(plan: Plan, batch: Batch, writer: Writer, source: Source, opened: OpenedSource) -> None:
     capture, sensor = opened.capture, opened.capture.sensor
     require_timing(sensor)
     writer.require_sensor(sensor)

@@ -53,7 +53,7 @@ def _last_gsf(path: str, file_stamp: tuple[int, int]) -> Gsf:
 
 
 @dataclass(frozen=True, eq=False)
-class Opened:
+class OpenedSource:
     capture: Capture
     gsf: Gsf | None
     files: tuple[Path, ...] = ()
@@ -64,7 +64,7 @@ class Opened:
     def label(self) -> str:
         return self.capture.name
 
-    def open(self) -> "Opened":
+    def open(self) -> "OpenedSource":
         return self
 
 
@@ -78,7 +78,7 @@ class FileSource:
     label: str = ""
     found_in_folder: bool = False
 
-    def open(self) -> Opened:
+    def open(self) -> OpenedSource:
         capture = load_capture(self.path, options=self.options)
         gsf, files = capture.gsf, capture.files
         with about(self.path):
@@ -86,10 +86,12 @@ class FileSource:
                 gsf, files = capture.carry_gsf(_last_gsf(self.gsf, stamp(Path(self.gsf)))), (*files, Path(self.gsf))
             elif self.gsf:
                 gsf = capture.carry_gsf(gsf_for(self.gsf, capture.stored_sensor))
-        return Opened(capture, gsf, files, digest(self.options, self.gsf, [(file, stamp(file)) for file in files]))
+        return OpenedSource(
+            capture, gsf, files, digest(self.options, self.gsf, [(file, stamp(file)) for file in files])
+        )
 
 
-Source = FileSource | Opened
+Source = FileSource | OpenedSource
 
 
 def find_sources(paths: Iterable[PathLike], options: ImportOptions, gsf: str = "") -> list[FileSource]:

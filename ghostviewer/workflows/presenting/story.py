@@ -23,7 +23,7 @@ from ghostviewer.display.colours import rgb
 from ghostviewer.display.drawing import compile_drawing, draw_cloud, on_backdrop
 from ghostviewer.display.layers import LAYERS, STATUS_CATEGORIES, Category
 from ghostviewer.display.picture import Scale, paint, range_levels
-from ghostviewer.display.points import OPAQUE, Cloud, Sheet, cloud_of_sheets
+from ghostviewer.display.points import OPAQUE, Cloud, RangeSheet, cloud_of_sheets
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -44,7 +44,7 @@ _FLAT_VEIL = 0.45  # In a map nothing lies behind a veil, so it is drawn at leas
 class StoryView:
     """The same sheets as a map and as a cloud."""
 
-    sheets: tuple[Sheet, ...]
+    sheets: tuple[RangeSheet, ...]
     scale: Scale
     rays: Floats | None
     """None where a cloud cannot be drawn, or would be too sparse to read."""
@@ -134,7 +134,7 @@ class Story:
             return self.view_of(self.result, CloudStyle(ghosts="hidden"), {REFLECTOR: self.reflectors})
         label, range_m = self.truth.label, self.truth.range_m
         marks = {REFLECTOR: label == Label.RETROREFLECTOR, DARK_OBJECT: label == Label.WEAK_OBJECT}
-        return self._marked([Sheet(range_m, self._scale.colours(range_m))], self._scale, marks)
+        return self._marked([RangeSheet(range_m, self._scale.colours(range_m))], self._scale, marks)
 
     @cached_property
     def before(self) -> StoryView:
@@ -242,7 +242,7 @@ class Story:
         near_m, far_m = self.scale_m
         return Scale(LAYERS["range"], (near_m - 0.8 * (far_m - near_m), far_m))
 
-    def _marked(self, sheets: list[Sheet], scale: Scale, marks: Mapping[Category, Mask]) -> StoryView:
+    def _marked(self, sheets: list[RangeSheet], scale: Scale, marks: Mapping[Category, Mask]) -> StoryView:
         first, sensor = sheets[0], self.result.sensor
         present = np.isfinite(first.range_m)
         legend = [shown for mark, where in marks.items() for shown in paint(first.colours, where & present, mark)]

@@ -11,7 +11,7 @@ from ghostviewer.core.model.capture import Frame, Label
 from ghostviewer.core.model.result import Status, Verdict
 from ghostviewer.display.layers import LAYERS, Category
 from ghostviewer.display.picture import picture_of_values
-from ghostviewer.display.points import Sheet
+from ghostviewer.display.points import RangeSheet
 from ghostviewer.workflows.presenting.bookmarks import Bookmark
 from ghostviewer.workflows.presenting.drive import DriveFrame, blindest_sight
 from ghostviewer.workflows.presenting.histogram_svg import HISTOGRAM_LEGEND, histogram_svg
@@ -150,7 +150,7 @@ class Tour:
             "A lens always scatters light in the same way, so it can be measured once. "
             "From the bright objects in view, we then work out how much glare each pixel must get."
         )
-        view = StoryView((Sheet(picture.values, colours),), picture.scale.with_extras(legend), None)
+        view = StoryView((RangeSheet(picture.values, colours),), picture.scale.with_extras(legend), None)
         return Slide("Glare can be predicted", text, "map", view)
 
     def _reveal(self) -> Slide:

@@ -17,8 +17,8 @@ from ghostviewer.core.model.settings import METHOD_NAMES, Settings
 from ghostviewer.io.errors import PathLike
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.workflows.session.documents import (
+    ComparisonReference,
     Document,
-    Reference,
     options_beside,
     read_earlier,
     read_gsf,
@@ -111,7 +111,7 @@ def region_from(text: str, sensor: Sensor, usual_name: str) -> Region:
     return region if len(corners) > 2 else replace(region, corners=())
 
 
-def _reference_words(reference: Reference, document: Document, stem: Path) -> list[str] | None:
+def _reference_words(reference: ComparisonReference, document: Document, stem: Path) -> list[str] | None:
     """None if another capture is read in a way that words cannot say."""
     words: list[str] = [reference.method] if reference.method else ["firmware"] * reference.firmware
     if reference.settings:
@@ -129,7 +129,7 @@ def _reference_words(reference: Reference, document: Document, stem: Path) -> li
     return words
 
 
-def reference_from(words: list[str], document: Document) -> Reference:
+def reference_from(words: list[str], document: Document) -> ComparisonReference:
     """From one of COMPARE_FORMS, or from several that correct the same frame otherwise."""
     readers = {"twin": read_twin, "earlier": read_earlier, "ranges": read_range_reference}
     fields: dict[str, Any] = {}
@@ -141,7 +141,7 @@ def reference_from(words: list[str], document: Document) -> Reference:
                 raise InputError(f"--compare {word} cannot be combined with another")
             if word == "firmware" and document.capture.read_firmware_range_m is None:
                 raise InputError(f"{document.title}: it does not hold the firmware's ranges")
-            return readers[kind](Path(rest), document) if rest else Reference("Firmware", firmware=True)
+            return readers[kind](Path(rest), document) if rest else ComparisonReference("Firmware", firmware=True)
         if word in METHOD_NAMES:
             fields["method"], title = word, word.capitalize()
         elif kind == "settings":
@@ -152,7 +152,7 @@ def reference_from(words: list[str], document: Document) -> Reference:
         else:
             raise InputError(f"--compare takes {COMPARE_FORMS}, not {word!r}")
         titles.append(title)
-    return Reference(titles[0], **fields)
+    return ComparisonReference(titles[0], **fields)
 
 
 def shell_line(words: list[str], *, windows: bool = os.name == "nt") -> str:

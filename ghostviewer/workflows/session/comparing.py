@@ -11,14 +11,14 @@ from ghostviewer.core.model.capture import Capture, Truth
 from ghostviewer.core.model.result import Result
 from ghostviewer.core.model.settings import Settings
 from ghostviewer.io.errors import about
-from ghostviewer.workflows.session.documents import OpenGsf, Reference
+from ghostviewer.workflows.session.documents import ComparisonReference, OpenGsf
 
 
 @dataclass(frozen=True, eq=False)
 class Compared:
     """A reference's side of one frame."""
 
-    reference: Reference
+    reference: ComparisonReference
     range_m: Floats | None
     result: Result | None = None
     problem: str = ""
@@ -31,14 +31,14 @@ def _correct(capture: Capture, index: int, gsf: OpenGsf | None, settings: Settin
 
 
 def compared_side(
-    reference: Reference,
+    reference: ComparisonReference,
     ours: Result,
     capture: Capture,
     index: int,
     gsf: OpenGsf | None,
     *,
     correct: Callable[[Capture, int, OpenGsf | None, Settings], Result] = _correct,
-    read_range_m: Callable[[Reference, tuple[int, int], int], Floats] = Reference.read_range_m,
+    read_range_m: Callable[[ComparisonReference, tuple[int, int], int], Floats] = ComparisonReference.read_range_m,
 ) -> Compared:
     """The capture, index and GSF are those of `ours`. The two functions may be replaced by ones that remember."""
     if reference.firmware and capture.read_firmware_range_m:

@@ -56,7 +56,7 @@ class OpenGsf:
 
 
 @dataclass(frozen=True, eq=False)
-class Reference:
+class ComparisonReference:
     """What a result is compared with: the same frame corrected otherwise, another capture, or another tool's ranges.
 
     Of `method`, `settings` and `gsf`, any that is None follows the result's.
@@ -121,33 +121,33 @@ def options_beside(path: Path, document: Document) -> ImportOptions:
     return document.options if same_format else ImportOptions()
 
 
-def read_twin(path: Path, document: Document) -> Reference:
+def read_twin(path: Path, document: Document) -> ComparisonReference:
     return twin_reference(read_document(path, options_beside(path, document)), document)
 
 
-def read_earlier(path: Path, document: Document) -> Reference:
+def read_earlier(path: Path, document: Document) -> ComparisonReference:
     return earlier_reference(read_document(path, options_beside(path, document)), document)
 
 
-def earlier_reference(earlier: Document, document: Document) -> Reference:
+def earlier_reference(earlier: Document, document: Document) -> ComparisonReference:
     """Its bins may differ, as they do after a change of firmware."""
     ours, theirs = document.capture.sensor, earlier.capture.sensor
     if ours.shape[:2] != theirs.shape[:2] or theirs.missing:
         earlier = twin_reference(earlier, document).twin or earlier
-    return Reference(earlier.title, earlier=earlier)
+    return ComparisonReference(earlier.title, earlier=earlier)
 
 
-def twin_reference(twin: Document, document: Document) -> Reference:
+def twin_reference(twin: Document, document: Document) -> ComparisonReference:
     ours, theirs = document.capture.sensor, twin.capture.sensor
     if ours.shape != theirs.shape:
         sizes = [shape_text(sensor.shape) for sensor in (theirs, ours)]
         raise InputError(f"{twin.path}: its frames are {sizes[0]}, but those of {document.title} are {sizes[1]}")
     if theirs.missing:  # It is the same sensor, described since the capture was opened.
         twin = Document(replace(twin.capture, sensor=ours), twin.path, twin.options, sensor_edited=True)
-    return Reference(twin.title, twin=twin)
+    return ComparisonReference(twin.title, twin=twin)
 
 
-def read_range_reference(path: Path, document: Document) -> Reference:
-    reference = Reference(path.name, range_path=path.absolute())
+def read_range_reference(path: Path, document: Document) -> ComparisonReference:
+    reference = ComparisonReference(path.name, range_path=path.absolute())
     reference.read_range_m(document.capture.sensor.shape[:2], 0)
     return reference

@@ -13,7 +13,7 @@ from ghostviewer.io.capture_file import save_capture
 from ghostviewer.io.gsf_file import save_gsf
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.sensor_file import save_sensor
-from ghostviewer.workflows.session.documents import Document, OpenGsf, Reference
+from ghostviewer.workflows.session.documents import ComparisonReference, Document, OpenGsf
 
 _written: WeakKeyDictionary[object, Path] = WeakKeyDictionary()
 
@@ -43,7 +43,7 @@ def stored_gsf(gsf: OpenGsf | None, document: Document, stem: Path) -> Path | st
     return named or _sidecar(gsf.gsf, stem, ".gsf.h5", partial(save_gsf, gsf.gsf))
 
 
-def stored_ranges(reference: Reference, stem: Path) -> Path:
+def stored_ranges(reference: ComparisonReference, stem: Path) -> Path:
     path = reference.range_path
     assert path
     return _sidecar(reference, stem, path.suffix, partial(shutil.copyfile, path)) if reference.is_temporary else path

@@ -15,9 +15,9 @@ from ghostviewer.io.errors import reading
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.workflows.samples import SAMPLE_CAPTURE
 from ghostviewer.workflows.session.documents import (
+    ComparisonReference,
     Document,
     OpenGsf,
-    Reference,
     earlier_reference,
     is_recipe,
     read_document,
@@ -39,13 +39,13 @@ class Workspace:
     gsf: OpenGsf | None
     settings: Settings
     frame: int = 0
-    reference: Reference | None = None
+    reference: ComparisonReference | None = None
     view: View = field(default_factory=View)
 
     @property
     def files(self) -> list[Path]:
         """Those that it is read from."""
-        other = self.reference or Reference("")
+        other = self.reference or ComparisonReference("")
         paths = [self.gsf.path if self.gsf else None, other.gsf.path if other.gsf else None, other.range_path]
         return [*self.document.files, *(other.document.files if other.document else ()), *filter(None, paths)]
 
@@ -162,7 +162,9 @@ def load_workspace(path: Path) -> Workspace:
         elif other and other.range_map:
             reference = read_range_reference(locate(other.range_map), document)
         elif other:
-            reference = Reference(other.title, other.method, other.settings, gsf_of(other.gsf), firmware=other.firmware)
+            reference = ComparisonReference(
+                other.title, other.method, other.settings, gsf_of(other.gsf), firmware=other.firmware
+            )
         if other and reference:
             reference = replace(reference, title=other.title)
         return Workspace(document, gsf_of(stored.gsf), stored.settings, stored.frame, reference, stored.view)

@@ -14,7 +14,7 @@ from PySide6.QtGui import QOffscreenSurface, QOpenGLContext
 
 from ghostviewer.core.model.arrays import Array, Floats
 from ghostviewer.display.camera import DEPTH_SPAN, NEARNESS_AT_TARGET, Camera
-from ghostviewer.display.drawing import Batch, Look, compile_drawing, draw_cloud, fill_in_software
+from ghostviewer.display.drawing import DrawBatch, Look, compile_drawing, draw_cloud, fill_in_software
 from ghostviewer.display.points import Cloud
 
 _VERTEX = """
@@ -58,10 +58,10 @@ class _OpenGl:
         self._program = gloo.Program(_VERTEX, _FRAGMENT)
         self._target = gloo.FrameBuffer(gloo.RenderBuffer((1, 1, 4)), gloo.RenderBuffer((1, 1)))
         self._buffers = [(gloo.VertexBuffer(), gloo.VertexBuffer()) for _ in range(4)]
-        self._uploaded: tuple[Batch, Batch] | None = None
+        self._uploaded: tuple[DrawBatch, DrawBatch] | None = None
 
     def fill(
-        self, batches: tuple[Batch, Batch], matrix: Floats, dot_px: int, width: int, height: int
+        self, batches: tuple[DrawBatch, DrawBatch], matrix: Floats, dot_px: int, width: int, height: int
     ) -> tuple[Array, Array]:
         gloo, gl = self._gloo, self._gloo.gl
         if not self.context.makeCurrent(self.surface):
@@ -88,7 +88,7 @@ class _OpenGl:
         finally:
             self.context.doneCurrent()
 
-    def _draw(self, batch: Batch, buffers: list[tuple[Any, Any]], *, is_new: bool) -> None:
+    def _draw(self, batch: DrawBatch, buffers: list[tuple[Any, Any]], *, is_new: bool) -> None:
         shapes = ("triangles", batch.patches_m, _TWO_TRIANGLES), ("points", batch.points_m[:, None], [0])
         for (mode, corners_m, order), (positions, colours) in zip(shapes, buffers, strict=False):
             if len(corners_m):
@@ -134,7 +134,7 @@ class PointRenderer:
                 opengl = _OpenGl(self._surface)
                 if not even_in_software and any(name in opengl.driver.lower() for name in _SOFTWARE_DRIVERS):
                     raise RuntimeError(f"{opengl.driver} draws in software")
-                dot = Batch(np.array([Camera().target_m], "f4"), np.zeros((0, 4, 3), "f4"), ~np.zeros(1, np.uint32))
+                dot = DrawBatch(np.array([Camera().target_m], "f4"), np.zeros((0, 4, 3), "f4"), ~np.zeros(1, np.uint32))
                 if not opengl.fill((dot, dot), Camera().matrix(9, 9), 3, 9, 9)[0].any():
                     raise RuntimeError("a test point did not show")
             except Exception as error:  # Drivers fail in every way, and our own loops draw the same picture.

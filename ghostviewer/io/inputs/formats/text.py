@@ -13,7 +13,7 @@ from ghostviewer.io.inputs.echo_lists import echo_columns, is_echo_name
 from ghostviewer.io.inputs.formats import ads6311
 from ghostviewer.io.inputs.options import ImportOptions
 from ghostviewer.io.inputs.stored import Contents, StoredArray, in_memory
-from ghostviewer.io.inputs.text_table import Table, read_table
+from ghostviewer.io.inputs.text_table import TextTable, read_table
 
 _FEWEST_COLUMNS = 10
 """Of a table of histograms."""
@@ -23,7 +23,7 @@ def _axes(columns: dict[str, int]) -> str:
     return "frames,rows,cols,bins" if "row" in columns else "frames,rows*cols,bins"
 
 
-def _placed_histograms(table: Table, columns: dict[str, int], bins: list[int]) -> StoredArray:
+def _placed_histograms(table: TextTable, columns: dict[str, int], bins: list[int]) -> StoredArray:
     places = text_columns.places_of_lines(table, columns)
     places -= places.min(1, keepdims=True)
     frames, rows, cols = map(int, places.max(1) + 1)
@@ -34,7 +34,7 @@ def _placed_histograms(table: Table, columns: dict[str, int], bins: list[int]) -
     return in_memory("histograms", cube, axes=_axes(columns))
 
 
-def _placed_echoes(table: Table, columns: dict[str, int], names: tuple[str, ...]) -> tuple[StoredArray, ...]:
+def _placed_echoes(table: TextTable, columns: dict[str, int], names: tuple[str, ...]) -> tuple[StoredArray, ...]:
     """One (frames, rows, cols, echoes) array a column. They reach only as far as the last pixel with an echo."""
     used = [table.header.index(name) for name in names]
     if empty := [table.header[column] for column in used if column in table.notes]:
