@@ -31,6 +31,8 @@ _PREDICTING_METHODS = ("published", "joint")
 
 @dataclass(frozen=True, eq=False)
 class Recording:
+    """One side of `diff_recordings`."""
+
     capture: Capture
     gsf: Gsf | None = None
     """By default the capture's own, or else the other recording's."""
