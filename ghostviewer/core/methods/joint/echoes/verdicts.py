@@ -96,16 +96,19 @@ def allowed_share(error: float, sigma: float) -> float:
     return math.expm1(min(sigma * error, _MOST_LOG_ERROR))
 
 
+_allowed = helper(allowed_share)
+
+
 def judge(table: EchoTable, rules: Rules) -> tuple[Array, Rules]:
     """(SLOTS, pixels) of JUDGED, and the rules with the stray glare that the frame shows."""
     pixels = len(table.filled)
     judged, undecided = recycled(SLOTS, pixels, dtype=JUDGED), np.zeros(pixels, bool)
     strays = np.zeros(pixels, np.float32)
-    in_parallel(_judge_alone, pixels, table, rules, judged, undecided, strays, even=True)
+    in_parallel(_judge_alone, pixels, table, rules, judged, undecided, strays)
     shown = strays[strays > 0]
     if len(shown) > max(_STRAY_PIXELS * pixels, _FEWEST_STRAYS):
         rules = rules._replace(stray_share=min(2 * float(np.percentile(shown, 90)), 1.0))
-        in_parallel(_judge_alone, pixels, table, rules, judged, undecided, strays, even=True)
+        in_parallel(_judge_alone, pixels, table, rules, judged, undecided, strays)
     _follow_surfaces(np.flatnonzero(undecided), table, rules, judged)
     return judged, rules
 
@@ -115,8 +118,11 @@ def _judge_alone(
     first: int, end: int, table: EchoTable, rules: Rules, judged: Array, undecided: Array, strays: Floats
 ) -> None:
     shares = np.empty((2, (_LOCAL_REACH_PX + 1) ** 2 + 1), np.float32)
+    error, allowed = -1.0, 0.0
     for pixel in range(first, end):
-        error = rules.glare_error[pixel]
+        if rules.glare_error[pixel] != error:
+            error = float(rules.glare_error[pixel])
+            allowed = _allowed(error, rules.glare_sigma)
         for slot in range(table.filled[pixel]):
             echo, result = table.echoes[slot, pixel], judged[slot, pixel]
             glare, excess = echo.glare * rules.glare_gain, echo.own - echo.glare * (rules.glare_gain - 1)
@@ -130,11 +136,11 @@ def _judge_alone(
             other_errors += (max(budget.CROSSTALK, rules.crosstalk / 4) * leaking) ** 2 + (
                 rules.focus_error * blurring
             ) ** 2
-            local_error = error
-            if 2 * math.hypot(echo.noise, error * echo.by_gain) < own < 2 * echo.by_gain:
+            by_gain = allowed * echo.by_gain
+            if 0 < own < 2 * echo.by_gain and own * own > 4 * (echo.noise**2 + (error * echo.by_gain) ** 2):
                 shift, local_error = _local_error(table, pixel, echo, rules, shares)
                 own -= shift * echo.by_gain + _lacking_nearby(table, pixel, echo, rules)
-            by_gain = math.expm1(min(rules.glare_sigma * local_error, _MOST_LOG_ERROR)) * echo.by_gain
+                by_gain = _allowed(local_error, rules.glare_sigma) * echo.by_gain
             variance = echo.noise**2 + (by_gain**2 + rules.glare_sigma**2 * other_errors) / rules.sigma**2
             glared = variance > 2 * echo.noise**2 or glare > min(own, echo.noise)
             variance += (min(rules.stray_share * stray, _MOST_STRAY_TARGETS * target) / rules.sigma) ** 2

@@ -34,10 +34,7 @@ white there is left to the verdicts, as stray glare.
 _MOST_SHEETS = 3
 _SOURCE_DEPTHS_PX = np.array([1, 3, 6, 10, 15, 22, 32, 48])
 _SOURCES_ALONG, _MARGIN_PX = 14, 12
-_MOST_PIXELS = 1200
-_TOLERANCES = (1.0, 0.5, 0.3, 0.2, 0.12, 0.08, 0.08)
-"""How far a pixel may lie from the model, as the fit settles. Light above that is a surface's, and loses its say."""
-_AGREEING_ERROR = 0.1
+_AGREEING_ERROR, _AGREEING_SIGMA = 0.1, 2.5
 _FEWEST_AGREEING, _AGREEING_SHARE, _MOST_LACKING, _LEAST_FADING = 30, 0.45, 0.12, 4.0
 """A sheet is glare if so many of its pixels agree with the model, hardly any lack it, and it fades by this factor."""
 _LEAST_SHARE = 0.15
@@ -49,6 +46,21 @@ _SLANT_WIDTHS, _MOST_SLANTED = (0.8, 3.0), 0.25
 _BANDS = 4
 _PROFILE_PAGES = 6
 
+
+class _Effort(NamedTuple):
+    pixels: int
+    thinning: int
+    """Of the virtual sources, along the edge and away from it."""
+    tolerances: tuple[float, ...]
+    """How far a pixel may lie from the model, as the fit settles. Light above that is a surface's, and loses its say.
+    """
+    fewest_agreeing: int
+    agreeing_share: float
+
+
+_CAREFUL = _Effort(1200, 1, (1.0, 0.5, 0.3, 0.2, 0.12, 0.08, 0.08), _FEWEST_AGREEING, _AGREEING_SHARE)
+_GLANCE = _Effort(240, 2, (1.0, 0.5), 4, _AGREEING_SHARE)
+"""Most sheets are walls and floors, which this turns down at a twentieth of the cost."""
 
 Lit = tuple[Linear, Template, float]
 """A frame's light, its pulse, and its trials."""
@@ -122,29 +134,48 @@ def _sheets_at(edge: Edge, pixels: Integers, table: EchoTable, reference: Refere
             )
 
 
-def fit_sheet(
-    sheet: Sheet, table: EchoTable, reference: Reference, frame: Lit, inside: Floats, operator: GlareOperator
-) -> list[OutsideSource]:
-    """`inside` is the (entries, LANES) glare from within the frame. Empty unless virtual sources explain the sheet.
+class _Fit(NamedTuple):
+    """Virtual sources fitted to a sample of pixels."""
 
-    The nearer parts of a slanted source weigh more near the edge, so the glare comes in bands, each with its own
-    profile.
-    """
+    source_rows: Integers
+    source_cols: Integers
+    amounts: Floats
+    reaching: Floats
+    """(sources,) about how much of each one's light reaches the sample."""
+    pixels: Integers
+    residual: Floats
+    """(pixels, bins) their light from `first_page` on, less the glare that is known."""
+    first_page: int
+    window: slice
+    model: Floats
+    """(pixels,) the sources' glare in that window."""
+    telling: Mask
+    """Where that is enough to be seen."""
+    sigmas: Floats
+
+    @property
+    def agreeing(self) -> Mask:
+        return np.asarray(self.telling & (abs(self.sigmas) < _AGREEING_SIGMA))
+
+
+def _fit_sources(
+    sheet: Sheet, table: EchoTable, frame: Lit, inside: Floats, operator: GlareOperator, kernel: Floats, effort: _Effort
+) -> _Fit | None:
+    """Non-negative least squares, reweighted so that surfaces lose their say. None if too few pixels agree."""
     from scipy.optimize import nnls
 
-    linear, template, trials = frame
-    shadowed = (table.brightest > _BLINDING_FLUX * trials) & (
-        table.brightest_bins < sheet.time_bins - template.width_bins
-    )
-    seeing = ~shadowed & ((table.filled > 0) | (linear.background > 0))
-    pages, (source_rows, source_cols) = linear.pages, _virtual_sources(sheet, linear.pages, operator)
+    (linear, template, trials), pages = frame, frame[0].pages
+    source_rows, source_cols = _virtual_sources(sheet, pages, operator, effort.thinning)
     scan = operator.scan[:, np.clip(source_rows, 0, pages.rows - 1)]
-    kernel = _kernel_at(operator, int(np.median(source_rows)), int(np.median(source_cols)))
-    rows, cols = _sample(sheet, np.flatnonzero(scan.any(1)), seeing, pages)
+    pixels = _sample(sheet, np.flatnonzero(scan.any(1)), pages, effort.pixels)
+    shadowed = table.brightest[pixels] > _BLINDING_FLUX * trials
+    shadowed &= table.brightest_bins[pixels] < sheet.time_bins - template.width_bins
+    pixels = pixels[~shadowed & ((table.filled[pixels] > 0) | (linear.background[pixels] > 0))]
+    rows, cols = np.divmod(pixels, pages.cols)
     columns = _spread(kernel, rows[:, None] - source_rows, cols[:, None] - source_cols) * scan[rows]
 
     peak_bin = int(sheet.time_bins - template.peak_lead)
-    first_page, pixels = max(peak_bin // LANES - 2, 0), rows * pages.cols + cols
+    first_page = max(peak_bin // LANES - 2, 0)
     glare = _histograms(pages, operator.on_one_clock(pages, inside), pixels, first_page)
     residual = _histograms(pages, operator.on_one_clock(pages, linear.light), pixels, first_page) - glare
     peak, reach = peak_bin - first_page * LANES, int(0.75 * template.width_bins + 1)
@@ -155,11 +186,12 @@ def fit_sheet(
 
     norms = np.linalg.norm(columns, axis=0) + 1e-30
     columns, lit = columns / norms, amount[amount > 3 * np.sqrt(variance)]
-    if len(lit) < _FEWEST_AGREEING:
-        return []
+    if len(lit) < effort.fewest_agreeing:
+        return None
     weight = 1 / (variance + np.maximum(amount, np.median(lit)) ** 2)
-    for tolerance in _TOLERANCES:
-        normal = (columns.T * weight) @ columns
+    for tolerance in effort.tolerances:
+        weighted = columns * np.sqrt(weight)[:, None]
+        normal = weighted.T @ weighted
         root = np.linalg.cholesky(normal + np.diag(1e-6 * normal.diagonal() + 1e-30))
         amounts = nnls(root.T, np.linalg.solve(root, (weight * amount) @ columns), maxiter=50 * len(root))[0]
         model = np.maximum(columns @ amounts, 0)
@@ -168,15 +200,33 @@ def fit_sheet(
 
     telling = (model > 3 * np.sqrt(variance)) & (model > _LEAST_SHARE * known)
     sigmas = (amount - model) / np.sqrt(variance + (_AGREEING_ERROR * (model + known)) ** 2)
-    agreeing = telling & (abs(sigmas) < 2.5)
-    if (
-        agreeing.sum() < max(_FEWEST_AGREEING, _AGREEING_SHARE * telling.sum())
-        or np.mean(sigmas[telling] < -4) > _MOST_LACKING
-    ):
-        return []
-    if _fading(model[agreeing], (rows if sheet.edge in ("left", "right") else cols)[agreeing]) < _LEAST_FADING:
-        return []
+    sources = source_rows, source_cols, amounts / norms, amounts
+    fit = _Fit(*sources, pixels, residual, first_page, window, model, telling, sigmas)
+    return fit if fit.agreeing.sum() >= max(effort.fewest_agreeing, effort.agreeing_share * telling.sum()) else None
 
+
+def fit_sheet(
+    sheet: Sheet, table: EchoTable, reference: Reference, frame: Lit, inside: Floats, operator: GlareOperator
+) -> list[OutsideSource]:
+    """`inside` is the (entries, LANES) glare from within the frame. Empty unless virtual sources explain the sheet."""
+    (linear, template, _), fit = frame, None
+    places = _virtual_sources(sheet, linear.pages, operator, 1)
+    kernel = _kernel_at(operator, *(int(np.median(place)) for place in places))
+    for effort in (_GLANCE, _CAREFUL):
+        fit = _fit_sources(sheet, table, frame, inside, operator, kernel, effort)
+        if fit is None:
+            return []
+    assert fit is not None
+    if not _is_glare(fit, sheet, table, reference, template):
+        return []
+    return _bands(fit, sheet, linear.pages, kernel, operator)
+
+
+def _is_glare(fit: _Fit, sheet: Sheet, table: EchoTable, reference: Reference, template: Template) -> bool:
+    pixels, model, telling, agreeing = fit.pixels, fit.model, fit.telling, fit.agreeing
+    lines = pixels // table.cols if sheet.edge in ("left", "right") else pixels % table.cols
+    if np.mean(fit.sigmas[telling] < -4) > _MOST_LACKING or _fading(model[agreeing], lines[agreeing]) < _LEAST_FADING:
+        return False
     echoes, index = echoes_of(table, pixels[telling])
     apart_widths = abs(echoes["time_bins"] - sheet.time_bins) / template.width_bins
     slanted = sees_besides(
@@ -184,30 +234,32 @@ def fit_sheet(
     )
     through = sees_besides(echoes, index, telling.sum(), apart_widths >= _SLANT_WIDTHS[1])
     if np.mean(through | slanted) < _AGREEING_SHARE and not has_open_view(table, reference):
-        return []
-    if (
-        np.mean(slanted & ~through) > _MOST_SLANTED
-        and model.max() < usual_counts(reference, np.asarray(sheet.time_bins)) / USUAL_REFLECTIVITY
-    ):
-        return []
+        return False
+    white = usual_counts(reference, np.asarray(sheet.time_bins)) / USUAL_REFLECTIVITY
+    return bool(np.mean(slanted & ~through) <= _MOST_SLANTED or model.max() >= white)
 
-    amounts, image = amounts / norms, np.zeros((pages.rows, pages.cols), np.float32)
+
+def _bands(fit: _Fit, sheet: Sheet, pages: Pages, kernel: Floats, operator: GlareOperator) -> list[OutsideSource]:
+    """The nearer parts of a slanted source weigh more near the edge, so each band of its glare has its own profile."""
+    source_rows, source_cols, amounts, agreeing = fit.source_rows, fit.source_cols, fit.amounts, fit.agreeing
+    scan = operator.scan[:, np.clip(source_rows, 0, pages.rows - 1)]
+    image = np.zeros((pages.rows, pages.cols), np.float32)
     for source in np.flatnonzero(amounts):
         lit = np.flatnonzero(scan[:, source])
         spread = _spread(kernel, lit[:, None] - source_rows[source], np.arange(pages.cols) - source_cols[source])
         image[lit] += spread * (amounts[source] * scan[lit, source, None])
-    row, col = (float(np.average(places, weights=amounts * norms)) for places in (source_rows, source_cols))
+    row, col = (float(np.average(places, weights=fit.reaching)) for places in (source_rows, source_cols))
     down, across = np.ogrid[: pages.rows, : pages.cols]
     depth_px = {"left": across, "right": across[:, ::-1], "top": down, "bottom": down[::-1]}[sheet.edge]
-    depths = np.broadcast_to(depth_px, image.shape)[rows, cols]
+    depths = np.broadcast_to(depth_px, image.shape)[np.divmod(fit.pixels, pages.cols)]
     bands = np.array_split(
         np.flatnonzero(agreeing)[depths[agreeing].argsort()], min(_BANDS, agreeing.sum() // _FEWEST_AGREEING)
     )
     middles, sources = np.array([depths[band].mean() for band in bands]) + np.arange(len(bands)) * 1e-3, []
     for number, band in enumerate(bands):
         profile = np.zeros((page_count(pages.bins) + _PROFILE_PAGES) * LANES, np.float32)
-        hump = _single_hump(np.median(residual[band] / model[band, None], 0), window)
-        profile[first_page * LANES :][: len(hump)] = hump / (hump.sum() + 1e-30)
+        hump = _single_hump(np.median(fit.residual[band] / fit.model[band, None], 0), fit.window)
+        profile[fit.first_page * LANES :][: len(hump)] = hump / (hump.sum() + 1e-30)
         share = (hump.sum() * np.interp(depth_px, middles, np.eye(len(bands))[number])).astype(np.float32)
         sources.append(
             OutsideSource(sheet.edge, row, col, sheet.time_bins, image * share, profile[: -_PROFILE_PAGES * LANES])
@@ -215,26 +267,24 @@ def fit_sheet(
     return sources
 
 
-def _virtual_sources(sheet: Sheet, pages: Pages, operator: GlareOperator) -> tuple[Integers, Integers]:
+def _virtual_sources(sheet: Sheet, pages: Pages, operator: GlareOperator, thinning: int) -> tuple[Integers, Integers]:
     """Their rows and columns. Under a scanning beam they lie beside the sheet's own rows."""
     margin = _MARGIN_PX if len(operator.strips.bounds) == 1 else 2
-    along = np.linspace(sheet.first - margin, sheet.last + margin, _SOURCES_ALONG).round().astype(int)
-    along, depth = (grid.ravel() for grid in np.meshgrid(np.unique(along), _SOURCE_DEPTHS_PX))
+    along = np.linspace(sheet.first - margin, sheet.last + margin, _SOURCES_ALONG // thinning).round().astype(int)
+    along, depth = (grid.ravel() for grid in np.meshgrid(np.unique(along), _SOURCE_DEPTHS_PX[::thinning]))
     across = {"left": -depth, "right": pages.cols - 1 + depth, "top": -depth, "bottom": pages.rows - 1 + depth}[
         sheet.edge
     ]
     return (along, across) if sheet.edge in ("left", "right") else (across, along)
 
 
-def _sample(sheet: Sheet, lit_rows: Integers, seeing: Mask, pages: Pages) -> tuple[Integers, Integers]:
-    """Rows and columns of pixels that the sources reach, denser towards their edge."""
-    index = np.arange(min(_MOST_PIXELS, len(lit_rows) * pages.cols))
+def _sample(sheet: Sheet, lit_rows: Integers, pages: Pages, count: int) -> Integers:
+    """Pixels that the sources reach, denser towards their edge."""
+    index = np.arange(min(count, len(lit_rows) * pages.cols))
     inwards, along = ((index + 0.5) / len(index)) ** 2, index * (np.sqrt(5) - 1) / 2 % 1
     inwards = inwards if sheet.edge in ("left", "top") else 1 - inwards
     down, across = (along, inwards) if sheet.edge in ("left", "right") else (inwards, along)
-    pixels = np.unique(lit_rows[(down * len(lit_rows)).astype(int)] * pages.cols + (across * pages.cols).astype(int))
-    pixels = pixels[seeing[pixels]]
-    return pixels // pages.cols, pixels % pages.cols
+    return np.unique(lit_rows[(down * len(lit_rows)).astype(int)] * pages.cols + (across * pages.cols).astype(int))
 
 
 def _kernel_at(operator: GlareOperator, row: int, col: int) -> Floats:
