@@ -42,6 +42,7 @@ from ghostviewer.core.methods.joint.echoes.table import (
     AFTERPULSE_HUMP,
     ECHO,
     GLARE_PEAK,
+    PLAIN_SIGMA,
     PULSE,
     SLOTS,
     Echo,
@@ -226,7 +227,9 @@ def _add_pulse(lines: Lines, template: Template, search: Search, run: Run, found
         elif not step:
             other, apart_bins = _nearest(found, run.echoes, new.time_bins)
             sureness = sureness_of(new.own, new.noise**2 + (search.glare_error * new.by_gain) ** 2)
-            if fitted and sureness > search.sigma and apart_bins > _SAME_WIDTHS * template.width_bins:
+            # However ill known the glare is, light that outshines it must get a verdict.
+            stands_out = sureness > search.sigma or new.own > max(new.by_gain, PLAIN_SIGMA * new.noise)
+            if fitted and stands_out and apart_bins > _SAME_WIDTHS * template.width_bins:
                 run.echoes, refits = run.echoes + 1, 2 * _REFITS * (apart_bins < _OVERLAP_WIDTHS * template.width_bins)
             else:
                 # It stays in the residual, and is doubted so much that it is not found again.

@@ -22,6 +22,7 @@ from ghostviewer.core.methods.joint.echoes.screen import Screen
 from ghostviewer.core.methods.joint.echoes.table import (
     AFTERPULSE_HUMP,
     JUDGED,
+    PLAIN_SIGMA,
     SLOTS,
     Echo,
     EchoTable,
@@ -152,7 +153,9 @@ def _judge_alone(
                 verdict = Verdict.HAZE if rules.screen.verdict == Verdict.HAZE.value else Verdict.COVER_GLASS
             elif confidence >= rules.sigma:
                 verdict = _kept(rules, pixel, echo, own, glare)
-            elif glared and confidence >= DOUBTFUL_SHARE * rules.sigma:
+            elif glared and (
+                confidence >= DOUBTFUL_SHARE * rules.sigma or own > max(echo.by_gain, PLAIN_SIGMA * echo.noise, leaking)
+            ):
                 verdict = Verdict.DOUBTFUL
             elif rules.crosstalk * leaking + 2 * rules.focus_error * blurring > max(glare, own):
                 verdict = Verdict.CROSSTALK

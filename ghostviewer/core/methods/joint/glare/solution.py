@@ -79,7 +79,7 @@ def solve_glare(
         known = _glare_of(outside, pages, operator)
         inside = solve(linear, operator, problem.trials, known, problem.refit)
         glare = inside if known is None else inside + known
-        table = problem.fit_echoes(glare, drift.error if drift and drift.probes else usual)
+        table = problem.fit_echoes(glare, min(drift.error, budget.GLARE_MOST) if drift and drift.probes else usual)
         reference = problem.reference_of(table)
         sheets = find_sheets(table, operator, reference) if sheets is None else sheets
         if sheets and sheet_fits < _SHEET_FITS:

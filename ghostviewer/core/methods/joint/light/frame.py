@@ -38,6 +38,8 @@ _TAIL_FLUX, _TAIL_ECHOES = 5.0, 24
 _FLOOR_AMBIENT, _DARKEST_FLOOR = 0.3, 0.125
 """Pooled over pixels, a background of fewer counts a bin than this is known, and lowers its floor as far as that share.
 """
+_ABOVE_HAZE = 4.0
+"""An echo shows the detector's response only if it is this many times brighter than the haze in its bin."""
 _MOST_SCALED = 1.1
 """A pixel that stopped earlier than this factor is too noisy for the survey."""
 
@@ -78,14 +80,16 @@ def light_of(job: FrameJob, operator: GlareOperator | None, learnt: Detector | N
     least_variance = job.least_variance * float(np.clip(backdrop.ambient / _FLOOR_AMBIENT, _DARKEST_FLOOR, 1))
     search: dict[str, Any] = {"least_variance": least_variance, "early_bins": early_bins, "late_bins": late_bins}
 
+    veil = operator.veil if operator else 0.0
+
     def survey() -> tuple[LightSearch, Light, Detector, Saturation]:
         found = job.searched(timing, backdrop=backdrop, **search)
         detector = _with_bright_echoes(job, found, replace(described, timing=timing), change)
         if detector.timing != timing:
             found = job.searched(detector.timing, backdrop=backdrop, **search)
-        return found, *_with_response(job, found, backdrop, detector)
+        return found, *_with_response(job, found, backdrop, detector, veil)
 
-    key = *search.values(), settings.detection_sigma, settings.background, settings.pileup
+    key = *search.values(), veil, settings.detection_sigma, settings.background, settings.pileup
     found, light, detector, first_fit = job.stages.run("Finding light", 0.05, key, survey)
 
     def invert() -> FrameLight:
@@ -131,14 +135,16 @@ def _with_bright_echoes(job: FrameJob, found: LightSearch, detector: Detector, l
 
 
 def _with_response(
-    job: FrameJob, found: LightSearch, backdrop: Backdrop, detector: Detector
+    job: FrameJob, found: LightSearch, backdrop: Backdrop, detector: Detector, veil: float
 ) -> tuple[Light, Detector, Saturation]:
     cube, timing, stretch, trail = job.cube(), detector.timing, detector.stretch, detector.trail
     histograms, gathering = cube.reshape(-1, timing.bins), meanwhile(lambda: gather_light(cube, found, timing))
     pixels = np.zeros(0, int) if detector.response_seen else unsaturated_pixels(found, timing)
+    if backdrop.haze_pages:
+        pixels = pixels[found.peak_counts[pixels] > _ABOVE_HAZE * backdrop.haze[histograms[pixels].argmax(1)]]
     dim = echoes_in(histograms, pixels, found, backdrop, timing) if len(pixels) else None
     if dim and job.settings.follow_drift:
-        stretch = fit_stretch(dim, cube, found, timing, float(backdrop.widths.std()))
+        stretch = fit_stretch(dim, cube, found, timing, float(backdrop.widths.std()), veil)
     light = gathering.result()
     template = pulse_template(timing.pulse, timing.bin_width_s, stretch)
     saturation = saturation_in(light, _undone(timing, job.settings.pileup), template, backdrop.widths)

@@ -32,6 +32,8 @@ _SLOPE_AGREEMENT = 0.3
 _RIPPLE_AMBIENT = 3.0
 """Counts a bin below which shot noise hides any likely ripple."""
 _RIPPLE_LEAST, _RIPPLE_MOST = 0.01, 0.4
+_RIPPLE_JAGGED = 2.0
+"""The variance from bin to bin must be this many times that of shot noise."""
 _RIPPLE_OUTLIER_SIGMA = 3.5
 """A larger bump is a faint surface that fills the view."""
 _RIPPLE_TREND_BINS = 17
@@ -47,6 +49,8 @@ _SURFACE_CONTRAST = 1.6
 _TAIL_SHARE = 0.25
 """A hump with less than this share of the light in a shared echo before it is that echo's tail."""
 _HAZE_MOST_SPREAD = 0.4
+_NEAR_SHARE = 0.3
+"""Each pixel's own haze is measured in the pages that hold this share of it, where surfaces are rare."""
 
 
 def survey_backdrop(
@@ -76,7 +80,7 @@ def survey_backdrop(
     widths = backdrop.widths.copy()
     if known_widths is not None:
         widths[: timing.bins] = known_widths
-    elif len(sample) >= _FEWEST_PIXELS and backdrop.ambient >= _RIPPLE_AMBIENT:
+    elif len(sample) >= _FEWEST_PIXELS and _darkest(pages) >= _RIPPLE_AMBIENT:
         widths[live] = _widths(light, level, timing)
     backdrop = backdrop._replace(widths=widths, uneven=bool((widths != 1).any()))
 
@@ -100,6 +104,11 @@ def survey_backdrop(
 
 def _page_sums(values: Floats) -> Floats:
     return np.asarray(values.reshape(*values.shape[:-1], -1, LANES) @ np.ones(LANES, values.dtype))
+
+
+def _darkest(pages: Floats) -> float:
+    """Counts a bin in the usual pixel's darker pages. Haze and surfaces can fill most of a short histogram."""
+    return float(np.percentile(np.median(pages, 0), 10)) / LANES
 
 
 def _live_bins(pooled: Floats) -> tuple[int, int]:
@@ -160,9 +169,12 @@ def _widths(light: Floats, level: Floats, timing: Timing) -> Floats:
     seen, expected = np.einsum("ij,ij->j", light, weights), level[:, 0] @ weights + 1e-3
     triangle = np.bartlett(min(2 * _RIPPLE_TREND_BINS - 1, len(seen)))
     trend = np.convolve(seen, triangle, "same") / np.convolve(expected, triangle, "same")
-    ripple, noise = seen / np.maximum(expected * trend, 1e-3) - 1, 1 / expected
+    expected = np.maximum(expected * trend, 1e-3)
+    ripple, noise = seen / expected - 1, 1 / expected
     variance = (1.4826 * np.median(abs(ripple))) ** 2 - np.median(noise)
-    if variance < max(_RIPPLE_LEAST**2, np.median(noise)):
+    # Faint scene light bends the level smoothly, where a delay line differs from one bin to the next.
+    jagged = (1.4826 * np.median(abs(np.diff(ripple)))) ** 2 / 2 > _RIPPLE_JAGGED * np.median(noise)
+    if variance < max(_RIPPLE_LEAST**2, np.median(noise)) or not jagged:
         return np.ones(len(seen), np.float32)
     most = min(_RIPPLE_OUTLIER_SIGMA * np.sqrt(variance), _RIPPLE_MOST)
     return np.asarray(1 + np.clip(ripple * variance / (variance + noise), -most, most), np.float32)
@@ -183,14 +195,15 @@ def _may_be_hazy(pages: Floats, zero_bin: float, timing: Timing) -> bool:
 
 
 def _haze(light: Floats, zero_bin: float, timing: Timing) -> tuple[Floats, int, float] | None:
-    """The mean light in front of each pixel's first surface, the bins that hold half of it, and its spread there."""
+    """The mean light in front of each pixel's first surface, the bins that hold its near part, and its spread there."""
     width, bins = max(timing.pulse.width_s / timing.bin_width_s, 1.5), np.arange(light.shape[1])
     box, apart = round(1.5 * width), round(2 * width)
     ambient = _ambient(_page_sums(light)) / LANES
     sums = _running(np.add, light, box)
     flanks = np.maximum(sums[:, np.maximum(bins - apart, 0)], sums[:, np.minimum(bins + apart, bins[-1])])
     echo = sums - flanks > (_SURFACE_CONTRAST - 1) * (flanks - box * ambient) + _ECHO_SIGMA * np.sqrt(2 * flanks + 1)
-    # A cover glass, or the haze's own onset, hides nothing.
+    # A cover glass, or the haze's own onset, hides nothing. Nor does the steep fall behind either.
+    echo &= sums > sums[:, np.maximum(bins - round(width), 0)]
     echo[:, : max(int(zero_bin + 2 * width), 0)] = False
     excess, ends = light - ambient, np.where(echo.any(1), echo.argmax(1), len(bins))
     # Past its peak, haze only falls. A slanted surface is too broad for that test, but it makes the light rise again.
@@ -213,7 +226,7 @@ def _haze(light: Floats, zero_bin: float, timing: Timing) -> tuple[Floats, int, 
     faintest = _HAZE_LEAST_SIGMA * np.sqrt(LANES * np.median(ambient) + 1)
     if _page_sums(haze).max() < faintest or haze.sum() < _TAIL_SHARE * (profile - haze).sum():
         return None
-    near_bins = max(int(np.searchsorted(haze.cumsum(), haze.sum() / 2)) // LANES, 1) * LANES
+    near_bins = (int(np.searchsorted(haze.cumsum(), _NEAR_SHARE * haze.sum())) // LANES + 1) * LANES
     expected, found = haze[:near_bins].sum() + 1e-3, (excess[:, :near_bins] - (profile - haze)[:near_bins]).sum(1)
     scatter = 1.4826 * np.median(abs(found - np.median(found)))
     spread = np.sqrt(max(scatter**2 - expected - near_bins * np.median(ambient), 0)) / expected

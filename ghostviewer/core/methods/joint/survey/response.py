@@ -33,6 +33,11 @@ _EVEN_REACH_PX, _EVEN_FACTOR = (4, 12), 1.3
 """A surface is about as bright, to this factor, so far along its row. Glare falls off."""
 _STRETCH_FLOOR, _LEAST_STRETCH = 0.008, 0.025
 """How well one echo can show the pulse's width, and the least change in it that is followed."""
+_SLANT_WIDENING, _VEIL_WIDENING, _MOST_WIDENING = 0.04, 0.15, 0.09
+"""By how much the narrowest echoes of a frame may be wider than the pulse: through slant, through the glare of their
+own surface for each unit of veil, and at most.
+"""
+_NARROW_PERCENTILE = 70
 _TRAIL_FLOOR = 0.001
 """How well one echo can show the share of its light that trails it."""
 _TRAIL_SHAPE = 0.15
@@ -98,7 +103,9 @@ def echoes_in(histograms: Array, pixels: Integers, found: LightSearch, backdrop:
     )
 
 
-def fit_stretch(echoes: Echoes, cube: Array, found: LightSearch, timing: Timing, unevenness: float) -> float:
+def fit_stretch(
+    echoes: Echoes, cube: Array, found: LightSearch, timing: Timing, unevenness: float, veil: float
+) -> float:
     """The pulse's width over the described one. Slant, glare and second surfaces only ever widen an echo."""
     facing = _slant_bins(cube, echoes) < _FACING_WIDTHS * timing.pulse.width_s / timing.bin_width_s
     glare = _maybe_glare(cube, found, echoes, timing)
@@ -108,7 +115,8 @@ def fit_stretch(echoes: Echoes, cube: Array, found: LightSearch, timing: Timing,
     )
     # Glare cannot show that the pulse is wide, but it can show that it is narrow.
     stretch = min(own or 1.0, borrowed or np.inf)
-    return stretch if abs(stretch - 1) > unevenness else 1.0
+    widened = 1 < stretch < 1 + min(_SLANT_WIDENING + _VEIL_WIDENING * veil, _MOST_WIDENING)
+    return 1.0 if widened or abs(stretch - 1) <= unevenness else stretch
 
 
 def fit_trail(
@@ -246,9 +254,10 @@ def _narrowest(cores: Floats, background: Floats, timing: Timing) -> float | Non
     noise = np.hypot(np.sqrt(counts + 2 * CORE_BINS * background) / counts, _STRETCH_FLOOR)
     weights = (logs - 2 * noise <= np.sort(logs + noise)[len(logs) // 10]) / noise**2
     log_stretch = float(weights @ logs / weights.sum())
-    return (
-        float(np.exp(round(log_stretch, 2))) if abs(log_stretch) > _LEAST_STRETCH + 2 / np.sqrt(weights.sum()) else 1.0
-    )
+    clear = abs(log_stretch) > _LEAST_STRETCH + 2 / np.sqrt(weights.sum())
+    # Uneven bins that the background is too dark to show make some echoes narrow, and as many wide.
+    clear &= log_stretch > 0 or np.percentile(logs - noise, _NARROW_PERCENTILE) < log_stretch / 2
+    return float(np.exp(round(log_stretch, 2))) if clear else 1.0
 
 
 @lru_cache(maxsize=8)

@@ -29,6 +29,8 @@ _SHARP_BINS = 2
 _LASTING_BINS, _LASTING_SHARE = 3, 0.08
 _RESTART_WIDTHS = 1.5
 """The last photon of an echo that fires every SPAD comes at least this many pulse widths after the first."""
+_SAME_BINS = 0.8
+"""How far the shape of the light that shows the revival can move it."""
 _EARLY_BINS = 0.25
 """The light that shows the revival is fading, which makes it look this much early."""
 
@@ -110,7 +112,7 @@ def _with_revival(timing: Timing, behind: Floats, lag_bins: Floats, background: 
     if np.median(half - onset) >= _SHARP_BINS and late_widths > _RESTART_WIDTHS:
         return replace(timing, paralysable=True)
     if high - low < 1 and np.median(half - onset) <= _SHARP_BINS:
-        if abs(dead_bins - timing.dead_bins) <= 0.5:
+        if abs(dead_bins - timing.dead_bins) <= _SAME_BINS:
             return replace(timing, paralysable=False)
         if not timing.paralysable:
             return replace(timing, dead_time_s=float(dead_bins) * timing.bin_width_s)
