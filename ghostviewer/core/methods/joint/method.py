@@ -37,6 +37,8 @@ _BALANCE_REACH = 3.0
 """The balance's ends multiply and divide the allowed glare error by this."""
 _CANDIDATE_SHARE = 0.7
 """Of the detection threshold: how far a candidate must stand above shot noise."""
+_MOST_ERROR_TO_INFER = 0.06
+"""Under glare that is known less well, the neighbours that an inference rests on are often ghosts themselves."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +125,9 @@ def _findings(job: FrameJob, light: FrameLight, solved: GlareSolution, calibrate
     chance, inferred_bins = infer_hidden(table, judged, sights, light.linear, solved.glare, template, rules, clock_bins)
     if light.cut_short is not None:
         chance[light.cut_short], inferred_bins[light.cut_short] = 1, np.nan
-    hidden = chance, inferred_bins if settings.infer_hidden else np.full_like(inferred_bins, np.nan)
+    # Glare from outside the frame is fitted to the very pixels that it may hide.
+    sound = settings.infer_hidden and not solved.outside and solved.error.min() < _MOST_ERROR_TO_INFER
+    hidden = chance, inferred_bins if sound else np.full_like(inferred_bins, np.nan)
     peak, reach = int(haze.argmax()), job.setup.reach()
     haze_echo = max(peak + 0.5, solved.reference.zero_bins), float(haze[max(peak - reach, 0) : peak + reach + 1].sum())
     values, verdicts, doubt_bins, blinded = report(
