@@ -114,7 +114,7 @@ def _findings(job: FrameJob, light: FrameLight, solved: GlareSolution, calibrate
         template.width_bins,
         light.least_variance,
         find_screen(table, timing, solved.reference, light.backdrop.haze_pages > 0),
-        Gate(*(limit - clock_bins for limit in job.gate())),
+        _gate(job, table, timing.trials, template.width_bins),
         solved.reference,
         _stray(job.setup, settings),
         measured_crosstalk(table, template.width_bins),
@@ -138,7 +138,8 @@ def _findings(job: FrameJob, light: FrameLight, solved: GlareSolution, calibrate
         # Bins were taken as even so far, which is the same small error in every pixel.
         edges = np.r_[0, light.backdrop.widths.cumsum()]
         bins, zero_bins = np.arange(len(edges)), solved.reference.zero_bins
-        shifts = edges - bins - np.interp(zero_bins, bins, edges - bins)
+        # Widths that the frame gave add up their errors, so they say nothing of time zero.
+        shifts = edges - bins - np.interp(zero_bins, bins, edges - bins) * (job.setup.bin_widths is None)
         times = (times + np.interp(times, bins, shifts)).astype(np.float32)
     if detector.stretch != 1:
         timing = replace(timing, pulse=Pulse(timing.pulse.samples, timing.pulse.step_s * detector.stretch))
@@ -168,6 +169,14 @@ def _findings(job: FrameJob, light: FrameLight, solved: GlareSolution, calibrate
         fit=model_fit(job, light, solved, rules),
         learnt=Learnt(detector, solved.drift if solved.drift and solved.drift.probes else None),
     )
+
+
+def _gate(job: FrameJob, table: EchoTable, trials: float, width_bins: float) -> Gate:
+    """Something solid that touches the sensor saturates it, and may be ranged a little short of 0."""
+    first_bin, last_bin = (limit - job.setup.clock_bins for limit in job.gate())
+    if not (job.settings.min_range_m or job.setup.sensor.range_gate_m):
+        first_bin = first_bin - np.float32(width_bins / 2) * (table.most_counts > trials / 2)
+    return Gate(first_bin, last_bin)
 
 
 def _stray(setup: Setup, settings: Settings) -> Floats:

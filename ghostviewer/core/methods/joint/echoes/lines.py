@@ -20,7 +20,7 @@ GUARD_BINS = 2 * LANES
 """Blank bins between runs, into which a pulse at either end may reach."""
 UNSEEN = 1e30
 """Their variance."""
-_MOST_STEP_BINS, _MOST_STEPS = 0.7, 5
+_MOST_STEP_BINS, _MOST_STEPS = 0.7, 12
 _SETTLED_WIDTHS = 0.04
 _REACHED_SHARE = 0.02
 """A pulse's own shot noise counts in a bin that it has all but reached, too."""

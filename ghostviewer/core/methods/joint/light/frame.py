@@ -23,11 +23,12 @@ from ghostviewer.core.methods.joint.survey.response import (
 )
 from ghostviewer.core.methods.joint.survey.saturated import fit_saturated, unstated_limit
 from ghostviewer.core.model.arrays import Array, Floats, Integers, Mask
+from ghostviewer.core.model.beam import scan_weights
 from ghostviewer.core.model.capture import EchoList
 from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.sensor import Provenance, Timing
 from ghostviewer.core.pipeline.backdrop import Backdrop, flat_backdrop
-from ghostviewer.core.pipeline.frame_job import FrameJob
+from ghostviewer.core.pipeline.frame_job import FrameJob, Setup
 from ghostviewer.core.pipeline.light import Light, gather_light
 from ghostviewer.core.pipeline.light_search import LightSearch
 
@@ -80,16 +81,14 @@ def light_of(job: FrameJob, operator: GlareOperator | None, learnt: Detector | N
     least_variance = job.least_variance * float(np.clip(backdrop.ambient / _FLOOR_AMBIENT, _DARKEST_FLOOR, 1))
     search: dict[str, Any] = {"least_variance": least_variance, "early_bins": early_bins, "late_bins": late_bins}
 
-    veil = operator.veil if operator else 0.0
-
     def survey() -> tuple[LightSearch, Light, Detector, Saturation]:
         found = job.searched(timing, backdrop=backdrop, **search)
         detector = _with_bright_echoes(job, found, replace(described, timing=timing), change)
         if detector.timing != timing:
             found = job.searched(detector.timing, backdrop=backdrop, **search)
-        return found, *_with_response(job, found, backdrop, detector, veil)
+        return found, *_with_response(job, found, backdrop, detector)
 
-    key = *search.values(), veil, settings.detection_sigma, settings.background, settings.pileup
+    key = *search.values(), settings.detection_sigma, settings.background, settings.pileup
     found, light, detector, first_fit = job.stages.run("Finding light", 0.05, key, survey)
 
     def invert() -> FrameLight:
@@ -135,7 +134,7 @@ def _with_bright_echoes(job: FrameJob, found: LightSearch, detector: Detector, l
 
 
 def _with_response(
-    job: FrameJob, found: LightSearch, backdrop: Backdrop, detector: Detector, veil: float
+    job: FrameJob, found: LightSearch, backdrop: Backdrop, detector: Detector
 ) -> tuple[Light, Detector, Saturation]:
     cube, timing, stretch, trail = job.cube(), detector.timing, detector.stretch, detector.trail
     histograms, gathering = cube.reshape(-1, timing.bins), meanwhile(lambda: gather_light(cube, found, timing))
@@ -144,7 +143,7 @@ def _with_response(
         pixels = pixels[found.peak_counts[pixels] > _ABOVE_HAZE * backdrop.haze[histograms[pixels].argmax(1)]]
     dim = echoes_in(histograms, pixels, found, backdrop, timing) if len(pixels) else None
     if dim and job.settings.follow_drift:
-        stretch = fit_stretch(dim, cube, found, timing, float(backdrop.widths.std()), veil)
+        stretch = fit_stretch(dim, cube, found, timing, float(backdrop.widths.std()), _veil(job.setup))
     light = gathering.result()
     template = pulse_template(timing.pulse, timing.bin_width_s, stretch)
     saturation = saturation_in(light, _undone(timing, job.settings.pileup), template, backdrop.widths)
@@ -161,6 +160,14 @@ def _with_response(
         replace(detector, stretch=stretch, trail=trail, response_seen=detector.response_seen or bool(dim)),
         saturation,
     )
+
+
+def _veil(setup: Setup) -> float:
+    """Glare over direct light in the middle of an even frame. Without a GSF it may be as much as that light."""
+    gsf, row, col = setup.gsf, setup.sensor.rows // 2, setup.sensor.cols // 2
+    if gsf is None:
+        return 1.0
+    return setup.table("veil", None, lambda: float(scan_weights(setup.sensor)[row] @ gsf.spread_onto(row, col).sum(1)))
 
 
 def _deeply_saturated(saturation: Saturation, peak_counts: Array, timing: Timing) -> tuple[Integers, Floats]:

@@ -173,7 +173,10 @@ def _widths(light: Floats, level: Floats, timing: Timing) -> Floats:
     ripple, noise = seen / expected - 1, 1 / expected
     variance = (1.4826 * np.median(abs(ripple))) ** 2 - np.median(noise)
     # Faint scene light bends the level smoothly, where a delay line differs from one bin to the next.
-    jagged = (1.4826 * np.median(abs(np.diff(ripple)))) ** 2 / 2 > _RIPPLE_JAGGED * np.median(noise)
+    known = np.convolve(quiet.sum(0) >= _FEWEST_PIXELS // 3, np.ones(3), "valid") == 3
+    jagged = known.mean() > 0.5 and (
+        (1.4826 * np.median(abs(np.diff(ripple, 2))[known])) ** 2 / 6 > _RIPPLE_JAGGED * np.median(noise)
+    )
     if variance < max(_RIPPLE_LEAST**2, np.median(noise)) or not jagged:
         return np.ones(len(seen), np.float32)
     most = min(_RIPPLE_OUTLIER_SIGMA * np.sqrt(variance), _RIPPLE_MOST)
@@ -203,7 +206,7 @@ def _haze(light: Floats, zero_bin: float, timing: Timing) -> tuple[Floats, int, 
     flanks = np.maximum(sums[:, np.maximum(bins - apart, 0)], sums[:, np.minimum(bins + apart, bins[-1])])
     echo = sums - flanks > (_SURFACE_CONTRAST - 1) * (flanks - box * ambient) + _ECHO_SIGMA * np.sqrt(2 * flanks + 1)
     # A cover glass, or the haze's own onset, hides nothing. Nor does the steep fall behind either.
-    echo &= sums > sums[:, np.maximum(bins - round(width), 0)]
+    echo &= sums > sums[:, np.maximum(bins - round(width), 0)] + np.sqrt(2 * sums + 1)
     echo[:, : max(int(zero_bin + 2 * width), 0)] = False
     excess, ends = light - ambient, np.where(echo.any(1), echo.argmax(1), len(bins))
     # Past its peak, haze only falls. A slanted surface is too broad for that test, but it makes the light rise again.

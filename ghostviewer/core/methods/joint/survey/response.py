@@ -33,10 +33,12 @@ _EVEN_REACH_PX, _EVEN_FACTOR = (4, 12), 1.3
 """A surface is about as bright, to this factor, so far along its row. Glare falls off."""
 _STRETCH_FLOOR, _LEAST_STRETCH = 0.008, 0.025
 """How well one echo can show the pulse's width, and the least change in it that is followed."""
-_SLANT_WIDENING, _VEIL_WIDENING, _MOST_WIDENING = 0.04, 0.15, 0.09
+_SLANT_WIDENING, _VEIL_WIDENING, _MOST_WIDENING = 0.045, 0.15, 0.09
 """By how much the narrowest echoes of a frame may be wider than the pulse: through slant, through the glare of their
 own surface for each unit of veil, and at most.
 """
+_TWO_SURFACES = 1.4
+"""An echo that is this much wider than the described pulse is more likely two, such as a pane before a wall."""
 _NARROW_PERCENTILE = 70
 _TRAIL_FLOOR = 0.001
 """How well one echo can show the share of its light that trails it."""
@@ -116,7 +118,7 @@ def fit_stretch(
     # Glare cannot show that the pulse is wide, but it can show that it is narrow.
     stretch = min(own or 1.0, borrowed or np.inf)
     widened = 1 < stretch < 1 + min(_SLANT_WIDENING + _VEIL_WIDENING * veil, _MOST_WIDENING)
-    return 1.0 if widened or abs(stretch - 1) <= unevenness else stretch
+    return 1.0 if widened or stretch > _TWO_SURFACES or abs(stretch - 1) <= unevenness else stretch
 
 
 def fit_trail(

@@ -29,7 +29,7 @@ _SHARP_BINS = 2
 _LASTING_BINS, _LASTING_SHARE = 3, 0.08
 _RESTART_WIDTHS = 1.5
 """The last photon of an echo that fires every SPAD comes at least this many pulse widths after the first."""
-_SAME_BINS = 0.8
+_SAME_BINS = 0.9
 """How far the shape of the light that shows the revival can move it."""
 _EARLY_BINS = 0.25
 """The light that shows the revival is fading, which makes it look this much early."""
