@@ -62,8 +62,7 @@ def test_something_solid_at_that_range_is_kept(range_m, flaws, cover):
     assert score.silent == 0
 
 
-@pytest.mark.parametrize("edge", ["left", "right"])
-@pytest.mark.parametrize("kind", ["scanned"])
+@pytest.mark.parametrize(("edge", "kind"), [("left", "scanned"), ("right", "scanned")])
 def test_a_source_outside_the_frame_is_removed_and_explained(edge, kind):
     sign = props.sign(2.5 if edge == "right" else -2.5, 3, gain=600)
     rig = replace(flawed(outside=0.3), sensor=(FLASH if kind == "flash" else RIG).sensor)

@@ -32,6 +32,12 @@ def test_a_slow_tail_is_no_surface(scene):
     assert "Slow tail" in result.fit.findings
 
 
+@pytest.mark.parametrize(("scene", "share"), [("plain", 0.02), ("plain", 0.04)])
+def test_a_slow_tail_is_measured(scene, share):
+    finding = scene_with(scene, slow_tail=share)[0].fit.findings["Slow tail"]
+    assert float(finding.partition("%")[0]) == pytest.approx(100 * share, rel=0.25)
+
+
 @pytest.mark.parametrize("scene", ["stop_sign", "roadworks"])
 def test_crosstalk_makes_no_phantoms(scene):
     result, score, truth, _ = scene_with(scene, crosstalk=0.02)

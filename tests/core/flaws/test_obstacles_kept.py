@@ -13,7 +13,7 @@ from ghostviewer.simulation import expected_detections, named_scene, simulate
 from tests.core.flaws.bench import FLASH, RIG, corrected, error_m
 
 SAMPLES = Path(__file__).parents[3] / "sample_captures"
-TIMES = 50 + np.linspace(0, 1, 36).reshape(6, 6)
+TIMES = 50 + np.linspace(0, 1, 324).reshape(18, 18)
 
 
 @pytest.mark.parametrize(
@@ -54,17 +54,26 @@ def test_a_clean_lens_facing_a_deeply_saturated_sign_is_not_blamed(sign_m, laser
         assert result.fit.warnings == ()
 
 
+def blinding_wall(sensor):
+    """At 300 photons a trial. With independent noise in each bin, a pixel can count more than its trials."""
+    rate = 300 * sensor.pulse.binned(TIMES, sensor.bins, sensor.bin_width_s) + 1e-5
+    counts = np.random.default_rng(0).poisson(abs(expected_detections(rate, sensor.timing)) * sensor.trials)
+    assert (counts.sum(-1) > sensor.trials).mean() > 0.25
+    return gv.Corrector(sensor).correct(counts.astype(np.uint32))
+
+
 @pytest.mark.parametrize("dead_time_s", [10e-9, 1e-6])
-@pytest.mark.parametrize("trials", [100_000])
-def test_a_wall_at_300_photons_a_trial_is_never_no_return(plain_sensor, dead_time_s, trials):
-    """With independent noise in each bin, a pixel can count more detections than it has trials."""
-    sensor, times = plain_sensor(18, 18, dead_time_s=dead_time_s, trials=trials), np.tile(TIMES, (3, 3))
-    rate = 300 * sensor.pulse.binned(times, sensor.bins, sensor.bin_width_s) + 1e-5
-    counts = np.random.default_rng(0).poisson(abs(expected_detections(rate, sensor.timing)) * trials).astype(np.uint32)
-    result = gv.Corrector(sensor).correct(counts)
-    assert (counts.sum(-1) > trials).mean() > 0.25
-    assert (result.status != gv.Status.NO_RETURN).all()
-    assert abs(sensor.timing.time_bins(result.range_m) - times).max() < sensor.pulse.width_s / sensor.bin_width_s / 2
+@pytest.mark.parametrize("trials", [2000, 100_000])
+def test_a_blinding_wall_is_never_no_return(plain_sensor, dead_time_s, trials):
+    result = blinding_wall(plain_sensor(*TIMES.shape, dead_time_s=dead_time_s, trials=trials))
+    assert np.isfinite(result.range_m).all()
+
+
+@pytest.mark.parametrize(("dead_time_s", "trials"), [(10e-9, 100_000), (1e-6, 100_000)])
+def test_a_blinding_wall_is_ranged_to_half_a_pulse(plain_sensor, dead_time_s, trials):
+    sensor = plain_sensor(*TIMES.shape, dead_time_s=dead_time_s, trials=trials)
+    error_bins = sensor.timing.time_bins(blinding_wall(sensor).range_m) - TIMES
+    assert abs(error_bins).max() < sensor.pulse.width_s / sensor.bin_width_s / 2
 
 
 @pytest.mark.parametrize("uncertainty", [0.02, 0.3])

@@ -78,18 +78,24 @@ def test_uneven_bins_are_evened_out(plain_sensor):
     assert_within_noise(inverted(sensor, counts)[0], true, variance, 0.5)
 
 
-@pytest.mark.parametrize("kind", ["slow tail"])
-def test_a_known_trail_is_taken_out(plain_sensor, kind):
-    sensor, ambient, share = plain_sensor(trials=1_000_000), 1e-5, 0.03
-    timing, light = sensor.timing, model.pulses(sensor.timing, 0.5, TIMES)
-    shape = model.fading(share, 8, timing.bins)
+def left_of_trail(sensor, kind):
+    """What a trail of 3 % adds to an echo's light, and what is left of that once the kernel is told of it."""
+    timing, light, shape = sensor.timing, model.pulses(sensor.timing, 0.5, TIMES), model.fading(0.03, 8, sensor.bins)
     if kind == "afterpulses":
-        counts, trail = model.detected(light, timing, ambient=ambient, afterpulses=shape), Trail(share, 8, 0)
+        counts, trail = model.detected(light, timing, ambient=1e-5, afterpulses=shape), Trail(0.03, 8, 0)
     else:
-        counts = model.detected(light + model.delayed(light, shape), timing, ambient=ambient)
-        trail = Trail(afterpulse_doubt=0, tail_share=share, tail_decay_bins=8)
-    before, after = (
-        np.nan_to_num(inverted(sensor, counts, each)[0] - light * timing.trials) for each in (NO_TRAIL, trail)
-    )
-    assert (before.sum(-1) > 0.3 * share * timing.trials).all()
+        counts = model.detected(light + model.delayed(light, shape), timing, ambient=1e-5)
+        trail = Trail(afterpulse_doubt=0, tail_share=0.03, tail_decay_bins=8)
+    return (np.nan_to_num(inverted(sensor, counts, each)[0] - light * timing.trials) for each in (NO_TRAIL, trail))
+
+
+@pytest.mark.parametrize("kind", ["afterpulses", "slow tail"])
+def test_a_known_trail_is_taken_out(plain_sensor, kind):
+    before, after = left_of_trail(plain_sensor(trials=1_000_000), kind)
+    assert (before.sum(-1) > 10_000).all()
+    assert (abs(after.sum(-1)) < 0.05 * before.sum(-1)).all()
+
+
+def test_a_slow_tail_is_taken_out_of_the_right_bins(plain_sensor):
+    before, after = left_of_trail(plain_sensor(trials=1_000_000), "slow tail")
     assert (abs(after).sum(-1) < 0.05 * before.sum(-1)).all()
