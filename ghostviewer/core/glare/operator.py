@@ -11,7 +11,7 @@ from ghostviewer.core.glare.sums import Sources, Strips, entry_sums, sum_glare
 from ghostviewer.core.glare.tables import HALO_WIDTHS_PX, Levels, glare_levels, halo_profiles
 from ghostviewer.core.glare.timing import MOST_SHIFT_BINS, clock_bins_of, delayed, shifted
 from ghostviewer.core.kernels.pages import Pages, empty_values, page_count
-from ghostviewer.core.kernels.threads import in_parallel
+from ghostviewer.core.kernels.threads import THREADS, in_parallel
 from ghostviewer.core.model.arrays import Floats, Integers
 from ghostviewer.core.model.beam import scan_rings, scan_weights
 from ghostviewer.core.model.gsf import Gsf
@@ -125,7 +125,11 @@ class GlareOperator:
         page_starts, bounds = np.arange(page_count(pages.bins)) * pages.rows, self.strips.bounds
         first, end = (pages.first_in_row[page_starts + bounds[:, side, None]] for side in (0, 1))
         tasks, glare = np.flatnonzero(end > first), empty_values(pages)
-        in_parallel(sum_glare, len(tasks), tasks, pages, self.levels, self.strips, sources, glare, work=len(light) // 4)
+        # A few long tasks are dealt out in turn, since the bright pages lie together.
+        few = len(bounds) == 1
+        tasks = tasks[np.argsort(np.arange(len(tasks)) % THREADS, kind="stable")] if few else tasks
+        inputs = tasks, pages, self.levels, self.strips, sources
+        in_parallel(sum_glare, len(tasks), *inputs, glare, even=few, work=len(light) // 4)
         if self.gsf.lens_ghost and not rough:
             add_lens_ghost(self.gsf.lens_ghost, tasks, pages, self.strips, sources, glare)
         return self.on_own_clocks(pages, glare)

@@ -68,7 +68,7 @@ def empty_table(rows: int, cols: int) -> EchoTable:
 def echoes_of(table: EchoTable, pixels: Integers) -> tuple[Array, Integers]:
     """All the echoes of these pixels, and for each the index of its pixel among them."""
     index, slot = np.nonzero(np.arange(SLOTS) < table.filled[pixels, None])
-    return table.echoes[slot, pixels[index]], index
+    return table.echoes.take(slot * len(table.filled) + pixels[index]), index
 
 
 def sees_besides(echoes: Array, index: Integers, pixels: int, counted: Mask) -> Mask:

@@ -49,6 +49,8 @@ _SURFACE_CONTRAST = 1.6
 _TAIL_SHARE = 0.25
 """A hump with less than this share of the light in a shared echo before it is that echo's tail."""
 _HAZE_MOST_SPREAD = 0.4
+_LIT_PIXELS = 0.1
+"""Haze is measured to twice the range at which this share of the pixels still holds any light."""
 _NEAR_SHARE = 0.3
 """Each pixel's own haze is measured in the pages that hold this share of it, where surfaces are rare."""
 
@@ -199,9 +201,11 @@ def _may_be_hazy(pages: Floats, zero_bin: float, timing: Timing) -> bool:
 
 def _haze(light: Floats, zero_bin: float, timing: Timing) -> tuple[Floats, int, float] | None:
     """The mean light in front of each pixel's first surface, the bins that hold its near part, and its spread there."""
-    width, bins = max(timing.pulse.width_s / timing.bin_width_s, 1.5), np.arange(light.shape[1])
-    box, apart = round(1.5 * width), round(2 * width)
-    ambient = _ambient(_page_sums(light)) / LANES
+    width, pages, all_bins = max(timing.pulse.width_s / timing.bin_width_s, 1.5), _page_sums(light), light.shape[1]
+    box, apart, ambient = round(1.5 * width), round(2 * width), _ambient(pages) / LANES
+    lit = np.flatnonzero((pages > LANES * ambient + _ECHO_SIGMA * np.sqrt(LANES * ambient + 1)).mean(0) > _LIT_PIXELS)
+    light = light[:, : 2 * LANES * (int(lit.max(initial=0)) + _FEWEST_PAGES)]
+    bins = np.arange(light.shape[1])
     sums = _running(np.add, light, box)
     flanks = np.maximum(sums[:, np.maximum(bins - apart, 0)], sums[:, np.minimum(bins + apart, bins[-1])])
     echo = sums - flanks > (_SURFACE_CONTRAST - 1) * (flanks - box * ambient) + _ECHO_SIGMA * np.sqrt(2 * flanks + 1)
@@ -221,7 +225,8 @@ def _haze(light: Floats, zero_bin: float, timing: Timing) -> tuple[Floats, int, 
         return None
     profile = np.maximum((excess * clear).sum(0) / np.maximum(clear.sum(0), 1), 0)
     # Where hardly any pixel still sees air, the haze falls with the square of the range.
-    profile[enough:] = profile[enough - box : enough].mean() * ((enough - zero_bin) / (bins[enough:] - zero_bin)) ** 2
+    fading = ((enough - zero_bin) / (np.arange(enough, all_bins) - zero_bin)) ** 2
+    profile = np.r_[profile[:enough], profile[enough - box : enough].mean() * fading]
     span = round(_HAZE_WIDTHS * width) | 1
     broad = _running(np.maximum, _running(np.minimum, profile, span), span)
     narrow = _running(np.maximum, profile > _SURFACE_CONTRAST * broad + np.sqrt(np.median(ambient) + 1), span)
