@@ -6,8 +6,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 MOST_FILES = 20
-# The simulator's is public, so it is the one in `joint` that has yet to be renamed.
-NAMED_TWICE = {"Detector"}
 
 
 def test_no_folder_is_crowded():
@@ -20,4 +18,4 @@ def test_no_folder_is_crowded():
 def test_no_two_classes_share_a_name():
     modules = [ast.parse(path.read_bytes()) for path in (ROOT / "ghostviewer").rglob("*.py")]
     names = Counter(node.name for module in modules for node in module.body if isinstance(node, ast.ClassDef))
-    assert {name for name, count in names.items() if count > 1} == NAMED_TWICE
+    assert not {name for name, count in names.items() if count > 1}

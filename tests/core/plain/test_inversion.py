@@ -6,7 +6,7 @@ import pytest
 import ghostviewer as gv
 from ghostviewer.core.kernels.lanes import LANES
 from ghostviewer.core.methods.joint.light.frame import light_of
-from ghostviewer.core.methods.joint.survey.detector import Detector, Trail
+from ghostviewer.core.methods.joint.survey.detector import DetectorFit, Trail
 from ghostviewer.core.pipeline.frame_job import FrameJob, Setup
 from ghostviewer.core.pipeline.stages import StageMemo, Stages
 from tests.core.plain import model
@@ -20,7 +20,7 @@ def inverted(sensor, counts, trail=NO_TRAIL):
     """The kernel's light, noise gain and noise floor as cubes, with NaN in the pages that it leaves out."""
     setup, frame = Setup(sensor, None), np.rint(counts).astype(np.uint32)
     job = FrameJob(setup, gv.Settings(follow_drift=False), frame, setup.timing, Stages(None, StageMemo()))
-    linear = light_of(job, None, Detector(setup.timing, trail=trail, response_seen=True))().linear
+    linear = light_of(job, None, DetectorFit(setup.timing, trail=trail, response_seen=True))().linear
     pixel = np.arange(sensor.rows * sensor.cols).repeat(np.diff(linear.pages.first_entry))
     cubes = np.full((3, sensor.rows * sensor.cols, sensor.bins // LANES, LANES), np.nan)
     cubes[:, pixel, linear.pages.page] = linear.light, linear.noise_gain, linear.noise_floor

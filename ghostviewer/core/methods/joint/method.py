@@ -23,7 +23,7 @@ from ghostviewer.core.methods.joint.glare.solution import GlareSolution, Problem
 from ghostviewer.core.methods.joint.glare.zones import error_base, has_zones
 from ghostviewer.core.methods.joint.light.frame import FrameLight, light_of
 from ghostviewer.core.methods.joint.model_fit import model_fit
-from ghostviewer.core.methods.joint.survey.detector import Detector
+from ghostviewer.core.methods.joint.survey.detector import DetectorFit
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.core.model.beam import scan_rings
 from ghostviewer.core.model.capture import EchoList
@@ -45,7 +45,7 @@ _MOST_ERROR_TO_INFER = 0.06
 class Learnt:
     """What one frame tells the later ones of its sequence."""
 
-    detector: Detector
+    detector: DetectorFit
     drift: Drift | None
 
 
@@ -70,7 +70,7 @@ def find(job: FrameJob) -> Findings:
     return with_faint_echoes(found, job) if isinstance(job.frame, EchoList) else found
 
 
-def _template(detector: Detector) -> Template:
+def _template(detector: DetectorFit) -> Template:
     return pulse_template(detector.timing.pulse, detector.timing.bin_width_s, detector.stretch)
 
 
@@ -140,6 +140,8 @@ def _findings(job: FrameJob, light: FrameLight, solved: GlareSolution, calibrate
         bins, zero_bins = np.arange(len(edges)), solved.reference.zero_bins
         # Widths that the frame gave add up their errors, so they say nothing of time zero.
         shifts = edges - bins - np.interp(zero_bins, bins, edges - bins) * (job.setup.bin_widths is None)
+        pulse = np.bartlett(2 * round(template.width_bins) + 1)
+        shifts = np.convolve(shifts, pulse / pulse.sum(), "same")
         times = (times + np.interp(times, bins, shifts)).astype(np.float32)
     if detector.stretch != 1:
         timing = replace(timing, pulse=Pulse(timing.pulse.samples, timing.pulse.step_s * detector.stretch))

@@ -8,7 +8,7 @@ import numpy as np
 from ghostviewer.core.methods.joint.echoes.verdicts import Rules
 from ghostviewer.core.methods.joint.glare.solution import GlareSolution
 from ghostviewer.core.methods.joint.light.frame import FrameLight
-from ghostviewer.core.methods.joint.survey.detector import Detector
+from ghostviewer.core.methods.joint.survey.detector import DetectorFit
 from ghostviewer.core.model.pulse import Pulse
 from ghostviewer.core.model.result import ModelFit, Verdict
 from ghostviewer.core.model.sensor import Timing
@@ -60,7 +60,7 @@ def _glare_warnings(solved: GlareSolution, strength: float, error: float, deepes
         yield f"Glare differs from the GSF's shape by {error:.0%}, so faint objects in it may be missed."
 
 
-def _overrides(described: Timing, detector: Detector) -> Iterator[str]:
+def _overrides(described: Timing, detector: DetectorFit) -> Iterator[str]:
     """One sentence for each field of the description that the frame contradicts."""
     timing = detector.timing
     if abs(detector.stretch - 1) > _NOTABLE_STRETCH:

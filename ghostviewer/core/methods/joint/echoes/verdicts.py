@@ -6,7 +6,8 @@ Were there no surface, an echo's own light would scatter about 0 with the varian
     + (focus error * neighbours' light)^2
 
 Its confidence is how far it stands above that, in sigma. It is kept from `sigma` on, or from less where its neighbours
-hold the same surface. Short of that, an echo under glare is doubtful or a ghost.
+hold the same surface. Short of that, an echo under glare is doubtful or a ghost; never a ghost if it outshines its
+glare.
 """
 
 import math
@@ -129,6 +130,7 @@ def _judge_alone(
             glare, excess = echo.glare * rules.glare_gain, echo.own - echo.glare * (rules.glare_gain - 1)
             leaking, blurring = _beside_it(table, pixel, echo, rules.width_bins)
             own = excess - rules.crosstalk * leaking
+            outshines = own > max(glare, PLAIN_SIGMA * echo.noise, leaking)
             target = target_counts(rules.reference, echo.time_bins)
             stray = rules.stray[pixel] * target * (table.brightest[pixel] > _STRAY_CONTRAST * own)
             if stray > own > max(glare, rules.sigma * echo.noise):
@@ -153,9 +155,7 @@ def _judge_alone(
                 verdict = Verdict.HAZE if rules.screen.verdict == Verdict.HAZE.value else Verdict.COVER_GLASS
             elif confidence >= rules.sigma:
                 verdict = _kept(rules, pixel, echo, own, glare)
-            elif glared and (
-                confidence >= DOUBTFUL_SHARE * rules.sigma or own > max(echo.by_gain, PLAIN_SIGMA * echo.noise, leaking)
-            ):
+            elif glared and (confidence >= DOUBTFUL_SHARE * rules.sigma or outshines):
                 verdict = Verdict.DOUBTFUL
             elif rules.crosstalk * leaking + 2 * rules.focus_error * blurring > max(glare, own):
                 verdict = Verdict.CROSSTALK

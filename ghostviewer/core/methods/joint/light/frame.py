@@ -14,7 +14,7 @@ from ghostviewer.core.methods.joint.light.linear import Inversion, Linear
 from ghostviewer.core.methods.joint.light.listed import linear_from_moments
 from ghostviewer.core.methods.joint.light.saturation import Saturation, saturation_in
 from ghostviewer.core.methods.joint.survey.backdrop import SAMPLED_PIXELS, survey_backdrop
-from ghostviewer.core.methods.joint.survey.detector import Detector, Trail
+from ghostviewer.core.methods.joint.survey.detector import DetectorFit, Trail
 from ghostviewer.core.methods.joint.survey.response import (
     echoes_in,
     fit_stretch,
@@ -48,7 +48,7 @@ _MOST_SCALED = 1.1
 @dataclass(frozen=True, eq=False)
 class FrameLight:
     linear: Linear
-    detector: Detector
+    detector: DetectorFit
     backdrop: Backdrop
     least_variance: float
     refit: Refit | None = None
@@ -58,7 +58,7 @@ class FrameLight:
     """(pixels,) where a sensor's list of echoes is full, so that a missing echo proves nothing."""
 
 
-def light_of(job: FrameJob, operator: GlareOperator | None, learnt: Detector | None) -> Callable[[], FrameLight]:
+def light_of(job: FrameJob, operator: GlareOperator | None, learnt: DetectorFit | None) -> Callable[[], FrameLight]:
     """Survey the frame, as a stage. Solving for glare changes the light, so the result makes a fresh one each time."""
     settings, (early_bins, late_bins) = job.settings, operator.margin_bins if operator else (0, 0)
     if isinstance(job.frame, EchoList):
@@ -67,10 +67,10 @@ def light_of(job: FrameJob, operator: GlareOperator | None, learnt: Detector | N
         full = np.count_nonzero(job.frame.counts, axis=-1).ravel() >= min(job.frame.counts.shape[-1], settings.echoes)
         linear = job.stages.run("Undoing pile-up", 0.2, listed[3:], lambda: linear_from_moments(*listed))
         return lambda: FrameLight(
-            linear, Detector(job.timing), flat_backdrop(job.timing.bins), job.least_variance, cut_short=full
+            linear, DetectorFit(job.timing), flat_backdrop(job.timing.bins), job.least_variance, cut_short=full
         )
 
-    described = Detector(job.timing)
+    described = DetectorFit(job.timing)
     if learnt:
         described = replace(learnt, timing=replace(learnt.timing, time_zero_s=job.timing.time_zero_s))
     change = _MEASURED_CHANGE if job.setup.sensor.provenance_of("trials") == Provenance.MEASURED else _OTHER_CHANGE
@@ -81,7 +81,7 @@ def light_of(job: FrameJob, operator: GlareOperator | None, learnt: Detector | N
     least_variance = job.least_variance * float(np.clip(backdrop.ambient / _FLOOR_AMBIENT, _DARKEST_FLOOR, 1))
     search: dict[str, Any] = {"least_variance": least_variance, "early_bins": early_bins, "late_bins": late_bins}
 
-    def survey() -> tuple[LightSearch, Light, Detector, Saturation]:
+    def survey() -> tuple[LightSearch, Light, DetectorFit, Saturation]:
         found = job.searched(timing, backdrop=backdrop, **search)
         detector = _with_bright_echoes(job, found, replace(described, timing=timing), change)
         if detector.timing != timing:
@@ -116,7 +116,7 @@ def _backdrop(job: FrameJob, timing: Timing, least_change: float) -> tuple[Backd
     return survey_backdrop(histograms[pixels], timing, job.setup.bin_widths, least_change)
 
 
-def _with_bright_echoes(job: FrameJob, found: LightSearch, detector: Detector, least_change: float) -> Detector:
+def _with_bright_echoes(job: FrameJob, found: LightSearch, detector: DetectorFit, least_change: float) -> DetectorFit:
     """What `detector` has already seen in an earlier frame is not measured again, here or in `_with_response`."""
     timing, histograms = detector.timing, job.cube().reshape(-1, detector.timing.bins)
     if timing.count_limit is None and job.noise_scale is None:
@@ -134,8 +134,8 @@ def _with_bright_echoes(job: FrameJob, found: LightSearch, detector: Detector, l
 
 
 def _with_response(
-    job: FrameJob, found: LightSearch, backdrop: Backdrop, detector: Detector
-) -> tuple[Light, Detector, Saturation]:
+    job: FrameJob, found: LightSearch, backdrop: Backdrop, detector: DetectorFit
+) -> tuple[Light, DetectorFit, Saturation]:
     cube, timing, stretch, trail = job.cube(), detector.timing, detector.stretch, detector.trail
     histograms, gathering = cube.reshape(-1, timing.bins), meanwhile(lambda: gather_light(cube, found, timing))
     pixels = np.zeros(0, int) if detector.response_seen else unsaturated_pixels(found, timing)

@@ -54,6 +54,8 @@ _OUTLIER_SIGMA = 4.0
 _MOST_STEPS, _NUDGES, _SETTLED = 8, 3, 0.02
 _CLIPPED_STARVED_SHARE = 0.5
 """Behind clipped bins the armed SPADs are known only from the fit."""
+_SHORT_SIGMA = 3.0
+"""Counts with independent Poisson noise may fall short of the trials by this many standard deviations."""
 _PARALYSING_FLUX = 0.3
 """Photons a trial within one dead time that keep a paralysable SPAD from waking as its counts would say."""
 _SURE_FLUX, _FAINT_TAIL = 8.0, 0.003
@@ -203,6 +205,7 @@ def _fit_pixels(
             whole, row = locate(template, fit.time_bins)
             origin = start + whole - MARGIN_BINS - template.lead
             starved = spads.trials * (_CLIPPED_STARVED_SHARE if clipped else budget.STARVED_SHARE)
+            starved += _SHORT_SIGMA * math.sqrt(spads.trials)
             awake, to_come, resume = edge + spads.dead_bins + 2, float(fit.flux), edge + 1
             for at in range(max(start, run_start), run_stop):
                 inside = 0 <= at - origin < template.share.shape[1]
@@ -237,7 +240,7 @@ def _edge_from(
         armed -= spads.blocking * (get(counts, at) - background)
         if get(counts, at) >= spads.limit:
             return edge, armed_at_edge, True
-    starved = armed < budget.STARVED_SHARE * spads.trials and edge >= 0
+    starved = armed < budget.STARVED_SHARE * spads.trials + _SHORT_SIGMA * math.sqrt(spads.trials) and edge >= 0
     return max(edge, first), armed_at_edge if starved else -1.0, False
 
 

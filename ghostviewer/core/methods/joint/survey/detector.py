@@ -20,7 +20,7 @@ class Trail:
 
 
 @dataclass(frozen=True)
-class Detector:
+class DetectorFit:
     timing: Timing
     """With the trials, dead time and count limit that were found. Its pulse is still to be widened by `stretch`."""
     stretch: float = 1.0
