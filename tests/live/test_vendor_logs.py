@@ -180,18 +180,19 @@ def test_the_measured_tmf8828_log_agrees_with_its_firmware(shared):
     ours, firmware = ranges_m(capture)
     reported = np.isfinite(firmware)
     assert np.nanmax(abs(ours - firmware)) < 0.08
-    assert np.isfinite(ours[reported]).mean() > 0.9
-    others = ours[~reported & np.isfinite(ours)]
-    assert len(others) < 0.1 * (~reported).sum()
-    assert (abs(others - 2.05) < 0.1).all()
+    assert np.isfinite(ours[reported]).all()
+    # The firmware gives up at about 9 sigma. A fainter range must be the same surface, and show in the other frames.
+    others = ~reported & np.isfinite(ours)
+    assert (abs(ours[others] - 2.05) < 0.1).all()
+    frames = np.array([capture.frame(index) for index in range(len(capture))], float)
+    peak = int(gv.Corrector(capture.sensor).correct(capture.frame(0)).timing.time_bins(np.nanmedian(firmware)))
+    elsewhen = (frames.sum(0) - frames)[others]
+    background = 3 * elsewhen[:, np.r_[peak - 10 : peak - 3, peak + 4 : peak + 11]].mean(1)
+    assert (elsewhen[:, peak - 1 : peak + 2].sum(1) < background + 3 * np.sqrt(background)).sum() < 0.02 * (
+        ~reported
+    ).sum()
     room_light = capture.frame(0).sum(-1).astype(float)
     assert max(abs(np.diff(np.log(room_light), axis=axis)).max() for axis in (0, 1)) < 0.2
-
-
-@pytest.mark.xfail(reason="The search for light passes over one faint echo where ambient light sinks quickly.")
-def test_every_range_of_the_measured_tmf8828_logs_firmware_is_found(shared):
-    ours, firmware = ranges_m(gv.load_capture(shared / "vendor/tmf8828_arduino_log.csv"))
-    assert np.isfinite(ours[np.isfinite(firmware)]).all()
 
 
 @pytest.mark.parametrize(
