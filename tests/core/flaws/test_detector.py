@@ -71,6 +71,15 @@ def test_uneven_bins_are_measured_from_the_background(sunlight):
     assert np.std(result.fit.sensor_fields["bin_widths"] - rig.actual.bin_widths) < 0.15 / 3
 
 
+def test_stated_uneven_bins_are_allowed_for():
+    rig = flawed(uneven_bins=0.15)
+    capture = simulate("child", rig, header=rig.actual)
+    result, score = corrected(capture, rig.gsf)
+    assert_copes(score)
+    assert_ranged(result, capture.truth(0))
+    assert result.fit.warnings == ()
+
+
 @SCENES
 @pytest.mark.parametrize("described", [False, True], ids=["paralysable", "free-running"])
 def test_a_dead_time_of_the_other_kind_is_found(scene, described):

@@ -69,7 +69,7 @@ def test_a_blinding_wall_is_never_no_return(plain_sensor, dead_time_s, trials):
     assert np.isfinite(result.range_m).all()
 
 
-@pytest.mark.parametrize(("dead_time_s", "trials"), [(10e-9, 100_000), (1e-6, 100_000)])
+@pytest.mark.parametrize(("dead_time_s", "trials"), [(10e-9, 2000), (1e-6, 2000), (10e-9, 100_000), (1e-6, 100_000)])
 def test_a_blinding_wall_is_ranged_to_half_a_pulse(plain_sensor, dead_time_s, trials):
     sensor = plain_sensor(*TIMES.shape, dead_time_s=dead_time_s, trials=trials)
     error_bins = sensor.timing.time_bins(blinding_wall(sensor).range_m) - TIMES
