@@ -4,34 +4,22 @@ That glare is a sheet at one range which fades inwards as the GSF does. It is fi
 beyond the edge, none negative. A surface has an outline and an even brightness, which no such sum can follow.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ghostviewer.core.glare.operator import GlareOperator
-from ghostviewer.core.glare.outside import Edge, OutsideSource
+from ghostviewer.core.glare.outside import OutsideSource
 from ghostviewer.core.glare.tables import halo_profiles
 from ghostviewer.core.kernels.lanes import LANES
 from ghostviewer.core.kernels.pages import Pages, entries_of, page_count
 from ghostviewer.core.kernels.template import Template
 from ghostviewer.core.methods.joint.echoes.table import EchoTable, echoes_of, has_open_view, sees_besides
+from ghostviewer.core.methods.joint.glare.sheets import SMALLEST_PX, Sheet
 from ghostviewer.core.methods.joint.light.linear import Linear
 from ghostviewer.core.model.arrays import Floats, Integers, Mask
 from ghostviewer.core.pipeline.clearance import USUAL_REFLECTIVITY, Reference, usual_counts
 
-_SMALLEST_PX = 16
-"""A smaller frame cannot show how a sheet fades."""
-_LOOK_DEPTHS_PX = np.array([0, 3, 7, 14])
-_EDGE_SIGMA, _FADED = 6.0, 0.93
-_REFLECTOR_WHITES = 3.0
-"""An echo this many times brighter than white is a retroreflector's. At the edge, it probably goes on beyond."""
-_SAME_WIDTHS = 1.0
-_STEEPEST, _FAINTEST_WHITES = 0.015, 0.005
-"""What falls to less than this share within those depths is a surface's own end. What is fainter than that share of
-white there is left to the verdicts, as stray glare.
-"""
-_MOST_SHEETS = 3
 _SOURCE_DEPTHS_PX = np.array([1, 3, 6, 10, 15, 22, 32, 48])
 _SOURCES_ALONG, _MARGIN_PX = 14, 12
 _AGREEING_ERROR, _AGREEING_SIGMA = 0.1, 2.5
@@ -50,7 +38,7 @@ _PROFILE_PAGES = 6
 class _Effort(NamedTuple):
     pixels: int
     thinning: int
-    """Of the virtual sources, along the edge and away from it."""
+    """Of the virtual sources. A scan lights each group of rows apart, so there only their depths are thinned."""
     tolerances: tuple[float, ...]
     """How far a pixel may lie from the model, as the fit settles. Light above that is a surface's, and loses its say.
     """
@@ -59,25 +47,17 @@ class _Effort(NamedTuple):
 
 
 _CAREFUL = _Effort(1200, 1, (1.0, 0.5, 0.3, 0.2, 0.12, 0.08, 0.08), _FEWEST_AGREEING, _AGREEING_SHARE)
-_GLANCE = _Effort(240, 2, (1.0, 0.5), 4, _AGREEING_SHARE)
+_GLANCE = _Effort(240, 2, (1.0, 0.5), 4, 0.9 * _AGREEING_SHARE)
 """Most sheets are walls and floors, which this turns down at a twentieth of the cost."""
 
 Lit = tuple[Linear, Template, float]
 """A frame's light, its pulse, and its trials."""
 
 
-class Sheet(NamedTuple):
-    edge: Edge
-    time_bins: float
-    first: int
-    last: int
-    """The rows, or the columns, at which it meets the edge."""
-
-
 def glare_from_beyond(operator: GlareOperator) -> Floats:
     """(rows, cols) about the glare that each pixel would get from a source of 1 in every place outside the frame."""
     rows, cols = operator.gsf.shape
-    if min(rows, cols) < _SMALLEST_PX:
+    if min(rows, cols) < SMALLEST_PX:
         return np.zeros((rows, cols), np.float32)
     kernel = _kernel_at(operator, rows // 2, cols // 2)
     lit = np.interp(np.arange(len(kernel)) - len(kernel) // 2 + rows // 2, np.arange(rows), operator.scan[rows // 2])
@@ -88,50 +68,6 @@ def glare_from_beyond(operator: GlareOperator) -> Floats:
         return np.asarray(farther + farther[::-1], np.float32)
 
     return beyond(kernel.sum(0), cols) + beyond(kernel.sum(1), rows)[:, None]
-
-
-def find_sheets(table: EchoTable, operator: GlareOperator, reference: Reference) -> list[Sheet]:
-    """A quick look along the edges for echoes that fade inwards, and for reflectors that are cut off."""
-    if min(table.rows, table.cols) < _SMALLEST_PX:
-        return []
-    grid = np.arange(table.rows * table.cols).reshape(table.rows, table.cols)
-    lines: dict[Edge, Integers] = {"left": grid[:, _LOOK_DEPTHS_PX], "right": grid[:, -1 - _LOOK_DEPTHS_PX]}
-    # A scanning beam does not light what is far above or below the rows that are read.
-    if len(operator.strips.bounds) == 1:
-        lines |= {"top": grid[_LOOK_DEPTHS_PX].T, "bottom": grid[-1 - _LOOK_DEPTHS_PX].T}
-    found = [pair for edge, pixels in lines.items() for pair in _sheets_at(edge, pixels, table, reference)]
-    return [sheet for _, sheet in sorted(found, reverse=True)[:_MOST_SHEETS]]
-
-
-def _sheets_at(edge: Edge, pixels: Integers, table: EchoTable, reference: Reference) -> Iterator[tuple[float, Sheet]]:
-    echoes, along = echoes_of(table, pixels[:, 0])
-    clear = echoes["own"] > np.maximum(_EDGE_SIGMA * echoes["noise"], 0.5 * echoes["glare"])
-    time_bins, own, along = echoes["time_bins"][clear], echoes["own"][clear], along[clear]
-    inner = pixels[along, 1:]
-    slots = np.arange(table.filled[inner].max(initial=1))[:, None, None]
-    inner_bins = np.where(slots < table.filled[inner], table.echoes["time_bins"][slots, inner], np.inf)
-    same = abs(inner_bins - time_bins[:, None]) < _SAME_WIDTHS * reference.width_bins
-    inwards = np.where(same, table.echoes["own"][slots, inner], 0).max(0) / own[:, None]
-    fading = (
-        (inwards > _STEEPEST).all(1)
-        & (inwards[:, 1] < 1)
-        & (inwards[:, 2] < _FADED * inwards[:, 0])
-        & (inwards[:, 2] < _FADED)
-    )
-    white = reference.white_counts / np.maximum(time_bins - reference.zero_bins, 1) ** 2
-    fading &= inwards[:, 1] * own > _FAINTEST_WHITES * white
-    waiting = fading | ((own > _REFLECTOR_WHITES * white) & (white > 0))
-    while waiting.any():
-        brightest = np.flatnonzero(waiting)[own[waiting].argmax()]
-        together = waiting & (abs(time_bins - time_bins[brightest]) < 1.5 * reference.width_bins)
-        waiting &= ~together
-        if together.sum() >= 2:
-            strong = along[together & (own > 0.05 * own[brightest])]
-            mean_bins = float(np.average(time_bins[together], weights=own[together]))
-            yield (
-                float((own * np.maximum(inwards[:, 1], 0.1))[together].sum()),
-                Sheet(edge, mean_bins, int(strong.min()), int(strong.max())),
-            )
 
 
 class _Fit(NamedTuple):
@@ -270,7 +206,8 @@ def _bands(fit: _Fit, sheet: Sheet, pages: Pages, kernel: Floats, operator: Glar
 def _virtual_sources(sheet: Sheet, pages: Pages, operator: GlareOperator, thinning: int) -> tuple[Integers, Integers]:
     """Their rows and columns. Under a scanning beam they lie beside the sheet's own rows."""
     margin = _MARGIN_PX if len(operator.strips.bounds) == 1 else 2
-    along = np.linspace(sheet.first - margin, sheet.last + margin, _SOURCES_ALONG // thinning).round().astype(int)
+    count = _SOURCES_ALONG // thinning if len(operator.strips.bounds) == 1 else _SOURCES_ALONG
+    along = np.linspace(sheet.first - margin, sheet.last + margin, count).round().astype(int)
     along, depth = (grid.ravel() for grid in np.meshgrid(np.unique(along), _SOURCE_DEPTHS_PX[::thinning]))
     across = {"left": -depth, "right": pages.cols - 1 + depth, "top": -depth, "bottom": pages.rows - 1 + depth}[
         sheet.edge

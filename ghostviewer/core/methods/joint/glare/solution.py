@@ -13,7 +13,8 @@ from ghostviewer.core.kernels.template import Template
 from ghostviewer.core.methods.joint import budget
 from ghostviewer.core.methods.joint.echoes.table import EchoTable
 from ghostviewer.core.methods.joint.glare.drift import Basis, Drift, fit_drift, no_drift
-from ghostviewer.core.methods.joint.glare.outside import find_sheets, fit_sheet
+from ghostviewer.core.methods.joint.glare.outside import fit_sheet
+from ghostviewer.core.methods.joint.glare.sheets import Sheet, find_sheets
 from ghostviewer.core.methods.joint.glare.solver import Refit, solve
 from ghostviewer.core.methods.joint.glare.zones import has_zones
 from ghostviewer.core.methods.joint.light.linear import Linear
@@ -74,24 +75,27 @@ def solve_glare(
     drift, gain, change = start or (basis and no_drift(basis)), 1.0, 0.0
     operator = _drifted(calibrated, basis, start) if basis and start else calibrated
     outside: list[OutsideSource] = []
-    sheets, sheet_fits, rounds = None, 0, 0
+    sheets: dict[Sheet, list[OutsideSource]] = {}
+    sheet_fits, rounds = 0, 0
     while True:
         known = _glare_of(outside, pages, operator)
         inside = solve(linear, operator, problem.trials, known, problem.refit)
         glare = inside if known is None else inside + known
         table = problem.fit_echoes(glare, min(drift.error, budget.GLARE_MOST) if drift and drift.probes else usual)
         reference = problem.reference_of(table)
-        sheets = find_sheets(table, operator, reference) if sheets is None else sheets
+        if not (sheet_fits or rounds):
+            sheets = {sheet: [] for sheet in find_sheets(table, operator, reference)}
         if sheets and sheet_fits < _SHEET_FITS:
-            outside, sheet_fits = [], sheet_fits + 1
-            for sheet in list(sheets):
-                others, lit = _glare_of(outside, pages, operator), (linear, problem.template, problem.trials)
-                bands = fit_sheet(sheet, table, reference, lit, inside if others is None else inside + others, operator)
-                outside += bands
-                if not bands:
-                    sheets.remove(sheet)
-            if outside or known is not None:
+            sheet_fits, lit = sheet_fits + 1, (linear, problem.template, problem.trials)
+            for sheet in sheets:
+                others = _glare_of([band for each in sheets if each != sheet for band in sheets[each]], pages, operator)
+                explained = inside if others is None else inside + others
+                # A sheet that once was glare stays so, even if its second fit fails.
+                sheets[sheet] = fit_sheet(sheet, table, reference, lit, explained, operator) or sheets[sheet]
+            outside = [band for bands in sheets.values() for band in bands]
+            if outside:
                 continue
+            sheets = {}
         if basis is None or drift is None:
             break
         (drift, gain, change), rounds = fit_drift(table, basis, drift, calibrated.gain, reference), rounds + 1
