@@ -270,7 +270,7 @@ def _conclude(
             blank = np.float32(0 if verdict else np.nan)
             put(out.verdict, at, verdict)
             range_m = get(found.time_bins, at) * to_metres - zero_m
-            put(out.range_m, at, (max(range_m, np.float32(0)) if is_kept(verdict) else range_m) + blank)
+            put(out.range_m, at, float(max(range_m, 0.0) if is_kept(verdict) else range_m) + float(blank))
             put(out.measured_range_m, at, get(found.measured_bins, at) * to_metres - zero_m + blank)
             put(out.time_bins, at, get(found.time_bins, at) * np.float32(merged_bins) + blank)
             put(out.dimmest_seen, at, np.nan)

@@ -12,7 +12,7 @@ from ghostviewer.core.methods.joint.echoes import report as field
 from ghostviewer.core.methods.joint.echoes.crosstalk import measured_crosstalk
 from ghostviewer.core.methods.joint.echoes.faint_listed import with_faint_echoes
 from ghostviewer.core.methods.joint.echoes.fitting import Search, fit_echoes, window_of
-from ghostviewer.core.methods.joint.echoes.inference import infer_hidden
+from ghostviewer.core.methods.joint.echoes.inference import Sights, infer_hidden
 from ghostviewer.core.methods.joint.echoes.report import report, sights_of
 from ghostviewer.core.methods.joint.echoes.screen import find_screen, glass_bins
 from ghostviewer.core.methods.joint.echoes.table import EchoTable
@@ -24,7 +24,7 @@ from ghostviewer.core.methods.joint.glare.zones import error_base, has_zones
 from ghostviewer.core.methods.joint.light.frame import FrameLight, light_of
 from ghostviewer.core.methods.joint.model_fit import model_fit
 from ghostviewer.core.methods.joint.survey.detector import DetectorFit
-from ghostviewer.core.model.arrays import Floats
+from ghostviewer.core.model.arrays import Floats, Mask
 from ghostviewer.core.model.beam import scan_rings
 from ghostviewer.core.model.capture import EchoList
 from ghostviewer.core.model.pulse import Pulse
@@ -39,6 +39,8 @@ _CANDIDATE_SHARE = 0.7
 """Of the detection threshold: how far a candidate must stand above shot noise."""
 _MOST_ERROR_TO_INFER = 0.06
 """Under glare that is known less well, the neighbours that an inference rests on are often ghosts themselves."""
+_MOST_OUTSIDE_TO_INFER = 0.05
+"""Of a pixel's glare."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,9 +127,7 @@ def _findings(job: FrameJob, light: FrameLight, solved: GlareSolution, calibrate
     chance, inferred_bins = infer_hidden(table, judged, sights, light.linear, solved.glare, template, rules, clock_bins)
     if light.cut_short is not None:
         chance[light.cut_short], inferred_bins[light.cut_short] = 1, np.nan
-    # Glare from outside the frame is fitted to the very pixels that it may hide.
-    sound = settings.infer_hidden and not solved.outside and solved.error.min() < _MOST_ERROR_TO_INFER
-    hidden = chance, inferred_bins if sound else np.full_like(inferred_bins, np.nan)
+    hidden = chance, np.where(_may_infer(solved, sights) & settings.infer_hidden, inferred_bins, np.float32(np.nan))
     peak, reach = int(haze.argmax()), job.setup.reach()
     haze_echo = max(peak + 0.5, solved.reference.zero_bins), float(haze[max(peak - reach, 0) : peak + reach + 1].sum())
     values, verdicts, doubt_bins, blinded = report(
@@ -171,6 +171,15 @@ def _findings(job: FrameJob, light: FrameLight, solved: GlareSolution, calibrate
         fit=model_fit(job, light, solved, rules),
         learnt=Learnt(detector, solved.drift if solved.drift and solved.drift.probes else None),
     )
+
+
+def _may_infer(solved: GlareSolution, sights: Sights) -> Mask:
+    """(pixels,) Glare from outside the frame is fitted to the very pixels that it may hide, so it proves nothing."""
+    sound = np.full(len(solved.error), solved.error.min() < _MOST_ERROR_TO_INFER)
+    if solved.outside:
+        glare = solved.table.echoes["glare"][sights.hiding_slot, np.arange(len(sound))]
+        sound &= np.sum([source.image for source in solved.outside], 0).ravel() < _MOST_OUTSIDE_TO_INFER * glare
+    return sound
 
 
 def _gate(job: FrameJob, table: EchoTable, trials: float, width_bins: float) -> Gate:
