@@ -8,7 +8,7 @@ import numpy as np
 import ghostviewer as gv
 from ghostviewer.core.kernels.memory import release
 from ghostviewer.core.model.settings import METHOD_NAMES
-from ghostviewer.simulation import Rig, Scene, props, simulate, simulated_sensor
+from ghostviewer.simulation import Flaws, Rig, Scene, props, simulate, simulated_sensor
 from tests.benchmarks.timing import seconds
 
 FLASH = {"rows_per_group": 0, "beam_spill": ()}
@@ -39,6 +39,8 @@ def cases():
     yield "192 x 256 x 672, scanned", *usual, METHOD_NAMES
     yield "192 x 256 x 672, sunlit", *simulated("street", 192, 256, 672), both
     yield "192 x 256 x 672, flash", *simulated("roadworks", 192, 256, 672, **FLASH), both
+    hazy = Rig(usual[0], flaws=Flaws(haze_per_m=0.02))
+    yield "192 x 256 x 672, in haze", *usual[:2], simulate("roadworks", hazy, seed=7).frame(0), both
     yield "192 x 256 x 672, half reflector", *simulated(half, 192, 256, 672), both
     yield "400 x 512 x 1600", *enlarged(*usual, (400, 512, 1600)), both
 

@@ -20,7 +20,7 @@ _GAIN_PER_DECADE = 0.35
 decade above _SURE_FLUX, with a clean lens.
 """
 _SURE_FLUX = 5.0
-_NOTABLE_ERROR, _NOTABLE_STRETCH = 0.08, 0.045
+_NOTABLE_ERROR = 0.08
 _TAIL_DECAYS = 7
 """How much of a slow tail goes into a saved pulse."""
 
@@ -63,7 +63,7 @@ def _glare_warnings(solved: GlareSolution, strength: float, error: float, deepes
 def _overrides(described: Timing, detector: DetectorFit) -> Iterator[str]:
     """One sentence for each field of the description that the frame contradicts."""
     timing = detector.timing
-    if abs(detector.stretch - 1) > _NOTABLE_STRETCH:
+    if detector.stretch != 1:
         yield f"The pulse is {detector.stretch:.2f} times as wide as the sensor's description says."
     if timing.dead_time_s != described.dead_time_s:
         found_ns, described_ns = timing.dead_time_s * 1e9, described.dead_time_s * 1e9
