@@ -177,8 +177,11 @@ def _may_infer(solved: GlareSolution, sights: Sights) -> Mask:
     """(pixels,) Glare from outside the frame is fitted to the very pixels that it may hide, so it proves nothing."""
     sound = np.full(len(solved.error), solved.error.min() < _MOST_ERROR_TO_INFER)
     if solved.outside:
-        glare = solved.table.echoes["glare"][sights.hiding_slot, np.arange(len(sound))]
-        sound &= np.sum([source.image for source in solved.outside], 0).ravel() < _MOST_OUTSIDE_TO_INFER * glare
+        hidden = np.flatnonzero(sights.hiding_slot >= 0)
+        outside = np.sum([source.image.take(hidden) for source in solved.outside], 0)
+        sound[hidden] &= (
+            outside < _MOST_OUTSIDE_TO_INFER * solved.table.echoes["glare"][sights.hiding_slot[hidden], hidden]
+        )
     return sound
 
 
