@@ -11,7 +11,7 @@ class Errors(NamedTuple):
 
 
 SENSOR = "ams TMF8820"
-ZONES = 1152
-ERRORS = (Errors("The chip's firmware", 163, 3), Errors("published", 63, 0), Errors("joint", 5, 4))
-CAVEAT = "The recording was in view while joint was developed."
+ZONES = 2880
+ERRORS = (Errors("The chip's firmware", 229, 8), Errors("published", 70, 6), Errors("joint", 6, 12))
+CAVEAT = "The three recordings were in view while joint was developed."
 CREDIT = "Recorded by Mu, Sifferman, Jungerman, Li, Han, Gleicher, Gupta and Li (CVPR 2024)."
