@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ghostviewer.core.analysis.counts import ghost_echoes
+from ghostviewer.core.model.arrays import robust_sigma
 from ghostviewer.core.model.pulse import Pulse
 from ghostviewer.core.model.result import Result
 from ghostviewer.core.model.sensor import Provenance, Sensor
@@ -68,7 +69,7 @@ def _glare_report(result: Result) -> FitReport:
         ghosts = ghost_echoes(result) & (result.echo_glare > 0)
         ratios = result.echo_flux[ghosts] / result.echo_glare[ghosts]
         count, gain = ratios.size, max(float(np.median(ratios)), 1e-6) if ratios.size else 1.0
-        scatter = 1.4826 * float(np.median(abs(ratios / gain - 1))) if count else 0.0
+        scatter = robust_sigma(ratios / gain - 1) if count else 0.0
     if count < _FEWEST_GHOSTS:
         return FitReport("unknown", "This frame has too few ghosts to judge the GSF by.")
     misfit = max(abs(np.log(max(gain, 1e-6))), scatter)

@@ -44,6 +44,11 @@ class Timing:
         return self.dead_time_s / self.bin_width_s
 
     @property
+    def revival_bins(self) -> int:
+        """From a detection to the bin in which its SPAD wakes; 0 if it never does."""
+        return 0 if self.first_photon else int(self.dead_bins + 0.5)
+
+    @property
     def first_photon(self) -> bool:
         """Whether a SPAD fires at most once a period."""
         return self.dead_bins >= self.bins

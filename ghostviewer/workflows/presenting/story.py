@@ -11,7 +11,7 @@ from ghostviewer.core.analysis.counts import counts_of
 from ghostviewer.core.analysis.hiding import dimmest_seen, reflectivity_text
 from ghostviewer.core.analysis.metrics import WRONG_M, score
 from ghostviewer.core.analysis.regions import Region
-from ghostviewer.core.explain.pixel import telling_pixel
+from ghostviewer.core.explain.pixel import counted, telling_pixel
 from ghostviewer.core.explain.sources import find_sources
 from ghostviewer.core.model.arrays import Array, Floats, Mask
 from ghostviewer.core.model.capture import Label, Truth
@@ -252,8 +252,8 @@ class Story:
 
 
 def _counted(count: SupportsInt, noun: str, fate: str, detail: str) -> Headline:
-    ending = "" if int(count) == 1 else "es" if noun.endswith("o") else "s"
-    return Headline(f"{int(count):,}", f"{noun}{ending} {fate}", detail)
+    number, nouns = counted(int(count), noun).split(" ", 1)
+    return Headline(number, f"{nouns} {fate}", detail)
 
 
 def _length(metres: float) -> str:

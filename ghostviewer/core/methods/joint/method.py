@@ -27,7 +27,6 @@ from ghostviewer.core.methods.joint.survey.detector import DetectorFit
 from ghostviewer.core.model.arrays import Floats, Mask
 from ghostviewer.core.model.beam import scan_rings
 from ghostviewer.core.model.capture import EchoList
-from ghostviewer.core.model.pulse import Pulse
 from ghostviewer.core.model.settings import Settings
 from ghostviewer.core.pipeline.clearance import TARGET_REFLECTIVITY, Reference, reference_of
 from ghostviewer.core.pipeline.findings import Findings, Gate
@@ -78,7 +77,7 @@ def _template(detector: DetectorFit) -> Template:
 
 def _problem(job: FrameJob, light: FrameLight, operator: GlareOperator | None) -> Problem:
     timing, template, reach = light.detector.timing, _template(light.detector), job.setup.reach()
-    revival = 0 if timing.first_photon or isinstance(job.frame, EchoList) else int(timing.dead_bins + 0.5)
+    revival = 0 if isinstance(job.frame, EchoList) else timing.revival_bins
     sigma = _CANDIDATE_SHARE * job.settings.detection_sigma
     search = Search(
         sigma,
@@ -131,7 +130,7 @@ def _findings(job: FrameJob, light: FrameLight, solved: GlareSolution, calibrate
     peak, reach = int(haze.argmax()), job.setup.reach()
     haze_echo = max(peak + 0.5, solved.reference.zero_bins), float(haze[max(peak - reach, 0) : peak + reach + 1].sum())
     values, verdicts, doubt_bins, blinded = report(
-        table, judged, sights, hidden, haze_echo, rules, solved.reference, clock_bins, timing.trials, settings.echoes
+        table, judged, sights, hidden, haze_echo, rules, clock_bins, timing.trials, settings.echoes
     )
     times = values[field.TIME]
     if light.backdrop.uneven:
@@ -143,10 +142,8 @@ def _findings(job: FrameJob, light: FrameLight, solved: GlareSolution, calibrate
         pulse = np.bartlett(2 * round(template.width_bins) + 1)
         shifts = np.convolve(shifts, pulse / pulse.sum(), "same")
         times = (times + np.interp(times, bins, shifts)).astype(np.float32)
-    if detector.stretch != 1:
-        timing = replace(timing, pulse=Pulse(timing.pulse.samples, timing.pulse.step_s * detector.stretch))
     return Findings(
-        timing,
+        replace(timing, pulse=detector.pulse),
         light.linear.background,
         reach,
         verdicts,

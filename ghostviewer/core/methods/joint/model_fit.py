@@ -83,7 +83,7 @@ def _sensor_fields(job: FrameJob, light: FrameLight) -> dict[str, Any]:
     if light.backdrop.uneven and job.setup.bin_widths is None and merged == 1:
         fields["bin_widths"] = light.backdrop.widths[: timing.bins]
     if light.detector.stretch != 1 or trail.tail_share:
-        fields["pulse"] = pulse = Pulse(timing.pulse.samples, timing.pulse.step_s * light.detector.stretch)
+        fields["pulse"] = pulse = light.detector.pulse
         if trail.tail_share:
             steps = trail.tail_decay_bins * timing.bin_width_s / pulse.step_s
             tail = np.exp(-np.arange(int(_TAIL_DECAYS * steps) + 1) / steps)

@@ -60,7 +60,6 @@ def report(
     hidden: tuple[Floats, Floats],
     haze: tuple[float, float],
     rules: Rules,
-    reference: Reference,
     clock_bins: Floats,
     trials: float,
     echoes: int,
@@ -73,7 +72,7 @@ def report(
     pixels = len(table.filled)
     values, verdicts = recycled(HIDES + 1, pixels, echoes), np.zeros((pixels, echoes), np.uint8)
     doubt_bins, blinded = np.empty(pixels, np.float32), np.zeros(pixels, np.uint8)
-    inputs = table, judged, sights, *hidden, *haze, rules, reference, clock_bins, 1 / trials
+    inputs = table, judged, sights, *hidden, *haze, rules, clock_bins, 1 / trials
     in_parallel(_report, pixels, *inputs, values, verdicts, doubt_bins, blinded, even=True)
     return values, verdicts, doubt_bins, blinded
 
@@ -90,7 +89,6 @@ def _report(
     haze_bins: float,
     haze_counts: float,
     rules: Rules,
-    reference: Reference,
     clock_bins: Floats,
     per_trial: float,
     values: Floats,
@@ -98,7 +96,7 @@ def _report(
     doubt_bins: Floats,
     blinded: Integers,
 ) -> None:
-    slots = verdicts.shape[1]
+    slots, reference = verdicts.shape[1], rules.reference
     notes, kinds = np.zeros((SLOTS + 2, HIDES + 1), np.float32), np.zeros(SLOTS + 2, np.int32)
     for field in range(HIDES + 1):
         for at in range(first * slots, end * slots):

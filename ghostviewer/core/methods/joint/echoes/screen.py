@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ghostviewer.core.methods.joint.echoes.table import EchoTable, echoes_of
+from ghostviewer.core.model.arrays import robust_sigma
 from ghostviewer.core.model.result import Verdict
 from ghostviewer.core.model.sensor import Timing
 from ghostviewer.core.pipeline.clearance import TARGET_REFLECTIVITY, Reference
@@ -60,6 +61,6 @@ def find_screen(table: EchoTable, timing: Timing, reference: Reference, hazy: bo
     even = at_glass or (len(pixels) >= _FEWEST_FOR_HAZE and time_bins - low < 0.3 * reference.width_bins)
     if not ((seen_through or hazy) and faint and even and np.mean(light > usual / 4) > _NEARLY_ALL):
         return Screen()
-    scatter = 1.4826 * float(np.median(abs(light - usual)))
+    scatter = robust_sigma(light - usual)
     most = max(_LEAST_HEADROOM * usual, usual + _HEADROOM_SIGMA * scatter)
     return Screen(end_bins, most, (Verdict.COVER_GLASS if at_glass else Verdict.HAZE).value)

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ghostviewer.core.kernels.lanes import LANES
-from ghostviewer.core.model.arrays import Array, Floats, Mask
+from ghostviewer.core.model.arrays import Array, Floats, Mask, robust_sigma
 from ghostviewer.core.model.sensor import Timing
 from ghostviewer.core.pipeline.backdrop import Backdrop, flat_backdrop
 
@@ -173,11 +173,11 @@ def _widths(light: Floats, level: Floats, timing: Timing) -> Floats:
     trend = np.convolve(seen, triangle, "same") / np.convolve(expected, triangle, "same")
     expected = np.maximum(expected * trend, 1e-3)
     ripple, noise = seen / expected - 1, 1 / expected
-    variance = (1.4826 * np.median(abs(ripple))) ** 2 - np.median(noise)
+    variance = robust_sigma(ripple) ** 2 - np.median(noise)
     # Faint scene light bends the level smoothly, where a delay line differs from one bin to the next.
     known = np.convolve(quiet.sum(0) >= _FEWEST_PIXELS // 3, np.ones(3), "valid") == 3
     jagged = known.mean() > 0.5 and (
-        (1.4826 * np.median(abs(np.diff(ripple, 2))[known])) ** 2 / 6 > _RIPPLE_JAGGED * np.median(noise)
+        robust_sigma(np.diff(ripple, 2)[known]) ** 2 / 6 > _RIPPLE_JAGGED * np.median(noise)
     )
     if variance < max(_RIPPLE_LEAST**2, np.median(noise)) or not jagged:
         return np.ones(len(seen), np.float32)
@@ -236,7 +236,7 @@ def _haze(light: Floats, zero_bin: float, timing: Timing) -> tuple[Floats, int, 
         return None
     near_bins = (int(np.searchsorted(haze.cumsum(), _NEAR_SHARE * haze.sum())) // LANES + 1) * LANES
     expected, found = haze[:near_bins].sum() + 1e-3, (excess[:, :near_bins] - (profile - haze)[:near_bins]).sum(1)
-    scatter = 1.4826 * np.median(abs(found - np.median(found)))
+    scatter = robust_sigma(found - np.median(found))
     spread = np.sqrt(max(scatter**2 - expected - near_bins * np.median(ambient), 0)) / expected
     shared = abs(np.median(found) / expected - 1) < _HAZE_MOST_SPREAD / 2 and spread < _HAZE_MOST_SPREAD
     return (haze, near_bins, float(spread)) if shared else None

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ghostviewer.core.model.pulse import Pulse
 from ghostviewer.core.model.sensor import Timing
 
 
@@ -29,3 +30,9 @@ class DetectorFit:
     """Whether echoes that fire every SPAD have confirmed or corrected the timing."""
     response_seen: bool = False
     """Whether there were echoes enough to measure `stretch` and `trail`."""
+
+    @property
+    def pulse(self) -> Pulse:
+        """As wide as it was found to be."""
+        pulse = self.timing.pulse
+        return pulse if self.stretch == 1 else Pulse(pulse.samples, pulse.step_s * self.stretch)

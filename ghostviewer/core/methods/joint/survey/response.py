@@ -83,7 +83,7 @@ def unsaturated_pixels(found: LightSearch, timing: Timing) -> Integers:
 
 
 def echoes_in(histograms: Array, pixels: Integers, found: LightSearch, backdrop: Backdrop, timing: Timing) -> Echoes:
-    length = LEAD_BINS + _revival(timing) + _TRAIL_BINS
+    length = LEAD_BINS + timing.revival_bins + _TRAIL_BINS
     counts, fullest, earlier = snippets(histograms[pixels], length)
     bins = fullest[:, None] + np.arange(-LEAD_BINS, length - LEAD_BINS)
     inside, background = (bins >= 0) & (bins < backdrop.end_bin), found.background[pixels, None].astype(float)
@@ -133,7 +133,7 @@ def fit_trail(
     groups = [_pooled_trail(dim, dim.light[:, _CORE].sum(1) / pulse[_CORE].sum(), pulse, timing, 0)]
     if saturated is not None and not timing.first_photon:
         # Pile-up moves their fullest bin early, and the first bins after the revival depend on its exact time.
-        settled = _revival(timing) + LEAD_BINS + round(3 * timing.pulse.width_s / timing.bin_width_s)
+        settled = timing.revival_bins + LEAD_BINS + round(3 * timing.pulse.width_s / timing.bin_width_s)
         groups.append(_pooled_trail(saturated, saturated_light, pulse, timing, settled))
     trail, tails, afterpulses = (np.concatenate([group[part] for group in groups], -1) for part in range(3))
 
@@ -144,7 +144,7 @@ def fit_trail(
     tail *= (tail > _LEAST_TAIL + 4 / np.sqrt(tt)) & (tail < _MOST_TAIL)
     share = np.clip((ay - tail * ta) / aa, 0, _MOST_AFTERPULSES)
     misfit = tail * (tail * tt + 2 * share * ta - 2 * ty) + share * (share * aa - 2 * ay)
-    shifts = _revival_shifts(_revival(timing)).repeat(len(_AFTERPULSE_DECAYS_BINS))
+    shifts = _revival_shifts(timing.revival_bins).repeat(len(_AFTERPULSE_DECAYS_BINS))
     slow, fast = np.unravel_index((misfit + _SHIFT_EVIDENCE * (shifts != 0)).argmin(), misfit.shape)
     doubt = min(_TRAIL_FLOOR + groups[0][3], Trail.afterpulse_doubt)
     return Trail(
@@ -154,10 +154,6 @@ def fit_trail(
         float(tail[slow, fast]),
         float(_TAIL_DECAYS_BINS[slow]),
     ), int(shifts[fast])
-
-
-def _revival(timing: Timing) -> int:
-    return 0 if timing.first_photon else int(timing.dead_bins + 0.5)
 
 
 def _revival_shifts(revival: int) -> Integers:
@@ -190,7 +186,7 @@ def _pooled_trail(
     )
     scale = (totals > 1e-20) / error
     detections = weights @ (echoes.counts[:, _CORE] / light) / (weights.sum() + 1e-30)
-    tails, afterpulses = _trail_shapes(len(pulse), _revival(timing))
+    tails, afterpulses = _trail_shapes(len(pulse), timing.revival_bins)
     # Faint light that the search left out counts as background, so the trail's own level may be off.
     size, doubt = np.linalg.norm(scale) + 1e-30, weights @ (echoes.background_doubt / light[:, 0]) / weights.sum()
     level = scale / size * np.sqrt(1 - 1 / np.hypot(1, size * doubt))
