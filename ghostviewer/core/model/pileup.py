@@ -19,14 +19,19 @@ def own_bin_share(timing: Timing) -> float:
     return float(np.clip(2 * timing.dead_bins, 1e-3, 1))
 
 
+def _dead_span(timing: Timing) -> tuple[int, float]:
+    """The bins that a detection blocks in full, and its share of the next."""
+    weights = dead_weights(timing)
+    return int((weights == 1).sum()), float(weights[weights < 1].sum())
+
+
 def _in_dead_time(causes: Floats, earlier: Floats, timing: Timing) -> Iterator[Floats]:
     """For each bin in turn, the (bins, ...) causes before it, summed with `dead_weights`; `earlier` before bin 0.
 
     The sum runs, so its cost does not grow with the dead time. A bin's cause may be filled in after its turn.
     """
-    weights = dead_weights(timing)
-    whole = int((weights == 1).sum())
-    total, last_weight = earlier * whole, float(weights[whole:].sum())
+    whole, last_weight = _dead_span(timing)
+    total = earlier * whole
     for index in range(len(causes)):
         yield total + last_weight * (causes[index - whole - 1] if index > whole else earlier)
         total = total + causes[index] - (causes[index - whole] if index >= whole else earlier)
@@ -64,8 +69,10 @@ def armed_share(detected: Floats, timing: Timing, *, background: Floats) -> Floa
             armed[index] = np.maximum(np.exp(-photons), least)
             rate[index] = np.log(armed[index] / _left(armed[index], by_bin[index], timing)) / own_bin_share(timing)
     else:
-        for index, dead in enumerate(_in_dead_time(by_bin, earlier, timing)):
-            armed[index] = np.maximum(1 - dead, least)
+        whole, last_weight = _dead_span(timing)
+        padded = np.concatenate([np.broadcast_to(earlier, (whole + 1, *by_bin.shape[1:])), by_bin])
+        fired, bins = padded.cumsum(0, float), len(by_bin)
+        armed[:] = np.maximum(1 - (fired[whole:-1] - fired[:bins] + last_weight * padded[:bins]), least)
     return np.moveaxis(armed, 0, -1)
 
 

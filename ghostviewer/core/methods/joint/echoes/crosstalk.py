@@ -7,6 +7,7 @@ object partly covers holds any share, and one that it does not cover holds none.
 import numpy as np
 
 from ghostviewer.core.methods.joint.echoes.table import EchoTable, echoes_of
+from ghostviewer.core.model.arrays import median, percentile
 
 _MOST_EDGES, _FEWEST_EDGES = 300, 24
 _APART_WIDTHS = 2.5
@@ -36,7 +37,7 @@ def measured_crosstalk(table: EchoTable, width_bins: float) -> float:
     shares = own[glare < _MOST_GLARE]
     if len(shares) < _FEWEST_EDGES:
         return 0.0
-    low = float(np.percentile(shares, _LOW_PERCENTILE))
+    low = float(percentile(shares, _LOW_PERCENTILE))
     if not _LEAST_SHARE < low < _MOST_SHARE or np.mean(shares < _AGREEING_FACTOR * low) < _AGREEING:
         return 0.0
-    return float(np.median(shares[shares < 1.6 * low]))
+    return float(median(shares[shares < 1.6 * low]))

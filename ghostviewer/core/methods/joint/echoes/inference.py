@@ -22,7 +22,7 @@ from ghostviewer.core.kernels.template import Template
 from ghostviewer.core.methods.joint.echoes.table import EchoTable
 from ghostviewer.core.methods.joint.echoes.verdicts import Rules, beside
 from ghostviewer.core.methods.joint.light.linear import Linear
-from ghostviewer.core.model.arrays import Array, Floats, Integers
+from ghostviewer.core.model.arrays import Array, Floats, Integers, median
 from ghostviewer.core.pipeline.clearance import TARGET_REFLECTIVITY, USUAL_REFLECTIVITY, target_counts
 
 _CERTAIN = 0.9
@@ -102,7 +102,7 @@ def infer_hidden(
         return chance, time_bins
     sample = slice(None, None, len(table.filled) // 1024 | 1)
     empty = (sights.surface_slot[sample] < 0) & (sights.hiding_slot[sample] < 0)
-    open_ambient = float(np.median(linear.background[sample][empty])) if empty.any() else 0.0
+    open_ambient = float(median(linear.background[sample][empty])) if empty.any() else 0.0
 
     # In daylight the sky's own brightness marks it, however little of it is free of glare.
     open_step = _OPEN_VIEW_STEP * min(float(empty.mean()) * (1 + open_ambient * linear.pages.bins / _TELLING_COUNTS), 1)

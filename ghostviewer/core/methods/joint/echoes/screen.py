@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ghostviewer.core.methods.joint.echoes.table import EchoTable, echoes_of
-from ghostviewer.core.model.arrays import robust_sigma
+from ghostviewer.core.model.arrays import median, percentile, robust_sigma
 from ghostviewer.core.model.result import Verdict
 from ghostviewer.core.model.sensor import Timing
 from ghostviewer.core.pipeline.clearance import TARGET_REFLECTIVITY, Reference
@@ -45,16 +45,16 @@ def find_screen(table: EchoTable, timing: Timing, reference: Reference, hazy: bo
     near = echoes["time_bins"] < glass_bins(timing) + _HAZE_WIDTHS * reference.width_bins
     if near.sum() < _NEARLY_ALL * len(pixels):
         return Screen()
-    low, time_bins = np.percentile(echoes["time_bins"][near], [5, 30])
+    low, time_bins = percentile(echoes["time_bins"][near], [5, 30])
     at_glass = time_bins < glass_bins(timing)
     end_bins = max(float(time_bins) + (_HAZE_WIDTHS / 2 if hazy else 0.6) * reference.width_bins, glass_bins(timing))
     near = echoes["time_bins"] < end_bins
     light = np.bincount(index[near], (echoes["own"] + echoes["glare"])[near], len(pixels))
-    usual = float(np.median(light))
+    usual = float(median(light))
     beyond = ~near & (echoes["own"] > np.maximum(_SEEN_SIGMA * echoes["noise"], echoes["glare"]))
     # Around a finger on the glass the pixels see the scene too, but they lack its return.
     seeing = light[np.unique(index[beyond])]
-    seen_through = len(seeing) >= max(_LEAST_SEEN_THROUGH * len(pixels), 2) and np.median(seeing) > usual / 2
+    seen_through = len(seeing) >= max(_LEAST_SEEN_THROUGH * len(pixels), 2) and median(seeing) > usual / 2
     target = TARGET_REFLECTIVITY * reference.white_counts / max(time_bins - reference.zero_bins, 1) ** 2
     faint = 0 < usual < min(_MOST_FLUX * timing.trials, target or np.inf)
     # Air looks alike in every direction. A surface that is off the sensor does not.

@@ -11,7 +11,7 @@ glare.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,7 @@ from ghostviewer.core.methods.joint.echoes.table import (
     slot_near,
     sureness_of,
 )
-from ghostviewer.core.model.arrays import Array, Floats, Integers
+from ghostviewer.core.model.arrays import Array, Floats, Integers, percentile
 from ghostviewer.core.model.result import Verdict
 from ghostviewer.core.pipeline.clearance import Reference, target_counts
 from ghostviewer.core.pipeline.findings import Gate, in_gate
@@ -49,6 +49,11 @@ _MOST_LOG_ERROR = 4.0
 _ADJOINING_WIDTHS = 2.5
 _GROWTH_SWEEPS = 6
 _LOCAL_REACH_PX, _FEWEST_LOCAL = 6, 6
+_LOCAL_SIGMA = 2.5
+"""An echo that stands out less is a ghost whatever its neighbours show."""
+_TILE_PX, _TILE_CONTRAST = 4, 1.3
+"""Echoes in one square of this size, whose glare is alike to this factor, share one look at their neighbours."""
+_LOCAL = np.dtype([("tile_row", "i4"), ("time_bins", "f4"), ("by_gain", "f4"), ("shift", "f4"), ("allowed", "f4")])
 _LOCAL_CONTRAST = 4.0
 """Glare that differs by more than this factor from an echo's says nothing of its error."""
 _OPAQUE_SHIFT_SIGMA = 2.0
@@ -106,11 +111,12 @@ def judge(table: EchoTable, rules: Rules) -> tuple[Array, Rules]:
     pixels = len(table.filled)
     judged, undecided = recycled(SLOTS, pixels, dtype=JUDGED), np.zeros(pixels, bool)
     strays = np.zeros(pixels, np.float32)
-    in_parallel(_judge_alone, pixels, table, rules, judged, undecided, strays)
+    tile_rows = -(-table.rows // _TILE_PX)
+    in_parallel(_judge_alone, tile_rows, table, rules, judged, undecided, strays, work=pixels)
     shown = strays[strays > 0]
     if len(shown) > max(_STRAY_PIXELS * pixels, _FEWEST_STRAYS):
-        rules = rules._replace(stray_share=min(2 * float(np.percentile(shown, 90)), 1.0))
-        in_parallel(_judge_alone, pixels, table, rules, judged, undecided, strays)
+        rules = rules._replace(stray_share=min(2 * float(percentile(shown, 90)), 1.0))
+        in_parallel(_judge_alone, tile_rows, table, rules, judged, undecided, strays, work=pixels)
     _follow_surfaces(np.flatnonzero(undecided), table, rules, judged)
     return judged, rules
 
@@ -119,9 +125,10 @@ def judge(table: EchoTable, rules: Rules) -> tuple[Array, Rules]:
 def _judge_alone(
     first: int, end: int, table: EchoTable, rules: Rules, judged: Array, undecided: Array, strays: Floats
 ) -> None:
+    """For some rows of tiles."""
     shares = np.empty((2, (_LOCAL_REACH_PX + 1) ** 2 + 1), np.float32)
-    error, allowed = -1.0, 0.0
-    for pixel in range(first, end):
+    error, allowed, tiles = -1.0, 0.0, np.zeros((table.cols // _TILE_PX + 1, SLOTS), _LOCAL)
+    for pixel in range(first * _TILE_PX * table.cols, min(end * _TILE_PX, table.rows) * table.cols):
         if rules.glare_error[pixel] != error:
             error = float(rules.glare_error[pixel])
             allowed = _allowed(error, rules.glare_sigma)
@@ -140,10 +147,10 @@ def _judge_alone(
                 rules.focus_error * blurring
             ) ** 2
             by_gain = allowed * echo.by_gain
-            if 0 < own < 2 * echo.by_gain and own * own > 4 * (echo.noise**2 + (error * echo.by_gain) ** 2):
-                shift, local_error = _local_error(table, pixel, echo, rules, shares)
-                own -= shift * echo.by_gain + _lacking_nearby(table, pixel, echo, rules)
-                by_gain = _allowed(local_error, rules.glare_sigma) * echo.by_gain
+            if 0 < own < 2 * echo.by_gain and own**2 > _LOCAL_SIGMA**2 * (echo.noise**2 + (error * echo.by_gain) ** 2):
+                local = _in_tile(table, pixel, slot, rules, tiles, shares)
+                own -= local.shift * echo.by_gain + _lacking_nearby(table, pixel, echo, rules)
+                by_gain = local.allowed * echo.by_gain
             variance = echo.noise**2 + (by_gain**2 + rules.glare_sigma**2 * other_errors) / rules.sigma**2
             glared = variance > 2 * echo.noise**2 or glare > min(own, echo.noise)
             variance += (min(rules.stray_share * stray, _MOST_STRAY_TARGETS * target) / rules.sigma) ** 2
@@ -191,15 +198,30 @@ def _beside_it(table: EchoTable, pixel: int, echo: Echo, width_bins: float) -> t
     """The detections and the light, beyond its own, of the four pixels around an echo at its time."""
     counts, light, last, here = 0.0, 0.0, len(table.filled) - 1, echo.own + echo.glare
     most = 0.0
+    if echo.own <= 2 * echo.noise:
+        return counts, light
     for other in (max(pixel - 1, 0), min(pixel + 1, last), max(pixel - table.cols, 0), min(pixel + table.cols, last)):
         most = max(most, table.brightest[other], table.most_counts[other])
-    for side in range(4 if most > _FAR_BRIGHTER * echo.own and echo.own > 2 * echo.noise else 0):
+    for side in range(4 if most > _FAR_BRIGHTER * echo.own else 0):
         other = beside(table, pixel, side)
         for slot in range(table.filled[other] if other >= 0 else 0):
             there = table.echoes[slot, other]
             counts += max(there.counts - here, 0.0) * (abs(there.measured_bins - echo.time_bins) < width_bins)
             light += max(there.own - here, 0.0) * (abs(there.time_bins - echo.time_bins) < width_bins)
     return counts, light
+
+
+@helper
+def _in_tile(table: EchoTable, pixel: int, slot: int, rules: Rules, tiles: Array, shares: Floats) -> Any:
+    """The record of _LOCAL for an echo: its tile's last one if that fits, or else a new one."""
+    echo, tile_row = table.echoes[slot, pixel], pixel // table.cols // _TILE_PX
+    local = tiles[pixel % table.cols // _TILE_PX, slot]
+    alike = echo.by_gain < _TILE_CONTRAST * local.by_gain < _TILE_CONTRAST**2 * echo.by_gain
+    if not (alike and local.tile_row == tile_row and abs(local.time_bins - echo.time_bins) < rules.width_bins / 4):
+        local.shift, error = _local_error(table, pixel, echo, rules, shares)
+        local.tile_row, local.time_bins, local.by_gain = tile_row, echo.time_bins, echo.by_gain
+        local.allowed = _allowed(error, rules.glare_sigma)
+    return local
 
 
 @helper

@@ -14,9 +14,10 @@ from ghostviewer.core.glare.operator import GlareOperator
 from ghostviewer.core.glare.tables import HALO_WIDTHS_PX, halo_profiles
 from ghostviewer.core.kernels.jit import kernel
 from ghostviewer.core.kernels.lanes import LANES, get, load, store
+from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.methods.joint import budget
 from ghostviewer.core.methods.joint.echoes.table import EchoTable, echoes_of, has_open_view
-from ghostviewer.core.model.arrays import Array, Floats, Integers
+from ghostviewer.core.model.arrays import Array, Floats, Integers, median, percentile
 from ghostviewer.core.pipeline.clearance import Reference, usual_counts
 
 _FEWEST_PROBES, _MOST_PROBES, _SAMPLED_PIXELS = 30, 400, 1100
@@ -131,8 +132,8 @@ def fit_drift(
     if fitted_evidence < evidence + _LEAST_EVIDENCE:
         return (plain, factor, 0.0) if count >= _FEWEST_PROBES else (used, 1.0, 0.0)
     moved = model / glare
-    factor = float(np.median(moved))
-    return replace(fitted, strength=used.strength * factor), factor, float(np.percentile(abs(moved / factor - 1), 95))
+    factor = float(median(moved))
+    return replace(fitted, strength=used.strength * factor), factor, float(percentile(abs(moved / factor - 1), 95))
 
 
 def _densest(ratios: Floats) -> tuple[float, float]:
@@ -207,7 +208,8 @@ def _probes(table: EchoTable, basis: Basis, used: Drift, base_gain: float, refer
     sources = sources[::thinning]
     first_in_row = np.searchsorted(sources, np.arange(table.rows + 1) * table.cols)
     at = pixels[index[chosen]], echoes["time_bins"][chosen]
-    _sum_parts(*at, table, sources, first_in_row, thinning, least, reference.width_bins, basis, parts, contrast)
+    inputs = table, sources, first_in_row, thinning, least, reference.width_bins, basis
+    in_parallel(_sum_parts, len(chosen), *at, *inputs, parts, contrast, work=16 * len(chosen))
     lit = np.flatnonzero((contrast > _SOURCE_CONTRAST * light[chosen]) & (parts[..., 0].sum(1) > 0.02 * light[chosen]))
     lit = lit[:: len(lit) // _MOST_PROBES + 1]
     echoes, clear, parts = echoes[chosen[lit]], clear[chosen[lit]], parts[lit, :, : 1 + len(HALO_WIDTHS_PX)] * base_gain
@@ -225,6 +227,8 @@ def _probes(table: EchoTable, basis: Basis, used: Drift, base_gain: float, refer
 
 @kernel
 def _sum_parts(
+    first_probe: int,
+    end_probe: int,
     pixels: Integers,
     time_bins: Floats,
     table: EchoTable,
@@ -240,7 +244,7 @@ def _sum_parts(
     """Each probe's glare by ring and term, and the light of its usual source."""
     rows, cols, reach, side = table.rows, table.cols, basis.terms.shape[0] // 2, 2 * _NEAR_PX + 1
     source_rows, source_bins = sources // cols, table.brightest_bins[sources]
-    for probe in range(len(pixels)):
+    for probe in range(first_probe, end_probe):
         row, col, weighted, plain = pixels[probe] // cols, pixels[probe] % cols, 0.0, 1e-30
         first, end = first_in_row[max(row - reach, 0)], first_in_row[min(row + reach + 1, rows)]
         for index in range(first, end + side * side * (end > first)):

@@ -17,7 +17,7 @@ from ghostviewer.core.kernels.template import Template
 from ghostviewer.core.methods.joint.echoes.table import EchoTable, echoes_of, has_open_view, sees_besides
 from ghostviewer.core.methods.joint.glare.sheets import SMALLEST_PX, Sheet
 from ghostviewer.core.methods.joint.light.linear import Linear
-from ghostviewer.core.model.arrays import Floats, Integers, Mask
+from ghostviewer.core.model.arrays import Floats, Integers, Mask, median
 from ghostviewer.core.pipeline.clearance import USUAL_REFLECTIVITY, Reference, usual_counts
 
 _SOURCE_DEPTHS_PX = np.array([1, 3, 6, 10, 15, 22, 32, 48])
@@ -124,7 +124,7 @@ def _fit_sources(
     columns, lit = columns / norms, amount[amount > 3 * np.sqrt(variance)]
     if len(lit) < effort.fewest_agreeing:
         return None
-    weight = 1 / (variance + np.maximum(amount, np.median(lit)) ** 2)
+    weight = 1 / (variance + np.maximum(amount, median(lit)) ** 2)
     for tolerance in effort.tolerances:
         weighted = columns * np.sqrt(weight)[:, None]
         normal = weighted.T @ weighted
@@ -147,7 +147,7 @@ def fit_sheet(
     """`inside` is the (entries, LANES) glare from within the frame. Empty unless virtual sources explain the sheet."""
     (linear, template, _), fit = frame, None
     places = _virtual_sources(sheet, linear.pages, operator, 1)
-    kernel = _kernel_at(operator, *(int(np.median(place)) for place in places))
+    kernel = _kernel_at(operator, *(int(median(place)) for place in places))
     for effort in (_GLANCE, _CAREFUL):
         fit = _fit_sources(sheet, table, frame, inside, operator, kernel, effort)
         if fit is None:
@@ -194,7 +194,7 @@ def _bands(fit: _Fit, sheet: Sheet, pages: Pages, kernel: Floats, operator: Glar
     middles, sources = np.array([depths[band].mean() for band in bands]) + np.arange(len(bands)) * 1e-3, []
     for number, band in enumerate(bands):
         profile = np.zeros((page_count(pages.bins) + _PROFILE_PAGES) * LANES, np.float32)
-        hump = _single_hump(np.median(fit.residual[band] / fit.model[band, None], 0), fit.window)
+        hump = _single_hump(median(fit.residual[band] / fit.model[band, None], 0), fit.window)
         profile[fit.first_page * LANES :][: len(hump)] = hump / (hump.sum() + 1e-30)
         share = (hump.sum() * np.interp(depth_px, middles, np.eye(len(bands))[number])).astype(np.float32)
         sources.append(

@@ -7,7 +7,7 @@ import numpy as np
 
 from ghostviewer.core.glare.operator import GlareOperator
 from ghostviewer.core.glare.outside import Edge
-from ghostviewer.core.methods.joint.echoes.table import EchoTable, echoes_of
+from ghostviewer.core.methods.joint.echoes.table import EchoTable, echoes_of, has_open_view, sees_besides
 from ghostviewer.core.model.arrays import Integers
 from ghostviewer.core.pipeline.clearance import Reference
 
@@ -23,6 +23,10 @@ _STEEPEST, _FAINTEST_WHITES = 0.015, 0.005
 white there is left to the verdicts, as stray glare.
 """
 _MOST_SHEETS = 3
+_LOOKS, _LEAST_SEEN_THROUGH = 16, 0.1
+"""Pixels along and across a sheet that are asked for a second surface, and the share of them that must have one."""
+_LEAST_UNEXPLAINED = 0.15
+"""Of the glare from inside the frame: less is within its error."""
 
 
 class Sheet(NamedTuple):
@@ -43,7 +47,27 @@ def find_sheets(table: EchoTable, operator: GlareOperator, reference: Reference)
     if len(operator.strips.bounds) == 1:
         lines |= {"top": grid[_LOOK_DEPTHS_PX].T, "bottom": grid[-1 - _LOOK_DEPTHS_PX].T}
     found = [pair for edge, pixels in lines.items() for pair in _sheets_at(edge, pixels, table, reference)]
-    return [sheet for _, sheet in sorted(found, reverse=True)[:_MOST_SHEETS]]
+    sheets = [sheet for _, sheet in sorted(found, reverse=True)[:_MOST_SHEETS]]
+    if not sheets or has_open_view(table, reference):
+        return sheets
+    return [sheet for sheet in sheets if _is_seen_through(sheet, grid, table, reference)]
+
+
+def _is_seen_through(sheet: Sheet, grid: Integers, table: EchoTable, reference: Reference) -> bool:
+    """Where every pixel has a surface, some that hold a sheet of glare also hold that. Those of a wall do not."""
+    lines = {"left": grid, "right": grid[:, ::-1], "top": grid.T, "bottom": grid[::-1].T}[sheet.edge]
+    lines = lines[sheet.first : sheet.last + 1]
+    pixels = lines[:: len(lines) // _LOOKS + 1, : lines.shape[1] // 2 : lines.shape[1] // (2 * _LOOKS) + 1].ravel()
+    echoes, index = echoes_of(table, pixels)
+    same = abs(echoes["time_bins"] - sheet.time_bins) < _SAME_WIDTHS * reference.width_bins
+    holding = (
+        np.bincount(
+            index, same & (echoes["own"] > _LEAST_UNEXPLAINED * echoes["glare"] + 3 * echoes["noise"]), len(pixels)
+        )
+        > 0
+    )
+    through = holding & sees_besides(echoes, index, len(pixels), ~same)
+    return bool(through.sum() > _LEAST_SEEN_THROUGH * holding.sum())
 
 
 def _sheets_at(edge: Edge, pixels: Integers, table: EchoTable, reference: Reference) -> Iterator[tuple[float, Sheet]]:

@@ -18,7 +18,7 @@ from ghostviewer.core.methods.joint.glare.sheets import Sheet, find_sheets
 from ghostviewer.core.methods.joint.glare.solver import Refit, solve
 from ghostviewer.core.methods.joint.glare.zones import has_zones
 from ghostviewer.core.methods.joint.light.linear import Linear
-from ghostviewer.core.model.arrays import Floats
+from ghostviewer.core.model.arrays import Floats, median
 from ghostviewer.core.pipeline.clearance import Reference
 
 _MOST_ROUNDS = 4
@@ -69,7 +69,7 @@ def solve_glare(
         return GlareSolution(glare, table, problem.reference_of(table), np.zeros(len(table.filled), np.float32))
 
     stated = np.broadcast_to(np.asarray(calibrated.gsf.uncertainty, np.float32), (pages.rows, pages.cols))
-    usual = stated_error = float(np.median(stated[::8, ::8]))
+    usual = stated_error = float(median(stated[::8, ::8].ravel()))
     if has_zones(calibrated):
         stated, usual, basis = stated * np.float32(budget.ZONE_ERROR), usual * budget.ZONE_ERROR, None
     drift, gain, change = start or (basis and no_drift(basis)), 1.0, 0.0

@@ -1,6 +1,7 @@
 """A frame's light, with the detector and the backdrop that it shows."""
 
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -81,18 +82,22 @@ def light_of(job: FrameJob, operator: GlareOperator | None, learnt: DetectorFit 
     least_variance = job.least_variance * float(np.clip(backdrop.ambient / _FLOOR_AMBIENT, _DARKEST_FLOOR, 1))
     search: dict[str, Any] = {"least_variance": least_variance, "early_bins": early_bins, "late_bins": late_bins}
 
-    def survey() -> tuple[LightSearch, Light, DetectorFit, Saturation]:
+    def searched(timing: Timing) -> tuple[LightSearch, Future[Light]]:
         found = job.searched(timing, backdrop=backdrop, **search)
+        return found, meanwhile(lambda: gather_light(job.cube(), found, timing))
+
+    def survey() -> tuple[LightSearch, Light, DetectorFit, Saturation]:
+        found, gathering = searched(timing)
         detector = _with_bright_echoes(job, found, replace(described, timing=timing), change)
         if detector.timing != timing:
-            found = job.searched(detector.timing, backdrop=backdrop, **search)
-        return found, *_with_response(job, found, backdrop, detector)
+            found, gathering = searched(detector.timing)
+        return found, *_with_response(job, found, gathering, backdrop, detector)
 
     key = *search.values(), settings.detection_sigma, settings.background, settings.pileup
-    found, light, detector, first_fit = job.stages.run("Finding light", 0.05, key, survey)
+    found, light, detector, saturation = job.stages.run("Finding light", 0.05, key, survey)
 
     def invert() -> FrameLight:
-        saturation, trail = first_fit.copy(), detector.trail if settings.pileup else Trail(afterpulse_doubt=0)
+        trail = detector.trail if settings.pileup else Trail(afterpulse_doubt=0)
         timing = _undone(detector.timing, settings.pileup)
         clock_spread = float(job.setup.clock_bins.std()) if backdrop.haze_pages else 0.0
         inversion = Inversion(light, found, saturation, backdrop, timing, trail, least_variance, clock_spread)
@@ -134,10 +139,10 @@ def _with_bright_echoes(job: FrameJob, found: LightSearch, detector: DetectorFit
 
 
 def _with_response(
-    job: FrameJob, found: LightSearch, backdrop: Backdrop, detector: DetectorFit
+    job: FrameJob, found: LightSearch, gathering: Future[Light], backdrop: Backdrop, detector: DetectorFit
 ) -> tuple[Light, DetectorFit, Saturation]:
     cube, timing, stretch, trail = job.cube(), detector.timing, detector.stretch, detector.trail
-    histograms, gathering = cube.reshape(-1, timing.bins), meanwhile(lambda: gather_light(cube, found, timing))
+    histograms = cube.reshape(-1, timing.bins)
     pixels = np.zeros(0, int) if detector.response_seen else unsaturated_pixels(found, timing)
     if backdrop.haze_pages:
         pixels = pixels[found.peak_counts[pixels] > _ABOVE_HAZE * backdrop.haze[histograms[pixels].argmax(1)]]

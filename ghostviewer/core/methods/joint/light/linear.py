@@ -17,10 +17,10 @@ from ghostviewer.core.kernels.lanes import (
     above,
     get,
     highest,
-    highest_bit,
     larger,
     last,
     load,
+    load_one,
     lowest_bit,
     put,
     running_sum,
@@ -53,6 +53,9 @@ _AFTERPULSES, _UNSEEN_AFTERPULSES, _TAIL = (2 * LANES * row for row in range(3))
 _NARROWNESS, _WIDTH, _HAZE, _HAZE_LIGHT, _HAZE_DEAD, _HAZE_DOUBT = (LANES * row for row in range(6))
 _BY_PAGE = 6 * LANES
 """The backdrop in each page: 1 / width, width, the haze's counts, its light, the SPADs it keeps dead, its doubt."""
+_ARMED, _ARMED_DOUBT, _SPURIOUS, _SPURIOUS_DOUBT, _RATE, _DIMMING = (LANES * row for row in range(6))
+_BY_ENTRY, _BATCH_PIXELS = 6 * LANES, 16
+"""What the kernel's steps pass on for each entry. Spurious counts are afterpulses, and dimming is trials over armed."""
 
 
 class Linear(NamedTuple):
@@ -73,10 +76,22 @@ class Linear(NamedTuple):
     """(pixels,) the variance of one count."""
 
 
+class _Frame(NamedTuple):
+    light: Light
+    whole_counts: Floats
+    stand_in: Floats
+    """These two are those of `Saturation`; the rest are (pixels,)."""
+    ambient: Floats
+    haze_scale: Floats
+    fitted_flux: Floats
+
+
 class _Spads(NamedTuple):
     """The numbers are float32, so that the kernel need not convert them for every page."""
 
     trials: Any
+    resolution: Any
+    """The SPADs to which float32 can count them."""
     dead_bins: Any
     """0 for a first-photon detector, whose SPADs never wake."""
     revival: int
@@ -120,16 +135,16 @@ class Inversion:
         fitted_flux = np.zeros(len(ambient), np.float32)
         fitted_flux[saturation.pixels] = saturation.fits["flux"].max(1)
         self._saturated = saturation.pixels[fitted_flux[saturation.pixels] > 0]
-        spads = _spads(timing, trail, backdrop, least_variance, clock_spread_bins)
-        per_pixel = ambient, found.haze_scale, fitted_flux
-        self._inputs = light, saturation.counts, saturation.stand_in, *per_pixel, spads, self.linear
-        in_parallel(_invert, len(ambient), self._saturated[:0], *self._inputs)
+        self._spads = _spads(timing, trail, backdrop, least_variance, clock_spread_bins)
+        self._frame = _Frame(light, saturation.counts, saturation.stand_in, ambient, found.haze_scale, fitted_flux)
+        in_parallel(_invert, len(ambient), self._saturated[:0], self._frame, self._spads, self.linear)
 
     def refit(self, glare: Floats, scale: float) -> None:
         """Glare piles up on a reflector too, and may come earlier than its own light."""
         if len(self._saturated):
-            self.saturation.fit(glare, scale)
-            in_parallel(_invert, len(self._saturated), self._saturated, *self._inputs, even=True)
+            self.saturation = self.saturation.refitted(glare, scale)
+            frame = self._frame._replace(whole_counts=self.saturation.counts, stand_in=self.saturation.stand_in)
+            in_parallel(_invert, len(self._saturated), self._saturated, frame, self._spads, self.linear, even=True)
 
 
 def _spads(timing: Timing, trail: Trail, backdrop: Backdrop, least_variance: float, clock_spread_bins: float) -> _Spads:
@@ -156,6 +171,7 @@ def _spads(timing: Timing, trail: Trail, backdrop: Backdrop, least_variance: flo
     by_bin = 1 / backdrop.widths, backdrop.widths, backdrop.haze, haze_light, haze_dead, haze_doubt
     return _Spads(
         np.float32(timing.trials),
+        np.float32(budget.FLOAT_RESOLUTION * timing.trials),
         np.float32(0 if timing.first_photon else dead_bins),
         0 if timing.first_photon else int(dead_bins + 0.5),
         int(dead_bins * (1 - budget.EARLY_REVIVAL_SHARE)),
@@ -181,106 +197,144 @@ def _trailing(decays: Floats, at: int, cause: Lanes, before: Lanes) -> Lanes:
 
 
 @kernel
-def _invert(
-    first: int,
-    end: int,
-    chosen: Integers,
-    light: Light,
-    whole_counts: Floats,
-    stand_in: Floats,
-    ambient: Floats,
-    haze_scale: Floats,
-    fitted_flux: Floats,
-    spads: _Spads,
-    linear: Linear,
-) -> None:
-    """Of the `chosen` pixels, or of all if none is."""
-    pages, trials, first_photon = light.pages, spads.trials, spads.revival == 0
-    # One pixel's counts above its backdrop, after a dead time of zeros.
-    history = (spads.revival // LANES + 1) * LANES
-    excess = np.zeros(history + pages.bins + LANES, np.float32)
-    resolution = splat(budget.FLOAT_RESOLUTION) * trials
-    for index in range(first, end):
-        pixel = chosen[index] if len(chosen) else index
-        entries = range(get(pages.first_entry, pixel), get(pages.first_entry, pixel + 1))
-        steady, hazy = splat(get(light.background, pixel)), splat(get(haze_scale, pixel))
-        for entry in entries:
-            page = get(pages.page, entry)
-            backdrop = steady * load(spads.backdrop, page * _BY_PAGE + _WIDTH)
-            backdrop += hazy * load(spads.backdrop, page * _BY_PAGE + _HAZE)
-            store(excess, history + page * LANES, load(whole_counts, entry * LANES) - backdrop)
-        rested = larger(trials - steady * larger(spads.dead_bins - 0.5, 0.0), splat(_LEAST_RESTED_SHARE) * trials)
-        dead = revived = afterpulses = unseen = tail = splat(0.0)
-        next_page, unsure = pages.bins, splat(get(fitted_flux, pixel)) * budget.TRAIL_PER_PHOTON + 1.0
-        for entry in entries:
-            page, at = get(pages.page, entry), entry * LANES
-            counts, here = load(whole_counts, at), page * _BY_PAGE
-            if first_photon:
-                dead_after = running_sum(counts) + get(light.counts_before, entry) + dead
-                armed = rested - (dead_after - counts)
-                dead += last(running_sum(counts - load(light.counts, at)))
-            else:
-                for passed in range(min(next_page, page), page + 1):
-                    newer = load(excess, history + passed * LANES - spads.revival + 1)
-                    revived = newer + (load(excess, history + passed * LANES - spads.revival) - newer) * spads.lingering
-                    afterpulses = _trailing(spads.decays, _AFTERPULSES, revived, afterpulses)
-                    early = load(excess, history + passed * LANES - spads.earliest_revival)
-                    unseen = _trailing(spads.decays, _UNSEEN_AFTERPULSES, early, unseen)
-                    change = load(excess, history + passed * LANES) - revived
-                    dead = last(dead) + running_sum(change)
-                armed = rested - (dead - change) - hazy * load(spads.backdrop, here + _HAZE_DEAD)
-            armed = larger(armed, resolution + 0.5)
+def _invert(first: int, end: int, chosen: Integers, frame: _Frame, spads: _Spads, linear: Linear) -> None:
+    """Of the `chosen` pixels, or of all if none is.
 
-            fired = smaller(counts * spads.own_bin, armed - (resolution * 0.5 + 0.25))
-            rate, dimming = _coates(fired, armed, linear.light, at), trials / armed
-            narrowness = load(spads.backdrop, here + _NARROWNESS)
-            photons, gain = rate * (trials / spads.own_bin) * narrowness, dimming * (1.0 + 0.5 * rate) * narrowness
-            haze = hazy * load(spads.backdrop, here + _HAZE_LIGHT)
-            spurious = larger(afterpulses, 0.0) * dimming
-            value = photons - get(ambient, pixel) - haze - spurious
-            armed_doubt = larger(revived, 0.0) * spads.revival_doubt_bins + resolution
-            doubt = (
-                photons * gain * armed_doubt / trials
-                + budget.AFTERPULSES * spurious
-                + load(spads.backdrop, here + _HAZE_DOUBT)
-            )
-            doubt += larger(unseen, 0.0) * dimming * unsure
-            gain *= get(linear.noise_scale, pixel)
-            floor = gain * (larger(get(ambient, pixel), dimming * spads.least_variance) + spurious + haze)
-            floor += doubt * doubt
-            if get(fitted_flux, pixel):
-                value, gain, floor = _stood_in(load(stand_in, at), value, gain, floor, trials)
-            if spads.has_tail:
-                for _ in range(next_page, page):
-                    tail = last(tail) * load(spads.decays, _TAIL + LANES)
-                tail = _trailing(spads.decays, _TAIL, value, tail)
-                value, floor = (
-                    value - tail,
-                    floor + larger(tail, 0.0) * (gain + tail * unsure * unsure * budget.SLOW_TAIL**2),
-                )
-            store(linear.light, at, value)
-            store(linear.noise_gain, at, gain)
-            store(linear.noise_floor, at, smaller(floor, splat(_MOST_DOUBT**2) * trials * trials))
-            put(linear.brightness, entry, total(value))
-            next_page = page + 1
-        for entry in entries:
-            store(excess, history + get(pages.page, entry) * LANES, 0.0)
+    Each step is done for a batch before the next: the processor overlaps short steps, and waits on long ones.
+    """
+    pages = linear.pages
+    history = (spads.revival // LANES + 1) * LANES
+    # For each pixel of a batch: a dead time of zeros, then its counts above its backdrop.
+    length = history + (pages.bins // LANES + 1) * LANES
+    excess = np.zeros(_BATCH_PIXELS * length, np.float32)
+    state = np.zeros(_BATCH_PIXELS * (pages.bins // LANES + 1) * _BY_ENTRY, np.float32)
+    for batch in range(first, end, _BATCH_PIXELS):
+        for step in range(4):
+            at, origin = 0, history
+            for index in range(batch, min(batch + _BATCH_PIXELS, end)):
+                pixel = get(chosen, index) if len(chosen) else index
+                entries = get(pages.first_entry, pixel), get(pages.first_entry, pixel + 1)
+                if step == 0:
+                    _lay_out(pixel, entries, frame, spads, excess, origin)
+                elif step == 1:
+                    _count_armed(pixel, entries, frame, spads, excess, origin, state, at)
+                elif step == 2:
+                    _coates(entries, frame, spads, state, at)
+                else:
+                    _to_light(pixel, entries, frame, spads, state, at, linear)
+                at, origin = at + (entries[1] - entries[0]) * _BY_ENTRY, origin + length
 
 
 @helper
-def _coates(fired: Lanes, armed: Lanes, scratch: Floats, at: int) -> Lanes:
-    """-ln(1 - fired / armed), as 2 * atanh by its series where that converges fast."""
-    ratio = fired / (2.0 * armed - fired)
-    square = ratio * ratio
-    rate = ratio * (2.0 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7))))
-    steep = above(ratio, _SERIES_UP_TO)
-    if steep:
-        store(scratch, at, rate + where_positive(ratio - _SERIES_UP_TO, armed / (armed - fired) - rate))
-        for lane in range(lowest_bit(steep), highest_bit(steep) + 1):
-            if steep >> lane & 1:
-                put(scratch, at + lane, math.log(get(scratch, at + lane)))
-        rate = load(scratch, at)
-    return rate
+def _lay_out(pixel: int, entries: tuple[int, int], frame: _Frame, spads: _Spads, excess: Floats, origin: int) -> None:
+    steady, hazy = splat(get(frame.light.background, pixel)), splat(get(frame.haze_scale, pixel))
+    for entry in range(entries[0], entries[1]):
+        page = get(frame.light.pages.page, entry)
+        backdrop = steady * load(spads.backdrop, page * _BY_PAGE + _WIDTH)
+        backdrop += hazy * load(spads.backdrop, page * _BY_PAGE + _HAZE)
+        store(excess, origin + page * LANES, load(frame.whole_counts, entry * LANES) - backdrop)
+
+
+@helper
+def _count_armed(
+    pixel: int,
+    entries: tuple[int, int],
+    frame: _Frame,
+    spads: _Spads,
+    excess: Floats,
+    origin: int,
+    state: Floats,
+    at: int,
+) -> None:
+    """Note the armed SPADs and the afterpulses. The pixel's part of `excess` is left zero."""
+    light = frame.light
+    steady, hazy = splat(get(light.background, pixel)), splat(get(frame.haze_scale, pixel))
+    rested = larger(
+        spads.trials - steady * larger(spads.dead_bins - 0.5, 0.0), splat(_LEAST_RESTED_SHARE) * spads.trials
+    )
+    dead = revived = afterpulses = unseen = change = splat(0.0)
+    next_page, unsure = light.pages.bins, splat(get(frame.fitted_flux, pixel)) * budget.TRAIL_PER_PHOTON + 1.0
+    for entry in range(entries[0], entries[1]):
+        page = get(light.pages.page, entry)
+        if spads.revival:
+            for passed in range(min(next_page, page), page + 1):
+                if next_page + spads.revival // LANES < passed < page:
+                    # Every SPAD has woken by now, so the afterpulses only fade.
+                    afterpulses *= load_one(spads.decays, _AFTERPULSES + 2 * LANES - 1)
+                    unseen *= load_one(spads.decays, _UNSEEN_AFTERPULSES + 2 * LANES - 1)
+                    continue
+                newer = load(excess, origin + passed * LANES - spads.revival + 1)
+                revived = newer + (load(excess, origin + passed * LANES - spads.revival) - newer) * spads.lingering
+                afterpulses = _trailing(spads.decays, _AFTERPULSES, revived, afterpulses)
+                early = load(excess, origin + passed * LANES - spads.earliest_revival)
+                unseen = _trailing(spads.decays, _UNSEEN_AFTERPULSES, early, unseen)
+                change = load(excess, origin + passed * LANES) - revived
+                dead = last(dead) + running_sum(change)
+            armed = rested - (dead - change) - hazy * load(spads.backdrop, page * _BY_PAGE + _HAZE_DEAD)
+        else:
+            counts = load(frame.whole_counts, entry * LANES)
+            armed = rested - (running_sum(counts) + get(light.counts_before, entry) + dead - counts)
+            dead += last(running_sum(counts - load(light.counts, entry * LANES)))
+        store(state, at + _ARMED, larger(armed, spads.resolution + 0.5))
+        store(state, at + _ARMED_DOUBT, larger(revived, 0.0) * spads.revival_doubt_bins + spads.resolution)
+        store(state, at + _SPURIOUS, larger(afterpulses, 0.0))
+        store(state, at + _SPURIOUS_DOUBT, budget.AFTERPULSES * larger(afterpulses, 0.0) + larger(unseen, 0.0) * unsure)
+        next_page, at = page + 1, at + _BY_ENTRY
+    for entry in range(entries[0], entries[1]):
+        store(excess, origin + get(light.pages.page, entry) * LANES, 0.0)
+
+
+@helper
+def _to_light(
+    pixel: int, entries: tuple[int, int], frame: _Frame, spads: _Spads, state: Floats, at: int, linear: Linear
+) -> None:
+    trials, ambient, hazy = spads.trials, get(frame.ambient, pixel), splat(get(frame.haze_scale, pixel))
+    fitted_flux, noise_scale = get(frame.fitted_flux, pixel), get(linear.noise_scale, pixel)
+    tail, next_page, unsure = splat(0.0), linear.pages.bins, splat(fitted_flux) * budget.TRAIL_PER_PHOTON + 1.0
+    for entry in range(entries[0], entries[1]):
+        page, rate, dimming = get(linear.pages.page, entry), load(state, at + _RATE), load(state, at + _DIMMING)
+        narrowness = load(spads.backdrop, page * _BY_PAGE + _NARROWNESS)
+        photons, gain = rate * (trials / spads.own_bin) * narrowness, dimming * (1.0 + 0.5 * rate) * narrowness
+        unwanted = hazy * load(spads.backdrop, page * _BY_PAGE + _HAZE_LIGHT) + load(state, at + _SPURIOUS) * dimming
+        doubt = photons * gain * load(state, at + _ARMED_DOUBT) / trials + load(state, at + _SPURIOUS_DOUBT) * dimming
+        doubt += load(spads.backdrop, page * _BY_PAGE + _HAZE_DOUBT)
+        value, gain = photons - ambient - unwanted, gain * noise_scale
+        floor = gain * (larger(ambient, dimming * spads.least_variance) + unwanted) + doubt * doubt
+        if fitted_flux:
+            value, gain, floor = _stood_in(load(frame.stand_in, entry * LANES), value, gain, floor, trials)
+        if spads.has_tail:
+            for _ in range(next_page, page):
+                tail = last(tail) * load(spads.decays, _TAIL + LANES)
+            tail = _trailing(spads.decays, _TAIL, value, tail)
+            value -= tail
+            floor += larger(tail, 0.0) * (gain + tail * unsure * unsure * budget.SLOW_TAIL**2)
+        store(linear.light, entry * LANES, value)
+        store(linear.noise_gain, entry * LANES, gain)
+        store(linear.noise_floor, entry * LANES, smaller(floor, splat(_MOST_DOUBT**2) * trials * trials))
+        put(linear.brightness, entry, total(value))
+        next_page, at = page + 1, at + _BY_ENTRY
+
+
+@helper
+def _coates(entries: tuple[int, int], frame: _Frame, spads: _Spads, state: Floats, at: int) -> None:
+    """Note the rate -ln(1 - fired / armed), as 2 * atanh by its series where that converges fast."""
+    for entry in range(entries[0], entries[1]):
+        armed = load(state, at + _ARMED)
+        fired = smaller(
+            load(frame.whole_counts, entry * LANES) * spads.own_bin, armed - (splat(spads.resolution) * 0.5 + 0.25)
+        )
+        ratio = fired / (2.0 * armed - fired)
+        square = ratio * ratio
+        rate = ratio * (2.0 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7))))
+        store(state, at + _RATE, rate)
+        store(state, at + _DIMMING, spads.trials / armed)
+        steep = above(ratio, _SERIES_UP_TO)
+        if steep:
+            store(state, at + _RATE, rate + where_positive(ratio - _SERIES_UP_TO, armed / (armed - fired) - rate))
+        while steep:
+            lane, steep = at + _RATE + lowest_bit(steep), steep & (steep - 1)
+            put(state, lane, math.log(get(state, lane)))
+        at += _BY_ENTRY
 
 
 @helper

@@ -29,7 +29,7 @@ from ghostviewer.core.kernels.lanes import (
     total,
     where_positive,
 )
-from ghostviewer.core.kernels.pages import empty_values, entries_of, run_end
+from ghostviewer.core.kernels.pages import empty_values, run_end
 from ghostviewer.core.kernels.template import CORE_BINS, MARGIN_BINS, ONSET_STEPS, Template, locate
 from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.methods.joint import budget
@@ -84,7 +84,7 @@ class _Blocking(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Saturation:
-    """The pixels that may saturate or clip. `fit` fills in the rest."""
+    """The pixels that may saturate or clip."""
 
     pixels: Integers
     fits: Array
@@ -98,25 +98,17 @@ class Saturation:
     _template: Template
     _spads: _Blocking
 
-    def copy(self) -> "Saturation":
-        """One that can be fitted again without changing this one."""
-        if not len(self.pixels):
-            return self
-        counts, stand_in = (
-            self.counts if self.counts is self._light.counts else self.counts.copy(),
-            empty_values(self._light.pages),
-        )
-        entries = entries_of(self._light.pages, self.pixels)[0]
-        stand_in[entries] = self.stand_in[entries]
-        return replace(self, fits=self.fits.copy(), counts=counts, stand_in=stand_in)
+    def refitted(self, glare: Floats, scale: float) -> "Saturation":
+        """With every pulse fitted again, beside `scale` times the (entries, LANES) glare."""
+        counts = self.counts if self.counts is self._light.counts else self.counts.copy()
+        again = replace(self, fits=self.fits.copy(), counts=counts, stand_in=empty_values(self._light.pages))
+        return again._fitted(glare, scale / self._spads.trials)
 
-    def fit(self, glare: Floats | None = None, scale: float = 1.0) -> None:
-        """Fit every pulse; or fit them again, beside `scale` times the (entries, LANES) glare."""
-        if len(self.pixels):
-            known = (self.counts, 0.0) if glare is None else (glare, scale / self._spads.trials)
-            inputs = self.pixels, self._light, *known, self._template, self._spads
-            outputs = self.fits, self.counts, self.stand_in
-            in_parallel(_fit_pixels, len(self.pixels), *inputs, *outputs, work=8 * len(self.pixels))
+    def _fitted(self, glare: Floats, glare_scale: float) -> "Saturation":
+        inputs = self.pixels, self._light, glare, glare_scale, self._template, self._spads
+        outputs = self.fits, self.counts, self.stand_in
+        in_parallel(_fit_pixels, len(self.pixels), *inputs, *outputs, work=8 * len(self.pixels))
+        return self
 
 
 def saturation_in(light: Light, timing: Timing, template: Template, widths: Floats) -> Saturation:
@@ -134,9 +126,7 @@ def saturation_in(light: Light, timing: Timing, template: Template, widths: Floa
     )
     counts = light.counts.copy() if (light.peak_counts[pixels] >= limit).any() else light.counts
     fits = np.zeros((len(pixels), _MOST_FITS), FIT)
-    saturation = Saturation(pixels, fits, counts, empty_values(light.pages), light, template, spads)
-    saturation.fit()
-    return saturation
+    return Saturation(pixels, fits, counts, empty_values(light.pages), light, template, spads)._fitted(counts, 0.0)
 
 
 @kernel

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ghostviewer.core.kernels.lanes import LANES
-from ghostviewer.core.model.arrays import Array, Floats, Mask, robust_sigma
+from ghostviewer.core.model.arrays import Array, Floats, Mask, median, percentile, robust_sigma
 from ghostviewer.core.model.sensor import Timing
 from ghostviewer.core.pipeline.backdrop import Backdrop, flat_backdrop
 
@@ -63,7 +63,7 @@ def survey_backdrop(
     start, end = _live_bins(sample.sum(0, dtype=float))
     first_page, end_page = -(-start // LANES), end // LANES
     if end_page - first_page < _FEWEST_PAGES:
-        return backdrop._replace(ambient=float(np.median(sample)) + 1), timing
+        return backdrop._replace(ambient=float(median(sample.ravel())) + 1), timing
     backdrop = backdrop._replace(first_quiet_page=first_page, end_quiet_page=end_page, end_bin=end)
     live = slice(first_page * LANES, end_page * LANES)
     light = sample[:, live].astype(np.float32)
@@ -74,10 +74,10 @@ def survey_backdrop(
         armed = np.maximum(1 - fired / timing.trials, 1e-3).astype(np.float32)
         light /= armed
     pages = _page_sums(light)
-    level = np.median(pages, 1) / LANES
+    level = median(pages, 1) / LANES
     # In the dark most pages are empty, and only a mean shows the background.
     level = np.maximum(level, np.minimum(pages, 2).mean(1) / LANES)
-    backdrop = backdrop._replace(ambient=float(np.median(level)))
+    backdrop = backdrop._replace(ambient=float(median(level)))
 
     widths = backdrop.widths.copy()
     if known_widths is not None:
@@ -92,7 +92,7 @@ def survey_backdrop(
         if hazy is not None:
             haze, (profile, near_bins, spread) = backdrop.haze.copy(), hazy
             backdrop = backdrop._replace(ambient=min(backdrop.ambient, float(_ambient(pages).mean()) / LANES))
-            haze[live] = profile * widths[live] * (np.median(armed, 0) if timing.first_photon else 1)
+            haze[live] = profile * widths[live] * (median(armed, 0) if timing.first_photon else 1)
             faint = np.flatnonzero(_page_sums(profile) > _HAZE_LEAST_SIGMA * np.sqrt(LANES * backdrop.ambient + 1))
             quiet = min(faint.max(initial=0) + 1, (end_page - first_page) * 3 // 4)
             backdrop = backdrop._replace(
@@ -110,7 +110,7 @@ def _page_sums(values: Floats) -> Floats:
 
 def _darkest(pages: Floats) -> float:
     """Counts a bin in the usual pixel's darker pages. Haze and surfaces can fill most of a short histogram."""
-    return float(np.percentile(np.median(pages, 0), 10)) / LANES
+    return float(percentile(median(pages, 0), 10)) / LANES
 
 
 def _live_bins(pooled: Floats) -> tuple[int, int]:
@@ -122,7 +122,7 @@ def _live_bins(pooled: Floats) -> tuple[int, int]:
     cut_off = [
         np.min(pooled[bins]) >= _PADDING_COUNTS for bins in (slice(start, start + LANES), slice(end - LANES, end))
     ]
-    if np.percentile(pooled[start:end], 10) < _PADDING_COUNTS:
+    if percentile(pooled[start:end], 10) < _PADDING_COUNTS:
         return 0, len(pooled)
     return start if cut_off[0] else 0, end if cut_off[1] else len(pooled)
 
@@ -138,7 +138,7 @@ def trials_from_slope(counts: Floats, fired: Floats, stated: float) -> float:
     for tolerance in _SLOPE_TOLERANCES:
         armed = 1 - fired * min(inverse, most)
         light = counts / armed
-        level = np.maximum(np.median(light, 1, keepdims=True), 1)
+        level = np.maximum(median(light, 1)[:, None], 1)
         quiet = abs(light - level) < _ECHO_SIGMA * np.sqrt(level / armed) + tolerance * level
         quiet &= np.cumsum((light - level) * ~quiet, 1) < _SLOPE_ECHO_SHARE * level * counts.shape[1]
         line = light, level * fired / armed, armed / level
@@ -173,13 +173,11 @@ def _widths(light: Floats, level: Floats, timing: Timing) -> Floats:
     trend = np.convolve(seen, triangle, "same") / np.convolve(expected, triangle, "same")
     expected = np.maximum(expected * trend, 1e-3)
     ripple, noise = seen / expected - 1, 1 / expected
-    variance = robust_sigma(ripple) ** 2 - np.median(noise)
+    variance = robust_sigma(ripple) ** 2 - median(noise)
     # Faint scene light bends the level smoothly, where a delay line differs from one bin to the next.
     known = np.convolve(quiet.sum(0) >= _FEWEST_PIXELS // 3, np.ones(3), "valid") == 3
-    jagged = known.mean() > 0.5 and (
-        robust_sigma(np.diff(ripple, 2)[known]) ** 2 / 6 > _RIPPLE_JAGGED * np.median(noise)
-    )
-    if variance < max(_RIPPLE_LEAST**2, np.median(noise)) or not jagged:
+    jagged = known.mean() > 0.5 and (robust_sigma(np.diff(ripple, 2)[known]) ** 2 / 6 > _RIPPLE_JAGGED * median(noise))
+    if variance < max(_RIPPLE_LEAST**2, median(noise)) or not jagged:
         return np.ones(len(seen), np.float32)
     most = min(_RIPPLE_OUTLIER_SIGMA * np.sqrt(variance), _RIPPLE_MOST)
     return np.asarray(1 + np.clip(ripple * variance / (variance + noise), -most, most), np.float32)
@@ -187,7 +185,7 @@ def _widths(light: Floats, level: Floats, timing: Timing) -> Floats:
 
 def _ambient(pages: Floats) -> Floats:
     """(pixels, 1) counts a page at the far end, where haze is faintest."""
-    far = np.median(pages[:, -max(pages.shape[1] // 4, 1) :], 1)
+    far = median(pages[:, -max(pages.shape[1] // 4, 1) :], 1)
     return np.asarray(np.minimum(far, pages.mean(1))[:, None])
 
 
@@ -214,7 +212,7 @@ def _haze(light: Floats, zero_bin: float, timing: Timing) -> tuple[Floats, int, 
     echo[:, : max(int(zero_bin + 2 * width), 0)] = False
     excess, ends = light - ambient, np.where(echo.any(1), echo.argmax(1), len(bins))
     # Past its peak, haze only falls. A slanted surface is too broad for that test, but it makes the light rise again.
-    peak = int(np.median(np.where(bins < ends[:, None] - apart, sums, 0), 0).argmax())
+    peak = int(median(np.where(bins < ends[:, None] - apart, sums, 0), 0).argmax())
     least = np.minimum.accumulate(sums[:, peak:], 1)
     risen = sums[:, peak:] - least > (_SURFACE_CONTRAST - 1) * (least - box * ambient) + _ECHO_SIGMA * np.sqrt(
         2 * sums[:, peak:] + 1
@@ -229,16 +227,16 @@ def _haze(light: Floats, zero_bin: float, timing: Timing) -> tuple[Floats, int, 
     profile = np.r_[profile[:enough], profile[enough - box : enough].mean() * fading]
     span = round(_HAZE_WIDTHS * width) | 1
     broad = _running(np.maximum, _running(np.minimum, profile, span), span)
-    narrow = _running(np.maximum, profile > _SURFACE_CONTRAST * broad + np.sqrt(np.median(ambient) + 1), span)
+    narrow = _running(np.maximum, profile > _SURFACE_CONTRAST * broad + np.sqrt(median(ambient[:, 0]) + 1), span)
     haze = np.where(narrow, broad, profile)
-    faintest = _HAZE_LEAST_SIGMA * np.sqrt(LANES * np.median(ambient) + 1)
+    faintest = _HAZE_LEAST_SIGMA * np.sqrt(LANES * median(ambient[:, 0]) + 1)
     if _page_sums(haze).max() < faintest or haze.sum() < _TAIL_SHARE * (profile - haze).sum():
         return None
     near_bins = (int(np.searchsorted(haze.cumsum(), _NEAR_SHARE * haze.sum())) // LANES + 1) * LANES
     expected, found = haze[:near_bins].sum() + 1e-3, (excess[:, :near_bins] - (profile - haze)[:near_bins]).sum(1)
-    scatter = robust_sigma(found - np.median(found))
-    spread = np.sqrt(max(scatter**2 - expected - near_bins * np.median(ambient), 0)) / expected
-    shared = abs(np.median(found) / expected - 1) < _HAZE_MOST_SPREAD / 2 and spread < _HAZE_MOST_SPREAD
+    scatter = robust_sigma(found - median(found))
+    spread = np.sqrt(max(scatter**2 - expected - near_bins * median(ambient[:, 0]), 0)) / expected
+    shared = abs(median(found) / expected - 1) < _HAZE_MOST_SPREAD / 2 and spread < _HAZE_MOST_SPREAD
     return (haze, near_bins, float(spread)) if shared else None
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from ghostviewer.core.kernels.template import CORE_BINS
 from ghostviewer.core.methods.joint.survey.detector import Trail
 from ghostviewer.core.methods.joint.survey.saturated import LEAD_BINS, snippets
-from ghostviewer.core.model.arrays import Array, Floats, Integers, Mask
+from ghostviewer.core.model.arrays import Array, Floats, Integers, Mask, percentile
 from ghostviewer.core.model.pileup import armed_share
 from ghostviewer.core.model.pulse import Pulse
 from ghostviewer.core.model.sensor import Timing
@@ -174,7 +174,7 @@ def _pooled_trail(
     variances = np.where(usable, echoes.variance, 0) / light**2
     shares, noise = trails.sum(1), np.sqrt(variances.sum(1) + _TRAIL_FLOOR**2)
     # A second surface adds to some pixels' trails; none takes away from them.
-    whole = usable.sum(1) >= 0.8 * np.percentile(usable.sum(1), 75)
+    whole = usable.sum(1) >= 0.8 * percentile(usable.sum(1), 75)
     weights = (shares - 3 * noise <= np.sort((shares + noise)[whole])[whole.sum() // 5]) * whole / noise**2
     totals = weights @ usable + 1e-30
     trail = weights @ trails / totals
@@ -254,7 +254,7 @@ def _narrowest(cores: Floats, background: Floats, timing: Timing) -> float | Non
     log_stretch = float(weights @ logs / weights.sum())
     clear = abs(log_stretch) > _LEAST_STRETCH + 2 / np.sqrt(weights.sum())
     # Uneven bins that the background is too dark to show make some echoes narrow, and as many wide.
-    clear &= log_stretch > 0 or np.percentile(logs - noise, _NARROW_PERCENTILE) < log_stretch / 2
+    clear &= log_stretch > 0 or percentile(logs - noise, _NARROW_PERCENTILE) < log_stretch / 2
     return float(np.exp(round(log_stretch, 2))) if clear else 1.0
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ghostviewer.core.kernels.template import pulse_template
-from ghostviewer.core.model.arrays import Array, Floats, Integers
+from ghostviewer.core.model.arrays import Array, Floats, Integers, median, percentile
 from ghostviewer.core.model.sensor import Timing
 from ghostviewer.core.pipeline.light_search import LightSearch
 
@@ -84,7 +84,7 @@ def fit_saturated(histograms: Array, found: LightSearch, timing: Timing, least_c
         fired_at = fired[used_up] @ (np.arange(fired.shape[1]) + 0.5) / fired[used_up].sum(1)
         timing = _with_revival(timing, behind[used_up], LEAD_BINS + width - fired_at, background[used_up])
     asleep = earlier if timing.first_photon else background * timing.dead_bins
-    low, trials, high = np.percentile((fired.sum(1) + asleep)[used_up], [25, 50, 75])
+    low, trials, high = percentile((fired.sum(1) + asleep)[used_up], [25, 50, 75])
     clear = abs(trials - timing.trials) > max(least_change * timing.trials, 2 * (high - low))
     return replace(timing, trials=round(trials)) if clear else timing
 
@@ -107,11 +107,11 @@ def _with_revival(timing: Timing, behind: Floats, lag_bins: Floats, background: 
     onset, edge, half = ((shares > share).argmax(1) for share in (_REVIVAL_SHARE / 4, _REVIVAL_SHARE, 0.75))
     rows = np.arange(len(shares))
     rising = sum(shares[rows, np.clip(edge + step, 0, shares.shape[1] - 1)] for step in (-1, 0, 1))
-    low, dead_bins, high = np.percentile(lag_bins[shown] + edge + 2 - rising + _EARLY_BINS, [25, 50, 75])
+    low, dead_bins, high = percentile(lag_bins[shown] + edge + 2 - rising + _EARLY_BINS, [25, 50, 75])
     late_widths = (low - timing.dead_bins) * timing.bin_width_s / timing.pulse.width_s
-    if np.median(half - onset) >= _SHARP_BINS and late_widths > _RESTART_WIDTHS:
+    if median(half - onset) >= _SHARP_BINS and late_widths > _RESTART_WIDTHS:
         return replace(timing, paralysable=True)
-    if high - low < 1 and np.median(half - onset) <= _SHARP_BINS:
+    if high - low < 1 and median(half - onset) <= _SHARP_BINS:
         if abs(dead_bins - timing.dead_bins) <= _SAME_BINS:
             return replace(timing, paralysable=False)
         if not timing.paralysable:
