@@ -143,6 +143,11 @@ def _window(first: int) -> Callable[..., Any]:
     return lambda builder, a, b: builder.shuffle_vector(a, b, picks)
 
 
+def _pair_sums(builder: Any, a: Any, b: Any) -> Any:
+    even, odd = (ir.Constant(ir.VectorType(ir.IntType(32), LANES), list(range(at, 2 * LANES, 2))) for at in (0, 1))
+    return builder.fadd(builder.shuffle_vector(a, b, even), builder.shuffle_vector(a, b, odd))
+
+
 def _fold(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
     for step in (4, 2, 1):
         vector = combine(builder, vector, _shuffled(builder, vector, [lane ^ step for lane in range(LANES)]))
@@ -204,6 +209,8 @@ one_earlier: Callable[[Lanes, Lanes], Lanes] = _binary(_LANES, _on_vectors(_wind
 """Of two pages in a row: for each lane of the second, the bin before it."""
 one_later: Callable[[Lanes, Lanes], Lanes] = _binary(_LANES, _on_vectors(_window(1)))
 """Of two pages in a row: for each lane of the first, the bin after it."""
+pair_sums: Callable[[Lanes, Lanes], Lanes] = _binary(_LANES, _on_vectors(_pair_sums))
+"""The first's lanes added two by two, then the second's. Three rounds give the totals of eight vectors."""
 root: Callable[[Lanes], Lanes] = _unary(_LANES, _root)
 decayed: Callable[[Lanes], Lanes] = _unary(_LANES, _decayed)
 """exp(-x) for x of 0 or more, to 0.2 % up to 10."""

@@ -30,10 +30,12 @@ from ghostviewer.core.methods.joint import budget
 from ghostviewer.core.methods.joint.echoes.lines import (
     GUARD_BINS,
     RUN,
+    SUMS,
     UNSEEN,
+    Batch,
     Lines,
     Run,
-    fit_pulse,
+    fit_pulses,
     lay_out,
     subtract,
 )
@@ -115,11 +117,9 @@ def _fit_echoes(
     for at in range(0, margin, LANES):
         store(lines.variance, at, UNSEEN)
     most_runs = _BATCH_BINS // (GUARD_BINS + LANES) + MOST_RUNS + 1
-    runs, found, searching = (
-        np.empty(most_runs, RUN),
-        np.empty((most_runs, _MOST_IN_RUN), ECHO),
-        np.empty(most_runs, np.int32),
-    )
+    runs, found = np.empty(most_runs, RUN), np.empty((most_runs, _MOST_IN_RUN), ECHO)
+    searching, wanted = np.zeros(most_runs, np.int32), np.zeros((found.size, 2), np.int32)
+    batch = Batch(runs, found, wanted, np.zeros(found.size * SUMS, np.float32))
     pixel = first
     while pixel < end:
         count, at = 0, margin
@@ -139,12 +139,38 @@ def _fit_echoes(
             for index in range(left):
                 searching[still] = searching[index]
                 still += _find_brightest(lines, template, search, runs[searching[index]])
+            if not still:
+                break
             left = still
             for index in range(left):
-                _add_pulse(lines, template, search, runs[searching[index]], found[searching[index]])
+                run = runs[searching[index]]
+                new, wanted[index, 0], wanted[index, 1] = (
+                    found[searching[index], run.echoes],
+                    searching[index],
+                    run.echoes,
+                )
+                new.time_bins, new.own, new.kind = run.time_bins, run.amount, PULSE
+            fit_pulses(lines, template, batch, left, search.glare_error, True)
+            for index in range(left):
+                _add_pulse(lines, template, search, batch, searching[index])
 
+        peaks = 0
         for index in range(count):
-            _complete(lines, template, search, runs[index], found[index], get(linear.background, runs[index].pixel))
+            run, background = runs[index], get(linear.background, runs[index].pixel)
+            if run.echoes > 1:
+                join_pulses(lines, template, run, found[index], background)
+            for slot in range(run.echoes):
+                take_in_shoulders(lines, run, search.window, search.reach, search.glare_error, found[index, slot])
+            run.noise = math.sqrt(max(background, search.least_variance) / template.taps_energy)
+        for index in range(count):
+            pulses = runs[index].echoes
+            _add_glare_peaks(lines, template, search, runs[index], found[index])
+            for slot in range(pulses, runs[index].echoes):
+                wanted[peaks, 0], wanted[peaks, 1], peaks = index, slot, peaks + 1
+        fit_pulses(lines, template, batch, peaks, search.glare_error, False)
+        for index in range(count):
+            _count_windows(lines, search, runs[index], found[index])
+        for index in range(count):
             for slot in range(runs[index].echoes):
                 _file(table, runs[index].pixel, found[index, slot], search)
 
@@ -212,54 +238,51 @@ def _nearest(found: Array, count: int, time_bins: float) -> tuple[int, float]:
 
 
 @helper
-def _add_pulse(lines: Lines, template: Template, search: Search, run: Run, found: Array) -> None:
-    """Fit the pulse that was noted in the run. If it overlaps an earlier one, fit each again without the other."""
-    new, refit, other, refits = found[run.echoes], found[_MOST_IN_RUN - 1], 0, 0
-    new.time_bins, new.own, new.kind = run.time_bins, run.amount, PULSE
-    for step in range(1 + 2 * _REFITS):
-        echo = found[other] if step % 2 else new
-        if step:
-            subtract(lines, template, run, echo, -1.0, 0.0)
-            refit.time_bins, refit.own = echo.time_bins, echo.own
-        fitted, share = fit_pulse(lines, template, run, search.glare_error, True, refit if step else new), 1.0
-        if step and fitted:
+def _add_pulse(lines: Lines, template: Template, search: Search, batch: Batch, index: int) -> None:
+    """Keep the pulse that was just fitted, if it stands out, and take it out of the residual."""
+    run, found = batch.runs[index], batch.found[index]
+    new, share = found[run.echoes], 1.0
+    other, apart_bins = _nearest(found, run.echoes, new.time_bins)
+    variance = new.noise**2 + (search.glare_error * new.by_gain) ** 2
+    # However ill known the glare is, light that outshines it must get a verdict.
+    stands_out = new.own > max(new.by_gain, PLAIN_SIGMA * new.noise) or sureness_of(new.own, variance) > search.sigma
+    if stands_out and apart_bins > _SAME_WIDTHS * template.width_bins:
+        run.echoes += 1
+    else:
+        # It stays in the residual, and is doubted so much that it is not found again.
+        new.time_bins, new.own, share = run.time_bins, run.amount, 0.0
+    subtract(lines, template, run, new, share, 1.0)
+
+    # Pulses that overlap pull on each other, so each is fitted again without the other.
+    for step in range(2 * _REFITS if share and apart_bins < _OVERLAP_WIDTHS * template.width_bins else 0):
+        echo, refit = new if step % 2 else found[other], found[_MOST_IN_RUN - 1]
+        subtract(lines, template, run, echo, -1.0, 0.0)
+        refit.time_bins, refit.own = echo.time_bins, echo.own
+        batch.wanted[0, 0], batch.wanted[0, 1] = index, _MOST_IN_RUN - 1
+        fit_pulses(lines, template, batch, 1, search.glare_error, True)
+        if refit.own > 0:
             echo.time_bins, echo.own = refit.time_bins, refit.own
-        elif not step:
-            other, apart_bins = _nearest(found, run.echoes, new.time_bins)
-            sureness = sureness_of(new.own, new.noise**2 + (search.glare_error * new.by_gain) ** 2)
-            # However ill known the glare is, light that outshines it must get a verdict.
-            stands_out = sureness > search.sigma or new.own > max(new.by_gain, PLAIN_SIGMA * new.noise)
-            if fitted and stands_out and apart_bins > _SAME_WIDTHS * template.width_bins:
-                run.echoes, refits = run.echoes + 1, 2 * _REFITS * (apart_bins < _OVERLAP_WIDTHS * template.width_bins)
-            else:
-                # It stays in the residual, and is doubted so much that it is not found again.
-                new.time_bins, new.own, share = run.time_bins, run.amount, 0.0
-        subtract(lines, template, run, echo, share, 0.0 if step else 1.0)
-        if step == refits:
-            break
+        subtract(lines, template, run, echo, 1.0, 0.0)
 
 
 @helper
-def _complete(lines: Lines, template: Template, search: Search, run: Run, found: Array, background: float) -> None:
-    """Join a slanted surface's pulses, add the glare's peaks and the afterpulses' humps, and count each window."""
-    if run.echoes > 1:
-        join_pulses(lines, template, run, found, background)
-    for index in range(run.echoes):
-        take_in_shoulders(lines, run, search.window, search.reach, search.glare_error, found[index])
-
-    least = search.sigma * math.sqrt(max(background, search.least_variance) / template.taps_energy)
-    for at in range(run.low, run.high if run.most_glare > least * template.peak else 0, LANES):
+def _add_glare_peaks(lines: Lines, template: Template, search: Search, run: Run, found: Array) -> None:
+    least = search.sigma * run.noise * template.peak
+    for at in range(run.low, run.high if run.most_glare > least else 0, LANES):
         beside = larger(load(lines.glare, at - 1), load(lines.glare, at + 1) * 0.99999)
-        peaks = above(load(lines.glare, at), larger(beside, least * template.peak))
+        peaks = above(load(lines.glare, at), larger(beside, least))
         while peaks and run.echoes < _MOST_IN_RUN - 1:
             peak, echo = at + lowest_bit(peaks), found[run.echoes]
             peaks &= peaks - 1
             echo.time_bins = peak - run.origin + 0.5 + _vertex(lines.glare, peak) + template.peak_lead
-            if _nearest(found, run.echoes, echo.time_bins)[1] > _SAME_WIDTHS * template.width_bins + 0.5:
-                echo.own, echo.kind = get(lines.glare, peak) / template.peak, GLARE_PEAK
-                echo.time_sigma_bins = template.width_bins / 4
-                run.echoes += fit_pulse(lines, template, run, search.glare_error, False, echo)
+            echo.own, echo.kind = get(lines.glare, peak) / template.peak, GLARE_PEAK
+            echo.time_sigma_bins = template.width_bins / 4
+            run.echoes += _nearest(found, run.echoes, echo.time_bins)[1] > _SAME_WIDTHS * template.width_bins + 0.5
 
+
+@helper
+def _count_windows(lines: Lines, search: Search, run: Run, found: Array) -> None:
+    """Note each echo's detections, and add the hump of afterpulses that follows a bright one."""
     index = 0
     while index < run.echoes:
         echo, counts, moment = found[index], splat(0.0), splat(0.0)
@@ -274,7 +297,7 @@ def _complete(lines: Lines, template: Template, search: Search, run: Run, found:
             hump_bins = echo.measured_bins + search.revival + _HUMP_LAG_BINS
             if hump_bins + run.origin < run.high and _nearest(found, run.echoes, hump_bins)[1] > search.reach + 1:
                 hump, run.echoes = found[run.echoes], run.echoes + 1
-                hump.time_bins, hump.kind, hump.noise = hump_bins, AFTERPULSE_HUMP, least / search.sigma
+                hump.time_bins, hump.kind, hump.noise = hump_bins, AFTERPULSE_HUMP, run.noise
                 hump.own = hump.glare = hump.by_gain = hump.by_time = hump.time_sigma_bins = 0.0
 
 
