@@ -42,14 +42,15 @@ def release() -> None:
 
 
 def _spare_block(size_bytes: int) -> Array:
+    """The one that was used last, which may still be in the processor's cache."""
     for _ in range(len(_spare)):
         try:
-            block = _spare.popleft()
+            block = _spare.pop()
         except IndexError:
             break
         if size_bytes <= block.size <= 2 * size_bytes:
             return block
-        _spare.append(block)
+        _spare.appendleft(block)
     return np.empty(int(size_bytes * _HEADROOM), np.uint8)
 
 

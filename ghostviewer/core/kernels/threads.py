@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar, copy_context
 from functools import cache, lru_cache
 from itertools import pairwise
 from threading import Lock
@@ -55,9 +56,14 @@ def one_blas_thread() -> Iterator[None]:
                 _blas_limit.close()
 
 
+_beside_caller = ContextVar("beside_caller", default=False)
+
+
 def meanwhile(function: Callable[[], Output]) -> "Future[Output]":
     """Start a function on another core. It gains only while one side or the other is in a kernel."""
-    return _pool_of(os.getpid()).submit(function)
+    context = copy_context()
+    context.run(_beside_caller.set, True)
+    return _pool_of(os.getpid()).submit(context.run, function)
 
 
 def in_parallel(
@@ -68,11 +74,12 @@ def in_parallel(
     The blocks shrink, so that all cores finish together. Each costs a call, so a short job, or an `even` one, is cut
     only once for each core. `work` is the job's size in pixels or entries, where `count` is not.
     """
+    threads = max(THREADS - _beside_caller.get(), 1)
     work, edges = count if work is None else work, [0]
     while edges[-1] < count:
-        size = max((count - edges[-1]) / (2 * THREADS), count / (24 * THREADS))
+        size = max((count - edges[-1]) / (2 * threads), count / (24 * threads))
         if even or work < _LONG_JOB:
-            size = count / THREADS if work >= _SHARED_JOB else count
+            size = count / threads if work >= _SHARED_JOB else count
         edges.append(min(edges[-1] + math.ceil(size), count))
     blocks, spans = len(edges) - 1, iter(list(pairwise(edges)))
 
@@ -80,7 +87,7 @@ def in_parallel(
         for start, stop in spans:
             function(start, stop, *arguments)
 
-    others = [_pool_of(os.getpid()).submit(take_blocks) for _ in range(min(THREADS, blocks) - 1)]
+    others = [_pool_of(os.getpid()).submit(take_blocks) for _ in range(min(threads, blocks) - 1)]
     take_blocks()
     for other in others:
         if not other.cancel():

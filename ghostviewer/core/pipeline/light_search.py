@@ -192,12 +192,13 @@ def _search_pixels(first: int, end: int, cube: Array, bins: int, search: _Search
     for pixel in range(first - 1, end):
         end_quiet = _end_quiet(line, search, found.peak_counts[max(pixel, first)] * (pixel >= first))
         level = _rough_background(line, search, end_quiet)
+        threshold = _threshold(search, level, found.noise_scale[max(pixel, first)])
         if pixel + 1 < end:
             found.peak_counts[pixel + 1] = _read(cube, (pixel + 1) * bins, bins, search, ahead, last_bins)
         if pixel >= first:
             if search.backdrop.size:
                 found.haze_scale[pixel] = _level_out(line, search, level)
-            _list_runs(line, bins, search, level, found.noise_scale[pixel], runs, pixel)
+            _list_runs(line, bins, search, level, threshold, found.noise_scale[pixel], runs, pixel)
             quiet = level if search.tail_background else _quiet_background(line, search, end_quiet, runs, pixel, level)
             found.background[pixel] = quiet
         line, ahead = ahead, line
@@ -263,10 +264,9 @@ def _threshold(search: _Search, background: float, noise_scale: float) -> Lanes:
 
 @helper
 def _list_runs(
-    line: _Line, bins: int, search: _Search, level: float, noise_scale: float, runs: Integers, pixel: int
+    line: _Line, bins: int, search: _Search, level: float, threshold: Lanes, noise_scale: float, runs: Integers, pixel: int
 ) -> None:
     runs[pixel, 0], top, top_at = 0, 0.0, 0
-    threshold = _threshold(search, level, noise_scale)
     for group in range(0, bins, _GLANCE * LANES):
         if search.first_photon:
             page = min(group // LANES + _GLANCE, line.pages)

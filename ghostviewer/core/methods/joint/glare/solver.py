@@ -10,7 +10,6 @@ from ghostviewer.core.glare.sums import entry_sums
 from ghostviewer.core.kernels.jit import kernel
 from ghostviewer.core.kernels.lanes import LANES, larger, load, smaller, store, total
 from ghostviewer.core.kernels.memory import recycled
-from ghostviewer.core.kernels.pages import empty_values
 from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.methods.joint.light.linear import Linear
 from ghostviewer.core.model.arrays import Floats
@@ -33,7 +32,7 @@ def solve(linear: Linear, operator: GlareOperator, trials: float, known: Floats 
     and grows only with the square root of the veil.
     """
     pages, light, veil = linear.pages, linear.light, max(operator.veil, 1e-3)
-    direct, brightness = empty_values(pages), recycled(len(light))
+    brightness = recycled(len(light))
     # Light below this casts glare that the background's noise would hide.
     faintest = math.sqrt(LANES * float(linear.background[::61].mean()) + 1) * min(2 / veil, 15)
     # Below this, taking a surface for an even one errs by less than its glare's shot noise.
@@ -50,9 +49,9 @@ def solve(linear: Linear, operator: GlareOperator, trials: float, known: Floats 
         if refit and step == len(rates):
             refit(*((glare, scale) if known is None else (glare * scale + known, 1.0)))
         wanted = light if known is None else light - known
-        in_parallel(_step, len(light), wanted, glare, guess, scale, rate, direct, brightness, even=True)
-        guess, amounts, scale = direct, brightness, 1.0
-    return operator.apply(pages, direct, brightness=brightness, faintest=faintest, exact_above=REFLECTOR_FLUX * trials)
+        in_parallel(_step, len(light), wanted, glare, guess, scale, rate, brightness, even=True)
+        guess, amounts, scale = glare, brightness, 1.0
+    return operator.apply(pages, guess, brightness=brightness, faintest=faintest, exact_above=REFLECTOR_FLUX * trials)
 
 
 def _step_lengths(veil: float) -> list[float]:
@@ -75,13 +74,13 @@ def _step(
     direct: Floats,
     scale: float,
     rate: float,
-    better: Floats,
     brightness: Floats,
 ) -> None:
+    """Overwrite the glare with the next guess at the direct light."""
     for entry in range(first, end):
         at = entry * LANES
         guess = rate * load(light, at) + scale * ((1 - rate) * load(direct, at) - rate * load(glare, at))
         # A GSF that scatters many times what it focuses can make the steps grow without end.
         guess = smaller(larger(guess, -_MOST_LIGHT), _MOST_LIGHT)
-        store(better, at, guess)
+        store(glare, at, guess)
         brightness[entry] = total(guess)
