@@ -138,3 +138,8 @@ def test_the_second_compiler_needs_no_qt():
     assert done.returncode == 0
     assert "ghostviewer.core.methods.joint.echoes.fitting" in done.stderr
     assert "PySide6" not in done.stderr
+
+
+def test_the_window_opens_without_waiting_for_the_compiler():
+    script = "import sys, ghostviewer.app.demo.welcome, ghostviewer.app.shell.launch; print('numba' in sys.modules)"
+    assert run(script=("-c", script)).stdout.strip() == "False"

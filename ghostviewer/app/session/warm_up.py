@@ -4,6 +4,8 @@ numba compiles one kernel at a time, in the order of their use. A list of echoes
 a correction, so this process compiles the late ones while the window's is still busy with the early ones.
 """
 
+import gc
+
 import numpy as np
 
 from ghostviewer.core.model.capture import EchoList
@@ -20,5 +22,6 @@ def compile_late_stages() -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # It would take a tenth of the time, and this process ends soon.
     compile_late_stages()
     compile_drawing()

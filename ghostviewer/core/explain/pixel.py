@@ -7,8 +7,7 @@ import numpy as np
 from ghostviewer.core.explain.causes import is_stray_return, outside_source_side
 from ghostviewer.core.explain.sources import GlareSource, find_sources, source_of_echo
 from ghostviewer.core.model.arrays import Floats
-from ghostviewer.core.model.result import Result, Status, Verdict
-from ghostviewer.core.pipeline.clearance import TARGET_REFLECTIVITY
+from ghostviewer.core.model.result import TARGET_REFLECTIVITY, Result, Status, Verdict
 
 _NAMED_SOURCES = 4
 _LEAST_NAMED_SHARE = 0.01

@@ -15,6 +15,9 @@ from ghostviewer.core.model.settings import Settings
 if TYPE_CHECKING:
     from ghostviewer.core.glare.model import GlareModel
 
+TARGET_REFLECTIVITY = 0.05
+"""Of the target up to which `clear_m` vouches for a ray: 10 % over half of the pixel, as in data sheets."""
+
 
 class Status(IntEnum):
     """What became of a pixel. All but BLINDED, NO_RETURN and BAD_PIXEL have a range."""

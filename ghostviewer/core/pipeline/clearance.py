@@ -7,10 +7,9 @@ import numpy as np
 
 from ghostviewer.core.kernels.jit import helper
 from ghostviewer.core.model.arrays import Floats
+from ghostviewer.core.model.result import TARGET_REFLECTIVITY
 from ghostviewer.core.model.sensor import Sensor, Timing
 
-TARGET_REFLECTIVITY = 0.05
-"""10 % over half of the pixel, as in data sheets."""
 USUAL_REFLECTIVITY = 0.18
 """Of a scene's ordinary surfaces with their slant, as on a photographer's grey card."""
 _MOST_ORDINARY_FLUX = 1.0

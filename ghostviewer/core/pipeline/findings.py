@@ -15,11 +15,11 @@ from ghostviewer.core.kernels.memory import recycled
 from ghostviewer.core.kernels.template import pulse_template
 from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.model.arrays import Floats, Integers, Mask
-from ghostviewer.core.model.result import ModelFit, Result, Status, Verdict
+from ghostviewer.core.model.result import TARGET_REFLECTIVITY, ModelFit, Result, Status, Verdict
 from ghostviewer.core.model.sensor import Sensor, Timing
 from ghostviewer.core.model.settings import Settings
 from ghostviewer.core.pipeline.backdrop import Backdrop
-from ghostviewer.core.pipeline.clearance import TARGET_REFLECTIVITY, Reference, hidden_from, reference_of, target_counts
+from ghostviewer.core.pipeline.clearance import Reference, hidden_from, reference_of, target_counts
 
 _DEAD_PIXEL_COUNTS = 30
 """A pixel without a count is dead where its neighbours' background alone gives this many."""

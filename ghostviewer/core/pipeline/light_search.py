@@ -264,7 +264,14 @@ def _threshold(search: _Search, background: float, noise_scale: float) -> Lanes:
 
 @helper
 def _list_runs(
-    line: _Line, bins: int, search: _Search, level: float, threshold: Lanes, noise_scale: float, runs: Integers, pixel: int
+    line: _Line,
+    bins: int,
+    search: _Search,
+    level: float,
+    threshold: Lanes,
+    noise_scale: float,
+    runs: Integers,
+    pixel: int,
 ) -> None:
     runs[pixel, 0], top, top_at = 0, 0.0, 0
     for group in range(0, bins, _GLANCE * LANES):

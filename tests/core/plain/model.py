@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ghostviewer.core.methods.joint import budget
-from ghostviewer.core.model.result import Verdict
-from ghostviewer.core.pipeline.clearance import TARGET_REFLECTIVITY
+from ghostviewer.core.model.result import TARGET_REFLECTIVITY, Verdict
 from tests.core import literal
 
 # The forward model.

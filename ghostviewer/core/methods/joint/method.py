@@ -27,8 +27,9 @@ from ghostviewer.core.methods.joint.survey.detector import DetectorFit
 from ghostviewer.core.model.arrays import Floats, Mask
 from ghostviewer.core.model.beam import scan_rings
 from ghostviewer.core.model.capture import EchoList
+from ghostviewer.core.model.result import TARGET_REFLECTIVITY
 from ghostviewer.core.model.settings import Settings
-from ghostviewer.core.pipeline.clearance import TARGET_REFLECTIVITY, Reference, reference_of
+from ghostviewer.core.pipeline.clearance import Reference, reference_of
 from ghostviewer.core.pipeline.findings import Findings, Gate
 from ghostviewer.core.pipeline.frame_job import FrameJob, Setup
 

@@ -23,7 +23,8 @@ from ghostviewer.core.methods.joint.echoes.table import EchoTable
 from ghostviewer.core.methods.joint.echoes.verdicts import Rules, beside
 from ghostviewer.core.methods.joint.light.linear import Linear
 from ghostviewer.core.model.arrays import Array, Floats, Integers, median
-from ghostviewer.core.pipeline.clearance import TARGET_REFLECTIVITY, USUAL_REFLECTIVITY, target_counts
+from ghostviewer.core.model.result import TARGET_REFLECTIVITY
+from ghostviewer.core.pipeline.clearance import USUAL_REFLECTIVITY, target_counts
 
 _CERTAIN = 0.9
 _AGREEING_WIDTHS = 0.45

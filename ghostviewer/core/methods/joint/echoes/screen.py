@@ -6,9 +6,9 @@ import numpy as np
 
 from ghostviewer.core.methods.joint.echoes.table import EchoTable, echoes_of
 from ghostviewer.core.model.arrays import median, percentile, robust_sigma
-from ghostviewer.core.model.result import Verdict
+from ghostviewer.core.model.result import TARGET_REFLECTIVITY, Verdict
 from ghostviewer.core.model.sensor import Timing
-from ghostviewer.core.pipeline.clearance import TARGET_REFLECTIVITY, Reference
+from ghostviewer.core.pipeline.clearance import Reference
 
 _GLASS_M, _GLASS_WIDTHS = 0.03, 0.25
 """A window is no farther than this, give or take that share of a pulse."""
