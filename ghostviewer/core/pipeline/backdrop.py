@@ -13,13 +13,17 @@ from ghostviewer.core.model.arrays import Floats
 class Backdrop(NamedTuple):
     """A pixel without echoes counts widths * ambient + scale * haze, with an ambient and a scale of its own.
 
-    Arrays run over the bins, to the end of the last page.
+    Arrays run over the bins, to the end of the last page. The haze is as the usual pixel's clock stamps it.
     """
 
     widths: Floats
     """Of each bin, over the nominal width."""
     haze: Floats
     """Counts."""
+    haze_doubt: Floats
+    """Its standard error in one pixel, in counts."""
+    screen: Floats
+    """The counts of a cover glass, as measured with the haze. They stay in the light, since they get a verdict."""
     first_quiet_page: int
     end_quiet_page: int
     """The pages in which the ambient light is measured: those without padding or much haze."""
@@ -37,4 +41,4 @@ class Backdrop(NamedTuple):
 @lru_cache(maxsize=8)
 def flat_backdrop(bins: int) -> Backdrop:
     size = page_count(bins) * LANES
-    return Backdrop(np.ones(size, np.float32), np.zeros(size, np.float32), 0, bins // LANES, bins)
+    return Backdrop(np.ones(size, np.float32), *np.zeros((3, size), np.float32), 0, bins // LANES, bins)

@@ -121,6 +121,7 @@ class FrameJob:
             tail_background=self.settings.background == "tail",
             reach=self.setup.reach(window_bins),
             noise_scale=self.noise_scale,
+            clock_bins=self.setup.clock_bins,
             least_variance=options.pop("least_variance", self.least_variance),
             **options,
         )

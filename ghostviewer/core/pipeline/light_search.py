@@ -79,8 +79,8 @@ class _Search(NamedTuple):
     first_quiet: int
     end_quiet: int
     haze_pages: int
-    haze_counts: float
-    """In those pages."""
+    haze_counts: Floats
+    """(pixels,) the haze and the cover glass that each pixel's clock puts in those pages; empty without haze."""
     haze_spread: float
     backdrop: Floats
     """(3, bins) or empty: the haze in the filter, the allowance for its noise, and 1 over the bins' width there."""
@@ -109,6 +109,7 @@ def search_cube(
     reach: int | None = None,
     backdrop: Backdrop | None = None,
     noise_scale: Floats | None = None,
+    clock_bins: Floats | None = None,
 ) -> LightSearch:
     """Search a C-ordered (rows, cols, bins) cube of uint16 or uint32 counts.
 
@@ -137,7 +138,7 @@ def search_cube(
         backdrop.first_quiet_page,
         backdrop.end_quiet_page,
         backdrop.haze_pages,
-        float(backdrop.haze[: backdrop.haze_pages * LANES].sum()),
+        _near_counts(backdrop, np.zeros(rows * cols) if clock_bins is None else clock_bins),
         backdrop.haze_spread,
         _filtered_backdrop(backdrop, taps / np.linalg.norm(taps), _LENIENCE * detection_sigma, least_variance),
     )
@@ -157,6 +158,12 @@ def flat_view(cube: Array) -> Array:
     flat = cube.reshape(-1).view()
     flat.flags.writeable = False
     return flat
+
+
+def _near_counts(backdrop: Backdrop, clock_bins: Floats) -> Floats:
+    arrived = np.r_[0, (backdrop.haze + backdrop.screen).cumsum()] + 1e-3
+    ends = backdrop.haze_pages * LANES - clock_bins[: len(clock_bins) * (backdrop.haze_pages > 0)]
+    return np.interp(ends, np.arange(len(arrived)), arrived).astype(np.float32)
 
 
 def _filtered_backdrop(backdrop: Backdrop, taps: Floats, sigma: float, least_variance: float) -> Floats:
@@ -197,7 +204,7 @@ def _search_pixels(first: int, end: int, cube: Array, bins: int, search: _Search
             found.peak_counts[pixel + 1] = _read(cube, (pixel + 1) * bins, bins, search, ahead, last_bins)
         if pixel >= first:
             if search.backdrop.size:
-                found.haze_scale[pixel] = _level_out(line, search, level)
+                found.haze_scale[pixel] = _level_out(line, search, pixel, level)
             _list_runs(line, bins, search, level, threshold, found.noise_scale[pixel], runs, pixel)
             quiet = level if search.tail_background else _quiet_background(line, search, end_quiet, runs, pixel, level)
             found.background[pixel] = quiet
@@ -205,15 +212,16 @@ def _search_pixels(first: int, end: int, cube: Array, bins: int, search: _Search
 
 
 @helper
-def _level_out(line: _Line, search: _Search, level: float) -> float:
+def _level_out(line: _Line, search: _Search, pixel: int, level: float) -> float:
     """Take the backdrop's shape out of the filtered line, and return the pixel's share of haze."""
     scale, bins = 1.0, search.backdrop.shape[1]
     if search.haze_pages:
         counts, exposure = _counts_in(line, 0, search.haze_pages)
-        spread = search.haze_spread * search.haze_counts
-        excess = (counts - level * exposure - search.haze_counts) * spread**2 / (spread**2 + counts + 1)
+        expected = search.haze_counts[pixel]
+        spread = search.haze_spread * expected
+        excess = (counts - level * exposure - expected) * spread**2 / (spread**2 + counts + 1)
         # More than this is a surface in the haze.
-        scale += min(max(excess, -3 * spread), 3 * spread) / search.haze_counts
+        scale += min(max(excess, -3 * spread), 3 * spread) / expected
     for at in range(0, bins, LANES):
         haze = load(search.backdrop, at) * scale + load(search.backdrop, bins + at)
         store(line.filtered, at, (load(line.filtered, at) - haze) * load(search.backdrop, 2 * bins + at))

@@ -20,7 +20,8 @@ AFTERPULSES = 0.3
 SLOW_TAIL = 0.25
 TRAIL_PER_PHOTON = 0.08
 """Behind a saturated echo, whose flux is extrapolated, the doubts of its trail grow by this share."""
-HAZE = 0.03
+HAZE, UNSEEN_HAZE = 0.03, 0.3
+"""Where some pixels still see air, and beyond."""
 UNSEEN_TRAP_SHARE, UNSEEN_TRAP_S = 0.25, 8e-9
 """Afterpulses that the fit may have missed, as a share of those that it found, and their least decay time."""
 

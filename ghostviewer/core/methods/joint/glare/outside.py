@@ -251,7 +251,7 @@ def _histograms(pages: Pages, values: Floats, pixels: Integers, first_page: int)
     page = pages.page[entries] - first_page
     inside, histograms = (page >= 0) & (page < _PROFILE_PAGES), np.zeros((len(pixels), _PROFILE_PAGES, LANES))
     histograms[index[inside], page[inside]] = values[entries[inside]]
-    return histograms.reshape(len(pixels), -1)
+    return histograms.reshape(len(pixels), _PROFILE_PAGES * LANES)
 
 
 def _fading(model: Floats, lines: Integers) -> float:

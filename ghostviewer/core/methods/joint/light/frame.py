@@ -23,7 +23,7 @@ from ghostviewer.core.methods.joint.survey.response import (
     unsaturated_pixels,
 )
 from ghostviewer.core.methods.joint.survey.saturated import fit_saturated, unstated_limit
-from ghostviewer.core.model.arrays import Array, Floats, Integers, Mask
+from ghostviewer.core.model.arrays import Array, Floats, Integers, Mask, median
 from ghostviewer.core.model.beam import scan_weights
 from ghostviewer.core.model.capture import EchoList
 from ghostviewer.core.model.errors import InputError
@@ -43,7 +43,7 @@ _FLOOR_AMBIENT, _DARKEST_FLOOR = 0.3, 0.125
 _ABOVE_HAZE = 4.0
 """An echo shows the detector's response only if it is this many times brighter than the haze in its bin."""
 _MOST_SCALED = 1.1
-"""A pixel that stopped earlier than this factor is too noisy for the survey."""
+"""A pixel that stopped earlier than the usual one by this factor is too noisy for the survey."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,8 +99,7 @@ def light_of(job: FrameJob, operator: GlareOperator | None, learnt: DetectorFit 
     def invert() -> FrameLight:
         trail = detector.trail if settings.pileup else Trail(afterpulse_doubt=0)
         timing = _undone(detector.timing, settings.pileup)
-        clock_spread = float(job.setup.clock_bins.std()) if backdrop.haze_pages else 0.0
-        inversion = Inversion(light, found, saturation, backdrop, timing, trail, least_variance, clock_spread)
+        inversion = Inversion(light, found, saturation, backdrop, timing, trail, least_variance, job.setup.clock_bins)
         flux = saturation.fits["flux"][:, 0]
         deepest = float(flux @ flux / flux.sum()) if flux.any() else 0.0
         return FrameLight(inversion.linear, detector, backdrop, least_variance, inversion.refit, deepest)
@@ -115,10 +114,19 @@ def _undone(timing: Timing, pileup: bool) -> Timing:
 def _backdrop(job: FrameJob, timing: Timing, least_change: float) -> tuple[Backdrop, Timing]:
     histograms, scale = job.cube().reshape(-1, timing.bins), job.noise_scale
     pixels = np.arange(0, len(histograms), len(histograms) // SAMPLED_PIXELS | 1)
-    pixels = pixels if scale is None else pixels[scale[pixels] < _MOST_SCALED]
-    if not len(pixels):
-        return flat_backdrop(timing.bins), timing
-    return survey_backdrop(histograms[pixels], timing, job.setup.bin_widths, least_change)
+    if scale is None:
+        return survey_backdrop(
+            histograms[pixels], job.setup.clock_bins[pixels], timing, job.setup.bin_widths, least_change
+        )
+    # Of pixels that stopped early, the longest exposed are taken, as counts whose noise is at most Poisson's.
+    noisiest = float(median(scale[pixels]))
+    pixels, trials = pixels[scale[pixels] <= _MOST_SCALED * noisiest], round(timing.trials / noisiest)
+    sample = histograms[pixels] / np.float32(noisiest)
+    backdrop = survey_backdrop(
+        sample, job.setup.clock_bins[pixels], replace(timing, trials=trials), job.setup.bin_widths, np.inf
+    )[0]
+    names = "haze", "haze_doubt", "screen", "ambient"
+    return backdrop._replace(**{name: getattr(backdrop, name) * noisiest for name in names}), timing
 
 
 def _with_bright_echoes(job: FrameJob, found: LightSearch, detector: DetectorFit, least_change: float) -> DetectorFit:

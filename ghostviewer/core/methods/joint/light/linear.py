@@ -36,6 +36,7 @@ from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.methods.joint import budget
 from ghostviewer.core.methods.joint.light.saturation import Saturation
 from ghostviewer.core.methods.joint.survey.detector import Trail
+from ghostviewer.core.methods.joint.survey.haze import haze_alone
 from ghostviewer.core.model.arrays import Floats, Integers
 from ghostviewer.core.model.pileup import background_rate, dead_weights, own_bin_share
 from ghostviewer.core.model.sensor import Timing
@@ -50,9 +51,11 @@ _MOST_DOUBT = 1e3
 """In trials. Its square must stay finite in float32."""
 _AFTERPULSES, _UNSEEN_AFTERPULSES, _TAIL = (2 * LANES * row for row in range(3))
 """Where each decay lies in `_Spads.decays`."""
-_NARROWNESS, _WIDTH, _HAZE, _HAZE_LIGHT, _HAZE_DEAD, _HAZE_DOUBT = (LANES * row for row in range(6))
-_BY_PAGE = 6 * LANES
-"""The backdrop in each page: 1 / width, width, the haze's counts, its light, the SPADs it keeps dead, its doubt."""
+_NARROWNESS, _WIDTH, _HAZE, _HAZE_LIGHT, _HAZE_DEAD, _HAZE_DOUBT, _HAZE_DELAYED = (LANES * row for row in range(7))
+_BY_PAGE = 7 * LANES
+"""The backdrop in each page: 1 / width, width, the haze's counts, its light, the SPADs it keeps dead, its doubt, and
+the light that it gains in a pixel whose clock is a bin late.
+"""
 _ARMED, _ARMED_DOUBT, _SPURIOUS, _SPURIOUS_DOUBT, _RATE, _DIMMING = (LANES * row for row in range(6))
 _BY_ENTRY, _BATCH_PIXELS = 6 * LANES, 16
 """What the kernel's steps pass on for each entry. Spurious counts are afterpulses, and dimming is trials over armed."""
@@ -83,6 +86,7 @@ class _Frame(NamedTuple):
     """These two are those of `Saturation`; the rest are (pixels,)."""
     ambient: Floats
     haze_scale: Floats
+    clock_bins: Floats
     fitted_flux: Floats
 
 
@@ -118,7 +122,7 @@ class Inversion:
         timing: Timing,
         trail: Trail,
         least_variance: float,
-        clock_spread_bins: float,
+        clock_bins: Floats,
     ) -> None:
         pages, self.saturation = light.pages, saturation
         self.linear = Linear(
@@ -135,8 +139,11 @@ class Inversion:
         fitted_flux = np.zeros(len(ambient), np.float32)
         fitted_flux[saturation.pixels] = saturation.fits["flux"].max(1)
         self._saturated = saturation.pixels[fitted_flux[saturation.pixels] > 0]
+        clock_spread_bins = float(clock_bins.std()) if backdrop.haze_pages else 0.0
         self._spads = _spads(timing, trail, backdrop, least_variance, clock_spread_bins)
-        self._frame = _Frame(light, saturation.counts, saturation.stand_in, ambient, found.haze_scale, fitted_flux)
+        self._frame = _Frame(
+            light, saturation.counts, saturation.stand_in, ambient, found.haze_scale, clock_bins, fitted_flux
+        )
         in_parallel(_invert, len(ambient), self._saturated[:0], self._frame, self._spads, self.linear)
 
     def refit(self, glare: Floats, scale: float) -> None:
@@ -157,18 +164,7 @@ def _spads(timing: Timing, trail: Trail, backdrop: Backdrop, least_variance: flo
         _decay(trail.afterpulse_doubt + budget.UNSEEN_TRAP_SHARE * trail.afterpulse_share, unseen_bins),
         _decay(trail.tail_share / (1 + trail.tail_share), tail_bins),
     )
-    haze_dead = backdrop.haze
-    if backdrop.haze_pages:
-        haze_dead = np.convolve(backdrop.haze, np.r_[0, dead_weights(timing)])[: len(backdrop.haze)]
-    fired = haze_dead + backdrop.haze / 2
-    fired = fired + backdrop.ambient * (np.arange(len(fired)) if timing.first_photon else dead_bins)
-    haze_light = backdrop.haze / backdrop.widths / np.maximum(1 - fired / timing.trials, _LEAST_RESTED_SHARE)
-    # The haze is measured on all clocks at once, and is stamped by each pixel's own.
-    haze_doubt = budget.HAZE * haze_light
-    for shift in range(1, math.ceil(2 * clock_spread_bins) + 1 if backdrop.haze_pages else 0):
-        earlier, later = np.pad(haze_light, shift, "edge")[2 * shift :], np.pad(haze_light, shift, "edge")[: -2 * shift]
-        haze_doubt = np.maximum(haze_doubt, (np.maximum(earlier, later) - haze_light) / 2)
-    by_bin = 1 / backdrop.widths, backdrop.widths, backdrop.haze, haze_light, haze_dead, haze_doubt
+    by_bin = 1 / backdrop.widths, backdrop.widths, *_haze_rows(backdrop, timing, trail, clock_spread_bins)
     return _Spads(
         np.float32(timing.trials),
         np.float32(budget.FLOAT_RESOLUTION * timing.trials),
@@ -183,6 +179,24 @@ def _spads(timing: Timing, trail: Trail, backdrop: Backdrop, least_variance: flo
         np.array(decays, np.float32).ravel(),
         np.hstack([values.reshape(-1, LANES) for values in by_bin], dtype=np.float32).ravel(),
     )
+
+
+def _haze_rows(backdrop: Backdrop, timing: Timing, trail: Trail, clock_spread_bins: float) -> tuple[Floats, ...]:
+    """Those from _HAZE on."""
+    haze, bins = haze_alone(backdrop, trail), np.arange(len(backdrop.haze))
+    if not backdrop.haze_pages:
+        return (haze,) * 5
+    haze_dead, screen_dead = (
+        np.convolve(counts, np.r_[0.5, dead_weights(timing)])[bins] for counts in (haze, backdrop.screen)
+    )
+    fired = haze_dead + screen_dead + backdrop.ambient * (bins if timing.first_photon else timing.dead_bins)
+    to_light = 1 / backdrop.widths / np.maximum(1 - fired / timing.trials, _LEAST_RESTED_SHARE)
+    light, doubt = haze * to_light, backdrop.haze_doubt * to_light
+    delayed = -np.gradient(light)
+    # Where the haze bends, its slope alone does not say what another clock makes of it.
+    for shift in (-2 * clock_spread_bins, 2 * clock_spread_bins):
+        doubt = np.maximum(doubt, (np.interp(bins - shift, bins, light) - light - shift * delayed) / 2)
+    return haze, light, haze_dead - haze / 2, doubt, delayed
 
 
 def _decay(share: float, decay_bins: float) -> tuple[Floats, Floats]:
@@ -295,7 +309,9 @@ def _to_light(
         page, rate, dimming = get(linear.pages.page, entry), load(state, at + _RATE), load(state, at + _DIMMING)
         narrowness = load(spads.backdrop, page * _BY_PAGE + _NARROWNESS)
         photons, gain = rate * (trials / spads.own_bin) * narrowness, dimming * (1.0 + 0.5 * rate) * narrowness
-        unwanted = hazy * load(spads.backdrop, page * _BY_PAGE + _HAZE_LIGHT) + load(state, at + _SPURIOUS) * dimming
+        haze = load(spads.backdrop, page * _BY_PAGE + _HAZE_LIGHT)
+        haze += load(spads.backdrop, page * _BY_PAGE + _HAZE_DELAYED) * get(frame.clock_bins, pixel)
+        unwanted = hazy * larger(haze, 0.0) + load(state, at + _SPURIOUS) * dimming
         doubt = photons * gain * load(state, at + _ARMED_DOUBT) / trials + load(state, at + _SPURIOUS_DOUBT) * dimming
         doubt += load(spads.backdrop, page * _BY_PAGE + _HAZE_DOUBT)
         value, gain = photons - ambient - unwanted, gain * noise_scale
