@@ -13,7 +13,7 @@ from ghostviewer.core.kernels.lanes import LANES, get, load, put, store
 from ghostviewer.core.kernels.memory import recycled
 from ghostviewer.core.kernels.template import MARGIN_BINS
 from ghostviewer.core.kernels.threads import in_parallel
-from ghostviewer.core.model.arrays import Floats, Integers
+from ghostviewer.core.model.arrays import Array, Floats, Integers
 
 MOST_RUNS = 8
 
@@ -45,6 +45,15 @@ def entries_of(pages: Pages, pixels: Integers) -> tuple[Integers, Integers]:
     counts = pages.first_entry[pixels + 1] - pages.first_entry[pixels]
     index = np.repeat(np.arange(len(pixels)), counts)
     return np.arange(len(index)) + (pages.first_entry[pixels] - (counts.cumsum() - counts))[index], index
+
+
+def histograms_of(pages: Pages, values: Floats, pixels: Integers, unlit: Array | float = 0.0) -> Floats:
+    """(pixels, bins) values of these pixels, with `unlit` in the pages that are not kept."""
+    entries, index = entries_of(pages, pixels)
+    histograms = np.zeros((len(pixels), page_count(pages.bins) * LANES), np.float32)
+    histograms[:, : pages.bins] = unlit
+    histograms.reshape(len(pixels), page_count(pages.bins), LANES)[index, pages.page[entries]] = values[entries]
+    return histograms[:, : pages.bins]
 
 
 def empty_runs(pixels: int) -> Integers:

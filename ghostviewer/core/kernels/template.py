@@ -23,6 +23,8 @@ ONSET_STEPS = 16
 _ONSET_REACH = 14
 """The onset is tabulated down to exp(-14) of the pulse: a photon in a million."""
 _WIDEST_PULSE_BINS = 6.5
+_SIGMAS_WIDE, _BLUR_SIGMAS = 2.355, 1.3
+"""A pulse is blurred by mixing in copies this far to either side, which widens it smoothly by up to a half."""
 _CORE_DOUBT, _TAIL_DOUBT = 0.08, 0.3
 
 
@@ -32,6 +34,8 @@ class Template(NamedTuple):
     share: Floats
     slope: Floats
     """Change of `share` as the pulse moves one bin later."""
+    bend: Floats
+    """Change of `share` as the pulse is blurred by its own variance."""
     doubt: Floats
     """How far a real return may differ from `share`, at any phase: surfaces slant, and tails are poorly known."""
     onset: Floats
@@ -71,7 +75,7 @@ def pulse_template(pulse: Pulse, bin_width_s: float, stretch: float = 1.0) -> Te
         return np.pad(pulse.binned(centroids, bins, bin_width_s), ((0, 0), (LANES, LANES)))
 
     share, nudge = table(0), 0.02
-    mean = share.mean(0)
+    mean, blur_bins = share.mean(0), _BLUR_SIGMAS * pulse.width_s / bin_width_s / _SIGMAS_WIDE
     first_tap = strongest_start(mean, LANES)
     # The core takes in the foot of the rising edge, which is all that a saturated echo shows.
     core = int(np.clip(min(strongest_start(mean, CORE_BINS), first_tap - 3), 0, len(mean) - CORE_BINS))
@@ -82,6 +86,7 @@ def pulse_template(pulse: Pulse, bin_width_s: float, stretch: float = 1.0) -> Te
     return Template(
         share.astype(np.float32),
         ((table(nudge) - table(-nudge)) / (2 * nudge)).astype(np.float32),
+        ((table(blur_bins) + table(-blur_bins) - 2 * share) / (2 * _BLUR_SIGMAS**2)).astype(np.float32),
         doubt.astype(np.float32),
         (np.interp(arrived, pulse.cumulative, pulse.edges_s) / -bin_width_s).astype(np.float32),
         taps,

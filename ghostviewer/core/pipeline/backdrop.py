@@ -9,6 +9,8 @@ from ghostviewer.core.kernels.lanes import LANES
 from ghostviewer.core.kernels.pages import page_count
 from ghostviewer.core.model.arrays import Floats
 
+_MOST_TAIL = 0.1
+
 
 class Backdrop(NamedTuple):
     """A pixel without echoes counts widths * ambient + scale * haze, with an ambient and a scale of its own.
@@ -36,6 +38,11 @@ class Backdrop(NamedTuple):
     ambient: float = 0.0
     """Counts a bin in a usual pixel."""
     uneven: bool = False
+
+    @property
+    def hazy(self) -> bool:
+        """What little follows a cover glass is taken out like haze, but is more likely that glass's own tail."""
+        return bool(self.haze.sum() > _MOST_TAIL * self.screen.sum())
 
 
 @lru_cache(maxsize=8)

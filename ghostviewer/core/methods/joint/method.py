@@ -107,7 +107,7 @@ def _problem(job: FrameJob, light: FrameLight, operator: GlareOperator | None) -
 
 def _findings(job: FrameJob, light: FrameLight, solved: GlareSolution, calibrated: GlareOperator | None) -> Findings:
     settings, table, detector, clock_bins = job.settings, solved.table, light.detector, job.setup.clock_bins
-    timing, template, haze = detector.timing, _template(detector), light.backdrop.haze
+    timing, template, haze = detector.timing, _template(detector), light.backdrop.haze * light.backdrop.hazy
     rules = Rules(
         settings.detection_sigma,
         glare_sigma(len(table.filled)) * _BALANCE_REACH ** (1 - 2 * settings.balance),
@@ -115,7 +115,7 @@ def _findings(job: FrameJob, light: FrameLight, solved: GlareSolution, calibrate
         solved.error,
         template.width_bins,
         light.least_variance,
-        find_screen(table, timing, solved.reference, light.backdrop.haze_pages > 0),
+        find_screen(table, timing, solved.reference, light.backdrop.hazy),
         _gate(job, table, timing.trials, template.width_bins),
         solved.reference,
         _stray(job.setup, settings),

@@ -107,7 +107,7 @@ def _findings(job: FrameJob, light: FrameLight, solved: GlareSolution, rules: Ru
             "Stray glare",
             "Many pixels hold faint echoes that they see through, as surfaces outside the frame would cast.",
         )
-    if backdrop.haze_pages:
+    if backdrop.hazy:
         yield (
             "Haze",
             f"Backscatter of up to {backdrop.haze.max() / job.setup.merged_bins:.0f} counts a bin is taken out.",

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ghostviewer.core.glare.operator import GlareOperator
+from ghostviewer.core.kernels.pages import histograms_of
 from ghostviewer.core.kernels.template import pulse_template
 from ghostviewer.core.kernels.threads import meanwhile
 from ghostviewer.core.methods.joint.glare.solver import Refit
@@ -37,6 +38,8 @@ _MEASURED_CHANGE, _OTHER_CHANGE = 0.03, 0.01
 """The least share by which a frame overrides trials that are marked as measured, and any others."""
 _TAIL_FLUX, _TAIL_ECHOES = 5.0, 24
 """Photons a trial from which an echo's tail outshines its afterpulses, and how many such echoes are read."""
+_LINEAR_FLUX = 0.6
+"""Photons a trial up to which an echo leaves half of the SPADs armed."""
 _FLOOR_AMBIENT, _DARKEST_FLOOR = 0.3, 0.125
 """Pooled over pixels, a background of fewer counts a bin than this is known, and lowers its floor as far as that share.
 """
@@ -132,12 +135,12 @@ def _backdrop(job: FrameJob, timing: Timing, least_change: float) -> tuple[Backd
 def _with_bright_echoes(job: FrameJob, found: LightSearch, detector: DetectorFit, least_change: float) -> DetectorFit:
     """What `detector` has already seen in an earlier frame is not measured again, here or in `_with_response`."""
     timing, histograms = detector.timing, job.cube().reshape(-1, detector.timing.bins)
-    if timing.count_limit is None and job.noise_scale is None:
-        timing = replace(timing, count_limit=unstated_limit(histograms, found.peak_counts))
+    fullest = float(found.peak_counts.max())
+    if fullest < (timing.count_limit or np.inf) and job.noise_scale is None:
+        timing = replace(timing, count_limit=unstated_limit(histograms, found.peak_counts) or timing.count_limit)
     looking = job.settings.follow_drift and not detector.saturation_seen
     fitted = fit_saturated(histograms, found, timing, least_change) if looking else None
     timing = fitted or timing
-    fullest = float(found.peak_counts.max())
     if job.settings.pileup and timing.dead_bins >= 1 and fullest > 1.02 * timing.trials + 4 * np.sqrt(timing.trials):
         raise InputError(
             f"a bin holds {fullest:.0f} counts, more than the sensor's {job.timing.trials} trials can give; "
@@ -154,15 +157,18 @@ def _with_response(
     pixels = np.zeros(0, int) if detector.response_seen else unsaturated_pixels(found, timing)
     if backdrop.haze_pages:
         pixels = pixels[found.peak_counts[pixels] > _ABOVE_HAZE * backdrop.haze[histograms[pixels].argmax(1)]]
-    dim = echoes_in(histograms, pixels, found, backdrop, timing) if len(pixels) else None
+    dim = echoes_in(histograms[pixels], pixels, found, backdrop, timing) if len(pixels) else None
     if dim and job.settings.follow_drift:
         stretch = fit_stretch(dim, cube, found, timing, float(backdrop.widths.std()), _veil(job.setup))
     light = gathering.result()
     template = pulse_template(timing.pulse, timing.bin_width_s, stretch)
     saturation = saturation_in(light, _undone(timing, job.settings.pileup), template, backdrop.widths)
+    if not (dim or detector.response_seen) and len(pixels := _barely_clipped(saturation)):
+        whole = histograms_of(light.pages, saturation.counts, pixels, histograms[pixels])
+        dim = echoes_in(whole, pixels, found, backdrop, timing)
     if dim:
         pixels, flux = _deeply_saturated(saturation, found.peak_counts, timing)
-        deep = echoes_in(histograms, pixels, found, backdrop, timing) if len(pixels) else None
+        deep = echoes_in(histograms[pixels], pixels, found, backdrop, timing) if len(pixels) else None
         trail, late_bins = fit_trail(dim, deep, flux * timing.trials, timing, stretch)
         if late_bins and job.settings.follow_drift and not (detector.saturation_seen or timing.paralysable):
             detector = replace(
@@ -181,6 +187,13 @@ def _veil(setup: Setup) -> float:
     if gsf is None:
         return 1.0
     return setup.table("veil", None, lambda: float(scan_weights(setup.sensor)[row] @ gsf.spread_onto(row, col).sum(1)))
+
+
+def _barely_clipped(saturation: Saturation) -> Integers:
+    """Where every pixel clips, as at a cover glass, the fitted pulses of these stand in for whole echoes."""
+    flux = saturation.fits["flux"].max(1)
+    dim = np.flatnonzero((flux > 0) & (flux < _LINEAR_FLUX))
+    return saturation.pixels[dim[:: len(dim) // _TAIL_ECHOES // 4 + 1] if len(dim) >= _TAIL_ECHOES else dim[:0]]
 
 
 def _deeply_saturated(saturation: Saturation, peak_counts: Array, timing: Timing) -> tuple[Integers, Floats]:

@@ -317,7 +317,7 @@ def _to_light(
         value, gain = photons - ambient - unwanted, gain * noise_scale
         floor = gain * (larger(ambient, dimming * spads.least_variance) + unwanted) + doubt * doubt
         if fitted_flux:
-            value, gain, floor = _stood_in(load(frame.stand_in, entry * LANES), value, gain, floor, trials)
+            value, gain, floor = _stood_in(load(frame.stand_in, entry * LANES), value, gain, floor, dimming, trials)
         if spads.has_tail:
             for _ in range(next_page, page):
                 tail = last(tail) * load(spads.decays, _TAIL + LANES)
@@ -354,11 +354,11 @@ def _coates(entries: tuple[int, int], frame: _Frame, spads: _Spads, state: Float
 
 
 @helper
-def _stood_in(fitted: Lanes, value: Lanes, gain: Lanes, floor: Lanes, trials: float) -> tuple[Lanes, Lanes, Lanes]:
+def _stood_in(fitted: Lanes, value: Lanes, gain: Lanes, floor: Lanes, dimming: Lanes, trials: float) -> tuple[Lanes, Lanes, Lanes]:
     """A page's light, noise gain and noise floor, with the fitted pulse in the bins where it is above 0."""
-    peak = highest(fitted)
     flux_doubt = fitted * min(budget.SATURATED_FLUX_PER_PHOTON * total(fitted) / trials, budget.SATURATED_FLUX_MOST)
-    vague = flux_doubt * flux_doubt + (budget.STAND_IN * max(peak, trials)) ** 2
+    shape_doubt = budget.STAND_IN * larger(highest(fitted), trials - trials / dimming)
+    vague = flux_doubt * flux_doubt + shape_doubt * shape_doubt
     measured = splat(1.0) - where_positive(fitted, splat(1.0))
     return (
         fitted + where_positive(measured, value),

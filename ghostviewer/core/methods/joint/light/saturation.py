@@ -47,10 +47,14 @@ _MOST_FLUX, _FLUX_STEP = 1000.0, 1.6
 """The ladder of fluxes from whose best rung the fit starts."""
 _LADDER_TOLERANCE = 0.15
 """The edge's error while the flux may be half a rung off."""
-_FLUX_PRICE = 1.0
+_FLUX_PRICE, _CLIPPED_FLUX_PRICE = 1.0, 2.5
 """Chi-square for each factor e of flux: where the edge sets only a lower bound, the least flux is taken."""
 _OUTLIER_SIGMA = 4.0
 """A bin that is farther off holds another echo's light, and loses its say."""
+_DEEPEST_BLOCKED = 4.0
+"""Photons a trial behind which hardly a SPAD is left, whatever their exact number."""
+_BLUR_DOUBT, _MOST_BLUR = 0.25, 1.4
+"""With its top cut off, a broad echo looks like a far brighter one, unless it may be blurred."""
 _MOST_STEPS, _NUDGES, _SETTLED = 8, 3, 0.02
 _CLIPPED_STARVED_SHARE = 0.5
 """Behind clipped bins the armed SPADs are known only from the fit."""
@@ -65,8 +69,8 @@ have no more than that many photons a trial to come.
 _COUNTS, _USED, _GLARE, _FLOOR, _START_SHIFT, _END_SHIFT, _MODEL = (row * CORE_BINS for row in range(7))
 """The rows of a window. The shifts are those of each bin's two edges, where bins are uneven."""
 
-FIT = np.dtype([("time_bins", "f4"), ("flux", "f4")])
-"""The time counts from the window's start."""
+FIT = np.dtype([("time_bins", "f4"), ("flux", "f4"), ("blur", "f4")])
+"""The time counts from the window's start. The blur is the variance that slant and glare add, over the pulse's own."""
 
 
 class _Blocking(NamedTuple):
@@ -199,7 +203,8 @@ def _fit_pixels(
             awake, to_come, resume = edge + spads.dead_bins + 2, float(fit.flux), edge + 1
             for at in range(max(start, run_start), run_stop):
                 inside = 0 <= at - origin < template.share.shape[1]
-                pulse = fit.flux * get(template.share, row + at - origin) if inside else 0.0
+                place = row + (at - origin) * inside
+                pulse = fit.flux * max(get(template.share, place) + fit.blur * get(template.bend, place), 0.0) * inside
                 to_come -= pulse
                 if spads.paralysable and to_come > _PARALYSING_FLUX:
                     awake = max(awake, at + spads.dead_bins + 2)
@@ -240,44 +245,60 @@ def _fit(window: Floats, template: Template, spads: _Blocking, armed: float, cli
 
     On each rung the time follows from the photons that had arrived by the best measured edge of a bin.
     """
-    boundary, photons, least_error, fired = 0, 0.0, np.inf, 0.0
+    boundary, photons, least_error, fired, clip_boundary, clip_photons = 0, 0.0, np.inf, 0.0, CORE_BINS, 0.0
     noise = math.sqrt(window[_FLOOR])
     for offset in range(LANES if fit.flux == 0 else 0):
         fired = min(fired + window[_COUNTS + offset], (1 - budget.FOOT) * armed)
         arrived = max(fired, 1.0) / armed if not spads.blocking else -math.log1p(-max(fired, 1.0) / (armed + 1))
-        error = noise / (armed - fired * spads.blocking) / arrived
-        if error < least_error or (offset <= _LEAD_BINS and window[_COUNTS + offset] >= spads.limit):
-            boundary, photons, least_error = offset + 1, arrived, error
         if window[_COUNTS + offset] >= spads.limit:
+            clip_boundary, clip_photons = offset + 1, arrived
             break
+        error = noise / (armed - fired * spads.blocking) / arrived
+        if error < least_error:
+            boundary, photons, least_error = offset + 1, arrived, error
 
-    time_bins, flux, best = float(fit.time_bins), float(fit.flux), np.inf
-    rung = _MOST_FLUX if fit.flux else max(_FLUX_STEP * photons, 0.0 if clipped else -math.log(budget.STARVED_SHARE))
-    steps, nudge_bins = 0, 0.0
+    time_bins, flux, blur, best = float(fit.time_bins), float(fit.flux), float(fit.blur), np.inf
+    rung = (
+        _MOST_FLUX
+        if fit.flux
+        else max(_FLUX_STEP * max(photons, clip_photons), 0.0 if clipped else -math.log(budget.STARVED_SHARE))
+    )
+    steps, nudge_bins, rung_blur = 0, 0.0, 0.0
     while steps < _MOST_STEPS:
         climbing = rung < _MOST_FLUX
         if climbing:
-            onset = min(max(ONSET_STEPS * math.log(rung / photons), 0.0), len(template.onset) - 1.0)
-            trial = boundary + template.onset[int(onset)] + nudge_bins, rung, _LADDER_TOLERANCE
+            guess_bins = boundary + _onset_bins(template, photons / rung)
+            if clipped:
+                # At least so much had arrived by the end of the first bin that clips.
+                guess_bins = min(guess_bins, clip_boundary + _onset_bins(template, clip_photons / rung))
+            trial = guess_bins + nudge_bins, rung, rung_blur, _LADDER_TOLERANCE
         else:
-            trial = time_bins, flux, budget.EDGE
-        misfit, flux_step, time_step, time_alone = _compare(window, template, spads, armed, *trial)
+            trial = time_bins, flux, blur, budget.EDGE
+        misfit, flux_step, time_step, blur_step = _compare(window, template, spads, armed, clipped, climbing, *trial)
         if climbing:
-            if misfit + _FLUX_PRICE * math.log(rung) < best:
-                best, time_bins, flux = misfit + _FLUX_PRICE * math.log(rung), trial[0], rung
-            # Where the first bin already clips, the edge only bounds the time.
-            if clipped and steps < _NUDGES and abs(time_alone) > _SETTLED:
-                steps, nudge_bins = steps + 1, nudge_bins + min(max(time_alone, -0.3), 0.3)
+            misfit += (_CLIPPED_FLUX_PRICE if clipped else _FLUX_PRICE) * math.log(rung)
+            if misfit < best:
+                best, time_bins, flux, blur = misfit, trial[0], rung, rung_blur
+            if clipped and steps < _NUDGES and max(abs(time_step), abs(blur_step)) > _SETTLED:
+                steps, nudge_bins = steps + 1, nudge_bins + min(max(time_step, -0.3), 0.3)
+                rung_blur = min(max(rung_blur + blur_step, 0.0), _MOST_BLUR)
             else:
-                steps, nudge_bins = 0, 0.0
+                steps, nudge_bins, rung_blur = 0, 0.0, 0.0
                 rung = rung * _FLUX_STEP if clipped or rung < _FLUX_STEP**2 * flux else _MOST_FLUX
             continue
         shrink = 1 / max(1.0, 3 * abs(flux_step), 3 * abs(time_step))
         flux, steps = min(flux * (1 + shrink * flux_step), _MOST_FLUX), steps + 1
         time_bins = min(max(time_bins + shrink * time_step, -CORE_BINS), 2.0 * CORE_BINS)
+        blur = min(max(blur + shrink * blur_step, 0.0), _MOST_BLUR)
         if abs(flux_step) < _SETTLED and abs(time_step) < _SETTLED:
             break
-    fit.time_bins, fit.flux = time_bins, flux
+    fit.time_bins, fit.flux, fit.blur = time_bins, flux, blur
+
+
+@helper
+def _onset_bins(template: Template, share: float) -> float:
+    """How long before its centroid this share of the pulse has arrived."""
+    return float(template.onset[int(min(max(-ONSET_STEPS * math.log(share + 1e-30), 0.0), len(template.onset) - 1.0))])
 
 
 @helper
@@ -286,20 +307,23 @@ def _compare(
     template: Template,
     spads: _Blocking,
     armed: float,
+    clipped: bool,
+    flux_held: bool,
     time_bins: float,
     flux: float,
+    blur: float,
     tolerance: float,
 ) -> tuple[float, float, float, float]:
-    """Chi-square of a pulse against the window, the steps in its relative flux and its time that would fit best, and
-    the step in time alone.
-    """
+    """Chi-square of a pulse against the window, and the steps in its relative flux, time and blur that would fit best."""
     whole, row = locate(template, time_bins)
     origin = MARGIN_BINS - (whole - template.lead)
-    before = flux_before = time_before = misfit = ff = ft = tt = fr = tr = splat(0.0)
+    before = flux_before = time_before = blur_before = misfit = ff = ft = tt = fr = tr = fb = tb = bb = br = splat(0.0)
     for at in (0, LANES):
         offset = row + min(max(origin + at, 0), template.share.shape[1] - LANES)
         used, counts = load(window, _USED + at), load(window, _COUNTS + at)
         pulse, slope = load(template.share, offset) * used * flux, load(template.slope, offset) * used * flux
+        bend = load(template.bend, offset) * used * flux
+        pulse += bend * blur
         # The pulse's height at a bin's end is what a delay would take from all the bins up to there.
         delayed = time_before + running_sum(slope)
         pulse = larger(
@@ -317,14 +341,41 @@ def _compare(
         by_time = ready * spared * slope - model * spads.blocking * (sums[2] - slope)
         residual = counts - smaller(model, spads.limit)
         size = larger(counts, counts - residual)
-        doubt = tolerance * (1.0 + blocked) * size
-        weight = used / (
-            size + load(window, _FLOOR + at) + doubt * doubt + residual * residual * (1 / _OUTLIER_SIGMA**2)
-        )
+        doubt, outlying = tolerance * (1.0 + blocked) * size, splat(_OUTLIER_SIGMA**2)
+        if clipped:
+            # Another echo may add counts, but only with SPADs that are left.
+            doubt = tolerance * (larger(counts, size * 0.3) + blocked * smaller(model, counts))
+            doubt += where_positive(residual, ready * (budget.EDGE * spads.limit / armed))
+            outlying *= (
+                1.0 + smaller(blocked, _DEEPEST_BLOCKED) + where_positive(0.0 - residual, size * (30 / spads.limit))
+            )
+        weight = used / (size + load(window, _FLOOR + at) + doubt * doubt + residual * residual / outlying)
         misfit += weight * residual * residual
         weight = where_positive(spads.limit - smaller(model, counts), weight)
         ff, ft, tt = ff + weight * by_flux * by_flux, ft + weight * by_flux * by_time, tt + weight * by_time * by_time
         fr, tr = fr + weight * by_flux * residual, tr + weight * by_time * residual
+        if clipped:
+            bent = blur_before + running_sum(bend)
+            by_blur, blur_before = ready * spared * bend - model * spads.blocking * (bent - bend), last(bent)
+            fb, tb = fb + weight * by_blur * by_flux, tb + weight * by_blur * by_time
+            bb, br = bb + weight * by_blur * by_blur, br + weight * by_blur * residual
         before, flux_before, time_before = last(sums[0]), last(sums[1]), last(sums[2])
-    a, b, c, u, v = total(ff) + 4.0, float(total(ft)), total(tt) + 4.0, float(total(fr)), float(total(tr))
-    return total(misfit), (c * u - b * v) / (a * c - b * b), (a * v - b * u) / (a * c - b * b), v / c
+    a, b, c, u, v = (
+        total(ff) + 4.0 + 1e9 * flux_held,
+        float(total(ft)),
+        total(tt) + 4.0,
+        float(total(fr)),
+        float(total(tr)),
+    )
+    with_flux = with_time = alone = 0.0
+    prior = ((1 + flux / 2) / _BLUR_DOUBT) ** 2
+    if clipped and (blur > 0 or total(br) > 0):
+        # The blur's best step, given the other two, is put into their equations.
+        stiffness = total(bb) + prior
+        with_flux, with_time = total(fb) / stiffness, total(tb) / stiffness
+        alone = (total(br) - blur * prior) / stiffness
+        a, b, c = a - stiffness * with_flux**2, b - stiffness * with_flux * with_time, c - stiffness * with_time**2
+        u, v = u - stiffness * with_flux * alone, v - stiffness * with_time * alone
+    flux_step, time_step = (c * u - b * v) / (a * c - b * b), (a * v - b * u) / (a * c - b * b)
+    blur_step = alone - with_flux * flux_step - with_time * time_step
+    return total(misfit) + prior * blur**2, flux_step, time_step, blur_step

@@ -83,8 +83,9 @@ def unsaturated_pixels(found: LightSearch, timing: Timing) -> Integers:
 
 
 def echoes_in(histograms: Array, pixels: Integers, found: LightSearch, backdrop: Backdrop, timing: Timing) -> Echoes:
+    """From the (pixels, bins) histograms of these pixels."""
     length = LEAD_BINS + timing.revival_bins + _TRAIL_BINS
-    counts, fullest, earlier = snippets(histograms[pixels], length)
+    counts, fullest, earlier = snippets(histograms, length)
     bins = fullest[:, None] + np.arange(-LEAD_BINS, length - LEAD_BINS)
     inside, background = (bins >= 0) & (bins < backdrop.end_bin), found.background[pixels, None].astype(float)
     widths, haze = backdrop.widths[bins * inside], backdrop.haze[bins * inside] * (bins < fullest[:, None])
