@@ -120,6 +120,8 @@ def _report(
                     doubt = hidden_bins
                 if slot == sights.hiding_slot[pixel]:
                     blinded[pixel] = hidden_chance[pixel] > _LIKELY or hides > target_counts(reference, time_bins)
+                    if blinded[pixel]:
+                        doubt = min(doubt, hidden_from(reference, time_bins, result.hides, np.inf))
                     if abs(inferred - time_bins) < _SAME_WIDTHS * rules.width_bins:
                         verdict, time_bins, sigma, inferred = (
                             Verdict.INFERRED.value,

@@ -85,7 +85,8 @@ def has_open_view(table: EchoTable, reference: Reference) -> bool:
     """Whether some pixels see nothing, as of the sky. In a room, every pixel has its surface somewhere."""
     pixels = np.arange(0, len(table.filled), len(table.filled) // 256 | 1)
     echoes, index = echoes_of(table, pixels)
-    lit = echoes["own"] + echoes["glare"] > usual_counts(reference, echoes["time_bins"]) / 10
+    least = np.maximum(usual_counts(reference, echoes["time_bins"]) / 10, PLAIN_SIGMA * echoes["noise"])
+    lit = echoes["own"] + echoes["glare"] > least
     return bool(np.mean(np.bincount(index, lit, len(pixels)) == 0) > _LEAST_OPEN_SHARE)
 
 

@@ -25,12 +25,21 @@ _SOURCES_ALONG, _MARGIN_PX = 14, 12
 _AGREEING_ERROR, _AGREEING_SIGMA = 0.1, 2.5
 _FEWEST_AGREEING, _AGREEING_SHARE, _MOST_LACKING, _LEAST_FADING = 30, 0.45, 0.12, 4.0
 """A sheet is glare if so many of its pixels agree with the model, hardly any lack it, and it fades by this factor."""
+_DRIFTED_SHARE = 1.0
+"""A dirty lens may add this much to that glare, so some pixels must hold more."""
+_TELLTALE_FADING, _TELLTALE_SHARE = 12.0, 0.9
+"""No surface follows the GSF so far down in so many of its pixels, whatever they see behind it."""
 _LEAST_SHARE = 0.15
 """Of all the glare in a pixel: less is within the error of the glare from inside the frame."""
 _BLINDING_FLUX = 1.0
 """Photons a trial. Behind a brighter echo, a pixel may have too few SPADs left to show a sheet."""
 _SLANT_WIDTHS, _MOST_SLANTED = (0.8, 3.0), 0.25
 """A wall that recedes fades from one range too. Its pixels then have their echo this many pulse widths away."""
+_CLEAR_BEHIND_WIDTHS = 1.6
+"""A surface that lies this far behind a sheet adds nothing to it: a pulse has no tail in front."""
+_FEWEST_SEEING, _OPAQUE_WEIGHT = 0.2, 0.05
+_DARKEST_SURFACE = 0.1
+"""Of the usual one. Fainter light is no wall."""
 _BANDS = 4
 _PROFILE_PAGES = 6
 
@@ -47,7 +56,7 @@ class _Effort(NamedTuple):
 
 
 _CAREFUL = _Effort(1200, 1, (1.0, 0.5, 0.3, 0.2, 0.12, 0.08, 0.08), _FEWEST_AGREEING, _AGREEING_SHARE)
-_GLANCE = _Effort(240, 2, (1.0, 0.5), 4, 0.9 * _AGREEING_SHARE)
+_GLANCE = _Effort(240, 2, (1.0, 0.5, 0.25), 4, 0.9 * _AGREEING_SHARE)
 """Most sheets are walls and floors, which this turns down at a twentieth of the cost."""
 
 Lit = tuple[Linear, Template, float]
@@ -95,7 +104,14 @@ class _Fit(NamedTuple):
 
 
 def _fit_sources(
-    sheet: Sheet, table: EchoTable, frame: Lit, inside: Floats, operator: GlareOperator, kernel: Floats, effort: _Effort
+    sheet: Sheet,
+    table: EchoTable,
+    frame: Lit,
+    inside: Floats,
+    operator: GlareOperator,
+    kernel: Floats,
+    effort: _Effort,
+    open_view: bool,
 ) -> _Fit | None:
     """Non-negative least squares, reweighted so that surfaces lose their say. None if too few pixels agree."""
     from scipy.optimize import nnls
@@ -120,11 +136,14 @@ def _fit_sources(
     # Pages without light are not kept, which hides about three sigma.
     variance = np.maximum(amount, 0) + known + 4 * (2 * reach + 1) * (linear.background[pixels] + 1)
 
+    # Light at the sheet's range in a pixel that shows no other surface may be its surface, and is only a bound.
+    seen = _views(table, pixels, sheet, template)[1]
+    seen = seen if seen.mean() > _FEWEST_SEEING and not open_view else np.ones_like(seen)
     norms = np.linalg.norm(columns, axis=0) + 1e-30
     columns, lit = columns / norms, amount[amount > 3 * np.sqrt(variance)]
     if len(lit) < effort.fewest_agreeing:
         return None
-    weight = 1 / (variance + np.maximum(amount, median(lit)) ** 2)
+    weight = np.where(seen, 1, _OPAQUE_WEIGHT) / (variance + np.maximum(amount, median(lit)) ** 2)
     for tolerance in effort.tolerances:
         weighted = columns * np.sqrt(weight)[:, None]
         normal = weighted.T @ weighted
@@ -133,11 +152,15 @@ def _fit_sources(
         model = np.maximum(columns @ amounts, 0)
         spread = variance + (tolerance * (model + known)) ** 2
         weight = 1 / (spread + (amount - model) ** 2 / 4) / (1 + np.maximum(amount - model, 0) ** 2 / (4 * spread))
+        weight *= np.where(seen | (amount < model), 1, _OPAQUE_WEIGHT)
 
     telling = (model > 3 * np.sqrt(variance)) & (model > _LEAST_SHARE * known)
     sigmas = (amount - model) / np.sqrt(variance + (_AGREEING_ERROR * (model + known)) ** 2)
+    telling &= seen | (sigmas < _AGREEING_SIGMA)
     sources = source_rows, source_cols, amounts / norms, amounts
     fit = _Fit(*sources, pixels, residual, first_page, window, model, telling, sigmas)
+    if (fit.agreeing & (model > known * _DRIFTED_SHARE / max(2 * operator.veil, 1))).sum() < effort.fewest_agreeing:
+        return None
     return fit if fit.agreeing.sum() >= max(effort.fewest_agreeing, effort.agreeing_share * telling.sum()) else None
 
 
@@ -148,31 +171,42 @@ def fit_sheet(
     (linear, template, _), fit = frame, None
     places = _virtual_sources(sheet, linear.pages, operator, 1)
     kernel = _kernel_at(operator, *(int(median(place)) for place in places))
+    open_view = has_open_view(table, reference)
     for effort in (_GLANCE, _CAREFUL):
-        fit = _fit_sources(sheet, table, frame, inside, operator, kernel, effort)
+        fit = _fit_sources(sheet, table, frame, inside, operator, kernel, effort, open_view)
         if fit is None:
             return []
     assert fit is not None
-    if not _is_glare(fit, sheet, table, reference, template):
+    if not _is_glare(fit, sheet, table, reference, template, open_view):
         return []
     return _bands(fit, sheet, linear.pages, kernel, operator)
 
 
-def _is_glare(fit: _Fit, sheet: Sheet, table: EchoTable, reference: Reference, template: Template) -> bool:
+def _is_glare(
+    fit: _Fit, sheet: Sheet, table: EchoTable, reference: Reference, template: Template, open_view: bool
+) -> bool:
     pixels, model, telling, agreeing = fit.pixels, fit.model, fit.telling, fit.agreeing
     lines = pixels // table.cols if sheet.edge in ("left", "right") else pixels % table.cols
-    if np.mean(fit.sigmas[telling] < -4) > _MOST_LACKING or _fading(model[agreeing], lines[agreeing]) < _LEAST_FADING:
+    fading = _fading(model[agreeing], lines[agreeing])
+    if np.mean(fit.sigmas[telling] < -4) > _MOST_LACKING or fading < _LEAST_FADING:
         return False
-    echoes, index = echoes_of(table, pixels[telling])
-    apart_widths = abs(echoes["time_bins"] - sheet.time_bins) / template.width_bins
-    slanted = sees_besides(
-        echoes, index, telling.sum(), (apart_widths > _SLANT_WIDTHS[0]) & (apart_widths < _SLANT_WIDTHS[1])
-    )
-    through = sees_besides(echoes, index, telling.sum(), apart_widths >= _SLANT_WIDTHS[1])
-    if np.mean(through | slanted) < _AGREEING_SHARE and not has_open_view(table, reference):
+    if fading > _TELLTALE_FADING and np.mean(agreeing[telling]) > _TELLTALE_SHARE and agreeing.sum() > len(pixels) / 4:
+        return True
+    slanted, through = _views(table, pixels[telling], sheet, template)
+    usual = usual_counts(reference, np.asarray(sheet.time_bins))
+    through |= model[telling] < _DARKEST_SURFACE * usual
+    if np.mean(through | slanted) < _AGREEING_SHARE and not open_view:
         return False
-    white = usual_counts(reference, np.asarray(sheet.time_bins)) / USUAL_REFLECTIVITY
-    return bool(np.mean(slanted & ~through) <= _MOST_SLANTED or model.max() >= white)
+    return bool(np.mean(slanted & ~through) <= _MOST_SLANTED or model.max() >= usual / USUAL_REFLECTIVITY)
+
+
+def _views(table: EchoTable, pixels: Integers, sheet: Sheet, template: Template) -> tuple[Mask, Mask]:
+    """Which of these pixels see a surface that might be the sheet itself at a slant, and which see one that is not."""
+    echoes, index = echoes_of(table, pixels)
+    later_widths = (echoes["time_bins"] - sheet.time_bins) / template.width_bins
+    apart = (later_widths > _CLEAR_BEHIND_WIDTHS) | (later_widths < -_SLANT_WIDTHS[1])
+    slanted = ~apart & (abs(later_widths) > _SLANT_WIDTHS[0])
+    return sees_besides(echoes, index, len(pixels), slanted), sees_besides(echoes, index, len(pixels), apart)
 
 
 def _bands(fit: _Fit, sheet: Sheet, pages: Pages, kernel: Floats, operator: GlareOperator) -> list[OutsideSource]:

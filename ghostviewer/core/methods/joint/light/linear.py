@@ -354,7 +354,9 @@ def _coates(entries: tuple[int, int], frame: _Frame, spads: _Spads, state: Float
 
 
 @helper
-def _stood_in(fitted: Lanes, value: Lanes, gain: Lanes, floor: Lanes, dimming: Lanes, trials: float) -> tuple[Lanes, Lanes, Lanes]:
+def _stood_in(
+    fitted: Lanes, value: Lanes, gain: Lanes, floor: Lanes, dimming: Lanes, trials: float
+) -> tuple[Lanes, Lanes, Lanes]:
     """A page's light, noise gain and noise floor, with the fitted pulse in the bins where it is above 0."""
     flux_doubt = fitted * min(budget.SATURATED_FLUX_PER_PHOTON * total(fitted) / trials, budget.SATURATED_FLUX_MOST)
     shape_doubt = budget.STAND_IN * larger(highest(fitted), trials - trials / dimming)

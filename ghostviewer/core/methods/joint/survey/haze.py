@@ -89,8 +89,12 @@ def measure_haze(light: Floats, zero_bin: float, timing: Timing) -> Haze | None:
     span = round(_BROAD_WIDTHS * width) | 1
     broad = _running(np.maximum, _running(np.minimum, profile, span), span)
     narrow = _running(np.maximum, profile > _SURFACE_CONTRAST * broad + np.sqrt(usual_ambient + 1), span)
-    haze = np.where(narrow, broad, profile)
-    screen = profile - haze
+    screen = (profile - broad) * narrow
+    # Haze that begins abruptly has a narrow top of its own: later than a cover glass, and less than all that follows.
+    top = np.arange(all_bins) < (peak := profile[:enough].argmax()) + span
+    if peak + 0.5 > zero_bin + width / 4 and screen[top].sum() < broad.sum():
+        screen[top] = 0
+    haze = profile - screen
     if not _is_more_than_a_tail(haze, screen, zero_bin, faintest_haze(usual_ambient), timing):
         return None
     near_bins = (int(np.searchsorted(haze.cumsum(), _NEAR_SHARE * haze.sum())) // LANES + 1) * LANES
