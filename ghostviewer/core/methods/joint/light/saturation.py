@@ -53,8 +53,14 @@ _OUTLIER_SIGMA = 4.0
 """A bin that is farther off holds another echo's light, and loses its say."""
 _DEEPEST_BLOCKED = 4.0
 """Photons a trial behind which hardly a SPAD is left, whatever their exact number."""
-_BLUR_DOUBT, _MOST_BLUR = 0.25, 1.4
-"""With its top cut off, a broad echo looks like a far brighter one, unless it may be blurred."""
+_LEAST_SEEN_SHARE, _LACKING_WEIGHT = 0.3, 30.0
+"""A bin that holds less than this share of the model cannot be an error of the pulse's shape. One that lacks as many
+counts as would clip keeps that many times an outlier's say.
+"""
+_BLUR_DOUBT, _MOST_BLUR, _REFLECTOR_FLUX = 0.25, 1.4, 2.0
+"""With its top cut off, a broad echo looks like a far brighter one, unless it may be blurred. From that flux on it is
+a reflector's, which is flat and outshines its glare, so the doubt shrinks.
+"""
 _MOST_STEPS, _NUDGES, _SETTLED = 8, 3, 0.02
 _CLIPPED_STARVED_SHARE = 0.5
 """Behind clipped bins the armed SPADs are known only from the fit."""
@@ -314,7 +320,7 @@ def _compare(
     blur: float,
     tolerance: float,
 ) -> tuple[float, float, float, float]:
-    """Chi-square of a pulse against the window, and the steps in its relative flux, time and blur that would fit best."""
+    """Chi-square of a pulse against the window, and the best steps in its relative flux, its time and its blur."""
     whole, row = locate(template, time_bins)
     origin = MARGIN_BINS - (whole - template.lead)
     before = flux_before = time_before = blur_before = misfit = ff = ft = tt = fr = tr = fb = tb = bb = br = splat(0.0)
@@ -343,12 +349,11 @@ def _compare(
         size = larger(counts, counts - residual)
         doubt, outlying = tolerance * (1.0 + blocked) * size, splat(_OUTLIER_SIGMA**2)
         if clipped:
-            # Another echo may add counts, but only with SPADs that are left.
-            doubt = tolerance * (larger(counts, size * 0.3) + blocked * smaller(model, counts))
+            # Another echo may add counts, but only with SPADs that are left. Nothing takes counts away.
+            doubt = tolerance * (larger(counts, size * _LEAST_SEEN_SHARE) + blocked * smaller(model, counts))
             doubt += where_positive(residual, ready * (budget.EDGE * spads.limit / armed))
-            outlying *= (
-                1.0 + smaller(blocked, _DEEPEST_BLOCKED) + where_positive(0.0 - residual, size * (30 / spads.limit))
-            )
+            lacking = where_positive(0.0 - residual, size * (_LACKING_WEIGHT / spads.limit))
+            outlying *= 1.0 + smaller(blocked, _DEEPEST_BLOCKED) + lacking
         weight = used / (size + load(window, _FLOOR + at) + doubt * doubt + residual * residual / outlying)
         misfit += weight * residual * residual
         weight = where_positive(spads.limit - smaller(model, counts), weight)
@@ -368,7 +373,7 @@ def _compare(
         float(total(tr)),
     )
     with_flux = with_time = alone = 0.0
-    prior = ((1 + flux / 2) / _BLUR_DOUBT) ** 2
+    prior = ((1 + flux / _REFLECTOR_FLUX) / _BLUR_DOUBT) ** 2
     if clipped and (blur > 0 or total(br) > 0):
         # The blur's best step, given the other two, is put into their equations.
         stiffness = total(bb) + prior

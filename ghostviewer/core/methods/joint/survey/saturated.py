@@ -14,13 +14,13 @@ LEAD_BINS = 12
 _LEAST_LIMIT = 255
 _BRIGHT_SHARE = 0.05
 """Of the trials in one bin: such an echo may have fired every SPAD, if the trials are overstated."""
-_SQUEEZED = 1.4
-"""Pile-up then puts at least this many times the pulse's usual share into its fullest bin."""
+_SQUEEZED = 1.35
+"""Pile-up then makes it at least this many times narrower than the pulse."""
 _MOST_ECHOES, _FEWEST_ECHOES = 64, 4
-_SILENT_SHARE = 5e-4
+_SILENT_SHARE = 1.5e-3
 """An echo has fired every SPAD if the bins behind it hold less than this share of its counts."""
-_DEAD_TIME_REACH = 2.0
-"""The revival is sought up to this many described dead times after the echo."""
+_EARLIEST_REVIVAL, _DEAD_TIME_REACH = 0.7, 2.0
+"""The revival is sought between this many described dead times after the echo."""
 _REVIVAL_COUNTS = 20
 _REVIVAL_SHARE = 0.25
 """The revival is where the counts first reach this share of the hump that follows."""
@@ -71,18 +71,21 @@ def fit_saturated(histograms: Array, found: LightSearch, timing: Timing, least_c
     if len(bright) < 2 * _FEWEST_ECHOES or timing.dead_bins < 1.5 * (width + 3):
         return None
     pixels = bright[peaks[bright].argsort()[len(bright) // 2 :: len(bright) // (2 * _MOST_ECHOES) + 1]]
+    # The silence is sought behind the pulse's tail, as far as that is safely before the revival.
+    gap = int(np.clip(_EARLIEST_REVIVAL * timing.dead_bins - width - 2, width, 2 * width))
     longest = 0 if timing.first_photon else int(_DEAD_TIME_REACH * timing.dead_bins)
-    counts, _, earlier = snippets(histograms[pixels], LEAD_BINS + max(longest, width) + 6)
+    counts, _, earlier = snippets(histograms[pixels], LEAD_BINS + max(longest, gap) + 6)
     background = found.background[pixels] * (not timing.first_photon)
     counts -= background[:, None]
-    fired, behind = counts[:, : LEAD_BINS + width + 1], counts[:, LEAD_BINS + width :]
+    fired, behind = counts[:, : LEAD_BINS + gap + 1], counts[:, LEAD_BINS + gap :]
     used_up = behind[:, :2].sum(1) < _SILENT_SHARE * fired.sum(1) + 3 * np.sqrt(2 * background)
-    used_up &= fired.max(1) > _SQUEEZED * pulse_template(timing.pulse, timing.bin_width_s).peak * fired.sum(1)
+    shares = pulse_template(timing.pulse, timing.bin_width_s).share
+    used_up &= (fired**2).sum(1) > _SQUEEZED * (shares**2).sum(1).mean() * fired.sum(1) ** 2
     if used_up.sum() < _FEWEST_ECHOES:
         return None
     if not timing.first_photon:
         fired_at = fired[used_up] @ (np.arange(fired.shape[1]) + 0.5) / fired[used_up].sum(1)
-        timing = _with_revival(timing, behind[used_up], LEAD_BINS + width - fired_at, background[used_up])
+        timing = _with_revival(timing, behind[used_up], LEAD_BINS + gap - fired_at, background[used_up])
     asleep = earlier if timing.first_photon else background * timing.dead_bins
     low, trials, high = percentile((fired.sum(1) + asleep)[used_up], [25, 50, 75])
     clear = abs(trials - timing.trials) > max(least_change * timing.trials, 2 * (high - low))
