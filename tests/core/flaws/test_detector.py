@@ -114,7 +114,9 @@ def test_clipping_that_the_file_does_not_state_is_found(scene, limit):
     assert any(f"clip at {limit}" in warning for warning in result.fit.warnings)
 
 
-@pytest.mark.parametrize(("scene", "limit"), [("stop_sign", 4095), ("stop_sign", 12_000), ("child", 12_000)])
+@pytest.mark.parametrize(
+    ("scene", "limit"), [("stop_sign", 4095), ("stop_sign", 12_000), ("child", 4095), ("child", 12_000)]
+)
 def test_clipped_counts_are_corrected_and_the_lens_is_not_blamed(scene, limit):
     result, score, _, _ = scene_with(scene, clipping_counts=limit)
     assert_copes(score)

@@ -39,6 +39,18 @@ def test_two_surfaces_one_and_a_half_widths_apart_are_both_kept(plain_sensor, hi
     assert abs(found - np.stack([near, far], -1)[double]).max() < 0.15 * width_bins
 
 
+@pytest.mark.parametrize("fluxes", [(0.01, 0.01), (0.05, 0.015)])
+def test_a_pane_and_a_wall_that_fill_the_view_are_not_taken_for_a_wide_pulse(plain_sensor, histograms, fluxes):
+    sensor = plain_sensor(16, 9, pulse=gv.gaussian_pulse(1.6e-9, tail_s=8e-10))
+    near = np.tile(50 + np.arange(9) / 9, (16, 1))
+    far = near + 1.5 * sensor.pulse.width_s / sensor.bin_width_s
+    result = gv.Corrector(sensor).correct(histograms(sensor, (fluxes[0], near), (fluxes[1], far)))
+    assert "pulse" not in result.fit.sensor_fields
+    found = sensor.timing.time_bins(np.where(result.echo_kept, result.echo_range_m, np.nan))
+    both = [(abs(found - times[..., None]) < 0.6).any(-1) for times in (near, far)]
+    assert np.all(both, 0).mean() > 0.98
+
+
 @pytest.mark.parametrize("scene", ["stop_sign", "child"])
 def test_a_flash_sensor_ranges_reflectors_through_their_own_glare(scene):
     capture = simulate(scene, FLASH)

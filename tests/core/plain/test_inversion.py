@@ -96,6 +96,7 @@ def test_a_known_trail_is_taken_out(plain_sensor, kind):
     assert (abs(after.sum(-1)) < 0.05 * before.sum(-1)).all()
 
 
-def test_a_slow_tail_is_taken_out_of_the_right_bins(plain_sensor):
-    before, after = left_of_trail(plain_sensor(trials=1_000_000), "slow tail")
+@pytest.mark.parametrize("kind", ["afterpulses", "slow tail"])
+def test_a_trail_is_taken_out_of_the_right_bins(plain_sensor, kind):
+    before, after = left_of_trail(plain_sensor(trials=1_000_000), kind)
     assert (abs(after).sum(-1) < 0.05 * before.sum(-1)).all()

@@ -18,6 +18,9 @@ _APART_WIDTHS = 2.5
 _LEVEL_SHARE = 0.72
 """Between two surfaces 1.5 pulse widths apart the counts dip under this share of their peak. Along a slant they do not.
 """
+_TWO_PULSES_LEAVE = 0.1
+"""A pulse's tail can fill that dip. Two surfaces then show by leaving less than this share of their peak unexplained.
+"""
 _LEAST_SHOULDERS = 0.04
 """The share of an echo's light from which what its pulse leaves is worth a look."""
 _SHIFT_DOUBT = 0.3
@@ -34,11 +37,14 @@ def _run_together(
     if abs(one_bins - other_bins) > _APART_WIDTHS * template.width_bins:
         return False
     first = int(min(one_bins, other_bins) - template.peak_lead + run.origin)
-    least, most, noise, span = np.inf, 0.0, 0.0, 1 + (template.width_bins > 3)
+    least, most, noise, left, span = np.inf, 0.0, 0.0, 0.0, 1 + (template.width_bins > 3)
     for at in range(first, first + int(abs(one_bins - other_bins)) + 1):
         level = get(lines.counts, at) + (span - 1) * get(lines.counts, at + 1)
         least, most = min(least, level), max(most, level)
         noise = max(noise, level + span * background)
+        left = max(left, abs(get(lines.residual, at) + (span - 1) * get(lines.residual, at + 1)))
+    if left + math.sqrt(noise) < _TWO_PULSES_LEAVE * most:
+        return False
     return least + 1.5 * math.sqrt(noise) > _LEVEL_SHARE * most
 
 

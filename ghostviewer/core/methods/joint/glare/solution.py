@@ -22,7 +22,8 @@ from ghostviewer.core.model.arrays import Floats, median
 from ghostviewer.core.pipeline.clearance import Reference
 
 _MOST_ROUNDS = 4
-_MOST_DRIFT = 6.0
+_MOST_DRIFT, _FAILED_ERROR = 6.0, 0.5
+"""A fit that strays so far, or that leaves so much of the glare unexplained, has taken surfaces for glare."""
 _SETTLED_GAIN, _SETTLED_SHAPE = 0.07, 0.05
 """Smaller changes are allowed for in the verdicts, without solving again."""
 _SHEET_FITS = 2
@@ -100,8 +101,10 @@ def solve_glare(
             break
         (drift, gain, change), rounds = fit_drift(table, basis, drift, calibrated.gain, reference), rounds + 1
         if not 1 / _MOST_DRIFT < drift.strength < _MOST_DRIFT:
-            return replace(solve_glare(problem, calibrated, None, None), unexplained=True)
+            return _unexplained(problem, calibrated)
         if rounds == _MOST_ROUNDS or (abs(gain - 1) < _SETTLED_GAIN and change < max(_SETTLED_SHAPE, drift.error)):
+            if drift.error > _FAILED_ERROR:
+                return _unexplained(problem, calibrated)
             break
         operator = _drifted(calibrated, basis, drift)
 
@@ -113,6 +116,12 @@ def solve_glare(
     return GlareSolution(
         glare, table, reference, error.ravel(), gain, operator.times(gain), drift, tuple(outside), stated_error
     )
+
+
+def _unexplained(problem: Problem, calibrated: GlareOperator) -> GlareSolution:
+    """The calibrated GSF stands, with the most doubt that is of use."""
+    solved = solve_glare(problem, calibrated, None, None)
+    return replace(solved, error=np.maximum(solved.error, np.float32(budget.GLARE_MOST)), unexplained=True)
 
 
 def _drifted(calibrated: GlareOperator, basis: Basis, drift: Drift) -> GlareOperator:

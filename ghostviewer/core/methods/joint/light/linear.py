@@ -22,6 +22,7 @@ from ghostviewer.core.kernels.lanes import (
     load,
     load_one,
     lowest_bit,
+    one_earlier,
     put,
     running_sum,
     smaller,
@@ -278,8 +279,10 @@ def _count_armed(
                     unseen *= load_one(spads.decays, _UNSEEN_AFTERPULSES + 2 * LANES - 1)
                     continue
                 newer = load(excess, origin + passed * LANES - spads.revival + 1)
+                before = revived
                 revived = newer + (load(excess, origin + passed * LANES - spads.revival) - newer) * spads.lingering
-                afterpulses = _trailing(spads.decays, _AFTERPULSES, revived, afterpulses)
+                # A SPAD that wakes in one bin is armed from the next.
+                afterpulses = _trailing(spads.decays, _AFTERPULSES, one_earlier(before, revived), afterpulses)
                 early = load(excess, origin + passed * LANES - spads.earliest_revival)
                 unseen = _trailing(spads.decays, _UNSEEN_AFTERPULSES, early, unseen)
                 change = load(excess, origin + passed * LANES) - revived

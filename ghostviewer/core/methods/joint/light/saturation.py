@@ -159,6 +159,8 @@ def _fit_pixels(
     for index in range(first, end):
         pixel, fitted, resume = pixels[index], 0, 0
         background = 0.0 if spads.first_photon else light.background[pixel]
+        # A first-photon detector's ambient counts fade with its SPADs, which shows how many an echo used.
+        ambient = light.background[pixel] / spads.trials if spads.first_photon else 0.0
         run_start = run_stop = pages.first_entry[pixel] * LANES
         for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
             store(stand_in, entry * LANES, 0.0)
@@ -195,7 +197,7 @@ def _fit_pixels(
                 value = get(light.counts, start + offset) if used else background
                 window[_COUNTS + offset] = spads.limit if value >= spads.limit else value - background
                 window[_USED + offset] = used
-                window[_GLARE + offset] = max(get(glare, start + offset) * glare_scale, 0.0) if used else 0.0
+                window[_GLARE + offset] = max(get(glare, start + offset) * glare_scale, 0.0) + ambient if used else 0.0
                 armed += spads.blocking * (value - background) * (offset < _LEAD_BINS)
             fit, armed = fits[index, fitted], max(armed, 1.0)
             _fit(window, template, spads, armed, clipped, fit)

@@ -8,7 +8,7 @@ import numpy as np
 from ghostviewer.core.kernels.template import CORE_BINS
 from ghostviewer.core.methods.joint.survey.detector import Trail
 from ghostviewer.core.methods.joint.survey.saturated import LEAD_BINS, snippets
-from ghostviewer.core.model.arrays import Array, Floats, Integers, Mask, percentile
+from ghostviewer.core.model.arrays import Array, Floats, Integers, Mask, median, percentile
 from ghostviewer.core.model.pileup import armed_share
 from ghostviewer.core.model.pulse import Pulse
 from ghostviewer.core.model.sensor import Timing
@@ -39,6 +39,8 @@ own surface for each unit of veil, and at most.
 """
 _TWO_SURFACES = 1.4
 """An echo that is this much wider than the described pulse is more likely two, such as a pane before a wall."""
+_MOST_MISFIT = 0.012
+"""So is one of whose energy no pulse of any width explains all but this share."""
 _NARROW_PERCENTILE = 70
 _TRAIL_FLOOR = 0.001
 """How well one echo can show the share of its light that trails it."""
@@ -251,6 +253,9 @@ def _narrowest(cores: Floats, background: Floats, timing: Timing) -> float | Non
     match = cores.astype(np.float32) @ _stretched_pulses(timing.pulse, timing.bin_width_s)
     logs, counts = np.log(_STRETCHES[match.argmax(1) // len(_PEAKS)]), np.maximum(cores.sum(1), 1)
     noise = np.hypot(np.sqrt(counts + 2 * CORE_BINS * background) / counts, _STRETCH_FLOOR)
+    energy = (cores**2).sum(1)
+    if median((energy - match.max(1) ** 2 - 2 * (counts + CORE_BINS * background)) / (energy + 1)) > _MOST_MISFIT:
+        return 1.0
     weights = (logs - 2 * noise <= np.sort(logs + noise)[len(logs) // 10]) / noise**2
     log_stretch = float(weights @ logs / weights.sum())
     clear = abs(log_stretch) > _LEAST_STRETCH + 2 / np.sqrt(weights.sum())
