@@ -12,7 +12,7 @@ from ghostviewer.core.glare.operator import GlareOperator
 from ghostviewer.core.glare.outside import OutsideSource
 from ghostviewer.core.glare.tables import halo_profiles
 from ghostviewer.core.kernels.lanes import LANES
-from ghostviewer.core.kernels.pages import Pages, entries_of, page_count
+from ghostviewer.core.kernels.pages import Pages, histograms_of, page_count
 from ghostviewer.core.kernels.template import Template
 from ghostviewer.core.methods.joint.echoes.table import EchoTable, echoes_of, has_open_view, sees_besides
 from ghostviewer.core.methods.joint.glare.sheets import SMALLEST_PX, Sheet
@@ -114,6 +114,7 @@ def _fit_sources(
     open_view: bool,
 ) -> _Fit | None:
     """Non-negative least squares, reweighted so that surfaces lose their say. None if too few pixels agree."""
+    from scipy.linalg import solve_triangular
     from scipy.optimize import nnls
 
     (linear, template, trials), pages = frame, frame[0].pages
@@ -148,7 +149,9 @@ def _fit_sources(
         weighted = columns * np.sqrt(weight)[:, None]
         normal = weighted.T @ weighted
         root = np.linalg.cholesky(normal + np.diag(1e-6 * normal.diagonal() + 1e-30))
-        amounts = nnls(root.T, np.linalg.solve(root, (weight * amount) @ columns), maxiter=50 * len(root))[0]
+        amounts = nnls(root.T, solve_triangular(root, (weight * amount) @ columns, lower=True), maxiter=50 * len(root))[
+            0
+        ]
         model = np.maximum(columns @ amounts, 0)
         spread = variance + (tolerance * (model + known)) ** 2
         weight = 1 / (spread + (amount - model) ** 2 / 4) / (1 + np.maximum(amount - model, 0) ** 2 / (4 * spread))
@@ -165,14 +168,24 @@ def _fit_sources(
 
 
 def fit_sheet(
-    sheet: Sheet, table: EchoTable, reference: Reference, frame: Lit, inside: Floats, operator: GlareOperator
+    sheet: Sheet,
+    table: EchoTable,
+    reference: Reference,
+    frame: Lit,
+    inside: Floats,
+    operator: GlareOperator,
+    *,
+    likely: bool,
 ) -> list[OutsideSource]:
-    """`inside` is the (entries, LANES) glare from within the frame. Empty unless virtual sources explain the sheet."""
+    """`inside` is the (entries, LANES) glare from within the frame. Empty unless virtual sources explain the sheet.
+
+    Unless that is `likely`, a glance comes first.
+    """
     (linear, template, _), fit = frame, None
     places = _virtual_sources(sheet, linear.pages, operator, 1)
     kernel = _kernel_at(operator, *(int(median(place)) for place in places))
     open_view = has_open_view(table, reference)
-    for effort in (_GLANCE, _CAREFUL):
+    for effort in (_GLANCE, _CAREFUL)[likely:]:
         fit = _fit_sources(sheet, table, frame, inside, operator, kernel, effort, open_view)
         if fit is None:
             return []
@@ -276,16 +289,13 @@ def _spread(kernel: Floats, down: Integers, across: Integers) -> Floats:
     rows, cols = (
         np.clip(offset + size // 2, 0, size - 1) for offset, size in zip((down, across), kernel.shape, strict=True)
     )
-    return np.asarray(kernel[rows, cols])
+    return kernel.take(rows * kernel.shape[1] + cols)
 
 
 def _histograms(pages: Pages, values: Floats, pixels: Integers, first_page: int) -> Floats:
     """(pixels, bins) values in _PROFILE_PAGES pages, with 0 where a pixel holds no light."""
-    entries, index = entries_of(pages, pixels)
-    page = pages.page[entries] - first_page
-    inside, histograms = (page >= 0) & (page < _PROFILE_PAGES), np.zeros((len(pixels), _PROFILE_PAGES, LANES))
-    histograms[index[inside], page[inside]] = values[entries[inside]]
-    return histograms.reshape(len(pixels), _PROFILE_PAGES * LANES)
+    start, stop = first_page * LANES, (first_page + _PROFILE_PAGES) * LANES
+    return np.pad(histograms_of(pages, values, pixels)[:, start:stop], ((0, 0), (0, max(stop - pages.bins, 0))))
 
 
 def _fading(model: Floats, lines: Integers) -> float:

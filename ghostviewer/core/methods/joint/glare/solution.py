@@ -7,13 +7,12 @@ import numpy as np
 
 from ghostviewer.core.glare.operator import GlareOperator
 from ghostviewer.core.glare.outside import OutsideSource
-from ghostviewer.core.kernels.lanes import LANES
-from ghostviewer.core.kernels.pages import Pages
 from ghostviewer.core.kernels.template import Template
 from ghostviewer.core.methods.joint import budget
 from ghostviewer.core.methods.joint.echoes.table import EchoTable
 from ghostviewer.core.methods.joint.glare.drift import Basis, Drift, fit_drift, no_drift
 from ghostviewer.core.methods.joint.glare.outside import fit_sheet
+from ghostviewer.core.methods.joint.glare.sheet_glare import glare_of
 from ghostviewer.core.methods.joint.glare.sheets import Sheet, find_sheets
 from ghostviewer.core.methods.joint.glare.solver import Refit, solve
 from ghostviewer.core.methods.joint.glare.zones import has_zones
@@ -26,8 +25,6 @@ _MOST_DRIFT, _FAILED_ERROR = 6.0, 0.5
 """A fit that strays so far, or that leaves so much of the glare unexplained, has taken surfaces for glare."""
 _SETTLED_GAIN, _SETTLED_SHAPE = 0.07, 0.05
 """Smaller changes are allowed for in the verdicts, without solving again."""
-_SHEET_FITS = 2
-"""At first a sheet counts as light that casts glare of its own, so it is fitted once more without that."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,28 +72,25 @@ def solve_glare(
         stated, usual, basis = stated * np.float32(budget.ZONE_ERROR), usual * budget.ZONE_ERROR, None
     drift, gain, change = start or (basis and no_drift(basis)), 1.0, 0.0
     operator = _drifted(calibrated, basis, start) if basis and start else calibrated
-    outside: list[OutsideSource] = []
-    sheets: dict[Sheet, list[OutsideSource]] = {}
-    sheet_fits, rounds = 0, 0
-    while True:
-        known = _glare_of(outside, pages, operator)
+    rounds = 0
+
+    def solved(outside: list[OutsideSource]) -> tuple[Floats, Floats]:
+        """The glare from inside the frame, and all of it."""
+        known = glare_of(outside, pages, operator)
         inside = solve(linear, operator, problem.trials, known, problem.refit)
-        glare = inside if known is None else inside + known
+        return inside, inside if known is None else inside + known
+
+    def echoes_under(glare: Floats) -> tuple[EchoTable, Reference]:
         table = problem.fit_echoes(glare, min(drift.error, budget.GLARE_MOST) if drift and drift.probes else usual)
-        reference = problem.reference_of(table)
-        if not (sheet_fits or rounds):
-            sheets = {sheet: [] for sheet in find_sheets(table, operator, reference)}
-        if sheets and sheet_fits < _SHEET_FITS:
-            sheet_fits, lit = sheet_fits + 1, (linear, problem.template, problem.trials)
-            for sheet in sheets:
-                others = _glare_of([band for each in sheets if each != sheet for band in sheets[each]], pages, operator)
-                explained = inside if others is None else inside + others
-                # A sheet that once was glare stays so, even if its second fit fails.
-                sheets[sheet] = fit_sheet(sheet, table, reference, lit, explained, operator) or sheets[sheet]
-            outside = [band for bands in sheets.values() for band in bands]
-            if outside:
-                continue
-            sheets = {}
+        return table, problem.reference_of(table)
+
+    glare = solved([])[1]
+    table, reference = echoes_under(glare)
+    outside = _outside_sources(problem, operator, table, reference, glare, lambda sources: solved(sources)[0])
+    while True:
+        if outside or rounds:
+            glare = solved(outside)[1]
+            table, reference = echoes_under(glare)
         if basis is None or drift is None:
             break
         (drift, gain, change), rounds = fit_drift(table, basis, drift, calibrated.gain, reference), rounds + 1
@@ -118,6 +112,33 @@ def solve_glare(
     )
 
 
+def _outside_sources(
+    problem: Problem,
+    operator: GlareOperator,
+    table: EchoTable,
+    reference: Reference,
+    inside: Floats,
+    solve_inside: Callable[[list[OutsideSource]], Floats],
+) -> list[OutsideSource]:
+    """At first a sheet counts as light that casts glare of its own, so it is fitted once more without that."""
+    sheets: dict[Sheet, list[OutsideSource]] = {sheet: [] for sheet in find_sheets(table, operator, reference)}
+    lit = problem.linear, problem.template, problem.trials
+
+    def sources(besides: Sheet | None = None) -> list[OutsideSource]:
+        return [band for sheet, bands in sheets.items() if sheet != besides for band in bands]
+
+    for again in (False, True):
+        for sheet, bands in sheets.items():
+            others = glare_of(sources(besides=sheet), problem.linear.pages, operator)
+            explained = inside if others is None else inside + others
+            # A sheet that once was glare stays so, even if its second fit fails.
+            sheets[sheet] = fit_sheet(sheet, table, reference, lit, explained, operator, likely=bool(bands)) or bands
+        if again or not sources():
+            break
+        inside = solve_inside(sources())
+    return sources()
+
+
 def _unexplained(problem: Problem, calibrated: GlareOperator) -> GlareSolution:
     """The calibrated GSF stands, with the most doubt that is of use."""
     solved = solve_glare(problem, calibrated, None, None)
@@ -129,15 +150,3 @@ def _drifted(calibrated: GlareOperator, basis: Basis, drift: Drift) -> GlareOper
         return calibrated.times(drift.gain)
     scan = np.where(basis.ring >= 0, drift.spill[basis.ring], 0).astype(np.float32)
     return calibrated.drifted(drift.gain, drift.halos / drift.gain, scan)
-
-
-def _glare_of(sources: list[OutsideSource], pages: Pages, operator: GlareOperator) -> Floats | None:
-    """(entries, LANES)"""
-    if not sources:
-        return None
-    entries = np.diff(pages.first_entry)
-    each = (
-        source.profile.reshape(-1, LANES).take(pages.page, 0) * source.image.ravel().repeat(entries)[:, None]
-        for source in sources
-    )
-    return operator.on_own_clocks(pages, sum(each, next(each)))
