@@ -84,7 +84,8 @@ class _Frame(NamedTuple):
     light: Light
     whole_counts: Floats
     stand_in: Floats
-    """These two are those of `Saturation`; the rest are (pixels,)."""
+    stand_in_shift: Integers
+    """These three are those of `Saturation`; the rest are (pixels,)."""
     ambient: Floats
     haze_scale: Floats
     clock_bins: Floats
@@ -143,7 +144,14 @@ class Inversion:
         clock_spread_bins = float(clock_bins.std()) if backdrop.haze_pages else 0.0
         self._spads = _spads(timing, trail, backdrop, least_variance, clock_spread_bins)
         self._frame = _Frame(
-            light, saturation.counts, saturation.stand_in, ambient, found.haze_scale, clock_bins, fitted_flux
+            light,
+            saturation.counts,
+            saturation.stand_in,
+            saturation.stand_in_shift,
+            ambient,
+            found.haze_scale,
+            clock_bins,
+            fitted_flux,
         )
         in_parallel(_invert, len(ambient), self._saturated[:0], self._frame, self._spads, self.linear)
 
@@ -320,7 +328,8 @@ def _to_light(
         value, gain = photons - ambient - unwanted, gain * noise_scale
         floor = gain * (larger(ambient, dimming * spads.least_variance) + unwanted) + doubt * doubt
         if fitted_flux:
-            value, gain, floor = _stood_in(load(frame.stand_in, entry * LANES), value, gain, floor, dimming, trials)
+            fitted = load(frame.stand_in, entry * LANES + get(frame.stand_in_shift, pixel))
+            value, gain, floor = _stood_in(fitted, value, gain, floor, dimming, trials)
         if spads.has_tail:
             for _ in range(next_page, page):
                 tail = last(tail) * load(spads.decays, _TAIL + LANES)

@@ -29,7 +29,7 @@ from ghostviewer.core.kernels.lanes import (
     total,
     where_positive,
 )
-from ghostviewer.core.kernels.pages import empty_values, run_end
+from ghostviewer.core.kernels.pages import run_end
 from ghostviewer.core.kernels.template import CORE_BINS, MARGIN_BINS, ONSET_STEPS, Template, locate
 from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.methods.joint import budget
@@ -102,8 +102,9 @@ class Saturation:
     counts: Floats
     """(entries, LANES) the frame's, as they would be if they did not clip."""
     stand_in: Floats
-    """(entries, LANES) for these pixels only: the light to use in place of what the counts give, where it is above 0.
-    """
+    """For these pixels' entries only: the light to use in place of what the counts give, where it is above 0."""
+    stand_in_shift: Integers
+    """(all pixels,) where a pixel's bins lie in that, less where they lie in `counts`."""
     _light: Light
     _template: Template
     _spads: _Blocking
@@ -111,12 +112,12 @@ class Saturation:
     def refitted(self, glare: Floats, scale: float) -> "Saturation":
         """With every pulse fitted again, beside `scale` times the (entries, LANES) glare."""
         counts = self.counts if self.counts is self._light.counts else self.counts.copy()
-        again = replace(self, fits=self.fits.copy(), counts=counts, stand_in=empty_values(self._light.pages))
+        again = replace(self, fits=self.fits.copy(), counts=counts, stand_in=np.zeros_like(self.stand_in))
         return again._fitted(glare, scale / self._spads.trials)
 
     def _fitted(self, glare: Floats, glare_scale: float) -> "Saturation":
         inputs = self.pixels, self._light, glare, glare_scale, self._template, self._spads
-        outputs = self.fits, self.counts, self.stand_in
+        outputs = self.fits, self.counts, self.stand_in, self.stand_in_shift
         in_parallel(_fit_pixels, len(self.pixels), *inputs, *outputs, work=8 * len(self.pixels))
         return self
 
@@ -136,7 +137,11 @@ def saturation_in(light: Light, timing: Timing, template: Template, widths: Floa
     )
     counts = light.counts.copy() if (light.peak_counts[pixels] >= limit).any() else light.counts
     fits = np.zeros((len(pixels), _MOST_FITS), FIT)
-    return Saturation(pixels, fits, counts, empty_values(light.pages), light, template, spads)._fitted(counts, 0.0)
+    first_entry, shift = light.pages.first_entry, np.zeros(len(light.background), np.int32)
+    entries = first_entry[pixels + 1] - first_entry[pixels]
+    shift[pixels] = (entries.cumsum() - first_entry[pixels + 1]) * LANES
+    stand_in = np.zeros(entries.sum() * LANES, np.float32)
+    return Saturation(pixels, fits, counts, stand_in, shift, light, template, spads)._fitted(counts, 0.0)
 
 
 @kernel
@@ -152,6 +157,7 @@ def _fit_pixels(
     fits: Array,
     counts: Floats,
     stand_in: Floats,
+    stand_in_shift: Integers,
 ) -> None:
     """Bins count along the entries here. The search keeps a dead time on each side of a bright echo in its run."""
     pages, window = light.pages, np.empty(7 * CORE_BINS, np.float32)
@@ -162,8 +168,6 @@ def _fit_pixels(
         # A first-photon detector's ambient counts fade with its SPADs, which shows how many an echo used.
         ambient = light.background[pixel] / spads.trials if spads.first_photon else 0.0
         run_start = run_stop = pages.first_entry[pixel] * LANES
-        for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
-            store(stand_in, entry * LANES, 0.0)
         for entry in range(pages.first_entry[pixel], pages.first_entry[pixel + 1]):
             if entry * LANES == run_stop:
                 run_start, run_stop = run_stop, run_end(pages, entry, pixel) * LANES
@@ -225,7 +229,8 @@ def _fit_pixels(
                     put(counts, at, window[_MODEL + at - start] + background)
                 armed -= spads.blocking * (get(counts, at) - background) * (at < blocked_until)
                 if at_limit or (armed < starved and at >= edge - 1):
-                    put(stand_in, at, spads.trials * (pulse + max(get(glare, at) * glare_scale, 0.0)) + 1e-3)
+                    fitted_light = spads.trials * (pulse + max(get(glare, at) * glare_scale, 0.0))
+                    put(stand_in, at + stand_in_shift[pixel], fitted_light + 1e-3)
                     resume = at + 1
 
 
