@@ -75,7 +75,7 @@ class AimingDialog(QDialog):
             "Take (Space)", "A spot if the light is on, and a dark frame if it is off.", self.take
         )
         keys, side = (
-            {"Space": self.take, "Ctrl+Z": self.state.undo},
+            {"Space": self.take, "Ctrl+Z": self.state.work.undo},
             [self.step, form, self.faults, STRETCH, self.outcome],
         )
         buttons = [self.take_button, button("Done", "Go on to the fit.", self.accept)]

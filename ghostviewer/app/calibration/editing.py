@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from ghostviewer.app.session.cell import Cell
+from ghostviewer.app.session.cell import UndoableCell
 from ghostviewer.app.session.jobs import Job, JobQueue
 from ghostviewer.app.session.state import AppState
 from ghostviewer.calibration.work import Work
@@ -13,7 +13,6 @@ from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.progress import Progress
 
 Outcome = TypeVar("Outcome")
-_MOST_UNDOS = 100
 
 
 class Editing(QObject):
@@ -23,18 +22,8 @@ class Editing(QObject):
     def __init__(self, app: AppState, work: Work, parent: QObject | None) -> None:
         super().__init__(parent)
         self.app = app
-        self.work = Cell(work, self)
-        self._undo: list[Work] = []
-        self._redo: list[Work] = []
+        self.work = UndoableCell(work, self)
         self._jobs: set[Job] = set()
-
-    @property
-    def can_undo(self) -> bool:
-        return bool(self._undo)
-
-    @property
-    def can_redo(self) -> bool:
-        return bool(self._redo)
 
     def edit(self, doing: str, change: Callable[[Work], Work]) -> None:
         """Make one change that can be undone. One that is refused is reported, and changes nothing."""
@@ -43,14 +32,7 @@ class Editing(QObject):
         except InputError as error:
             self.failed.emit(error, doing)
             return self.work.changed.emit()
-        self._redo.clear()
-        self._move([changed], self._undo)
-
-    def undo(self) -> None:
-        self._move(self._undo, self._redo)
-
-    def redo(self) -> None:
-        self._move(self._redo, self._undo)
+        self.work.step_to(changed)
 
     def run(
         self,
@@ -84,9 +66,3 @@ class Editing(QObject):
     def cancel_jobs(self) -> None:
         for job in self._jobs:
             job.cancel()
-
-    def _move(self, source: list[Work], trail: list[Work]) -> None:
-        if source:
-            trail.append(self.work.value)
-            del trail[:-_MOST_UNDOS]
-            self.work.set(source.pop())

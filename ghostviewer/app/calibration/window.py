@@ -175,8 +175,8 @@ class CalibrationWindow(QMainWindow):
             ("New", "Ctrl+N", "Start from nothing", self._new),
             ("Resume…", "Ctrl+O", "Open unfinished work", self._resume),
             ("Save the work…", "Ctrl+S", "Keep the frames, edits and fits, to go on later", self._save_work),
-            ("Undo", "Ctrl+Z", "Undo the last edit", self.state.undo),
-            ("Redo", "Ctrl+Shift+Z", "Redo it", self.state.redo),
+            ("Undo", "Ctrl+Z", "Undo the last edit", self.state.work.undo),
+            ("Redo", "Ctrl+Shift+Z", "Redo it", self.state.work.redo),
         ):
             if title == "Undo":
                 bar.addSeparator()
@@ -194,8 +194,8 @@ class CalibrationWindow(QMainWindow):
         self.back.setEnabled(index > 0)
         self.next.setEnabled(not steps[index].blocks)
         self.next.setText("Next" if index + 1 < len(steps) else "Close")
-        self.commands["Undo"].setEnabled(self.state.can_undo)
-        self.commands["Redo"].setEnabled(self.state.can_redo)
+        self.commands["Undo"].setEnabled(self.state.work.can_undo)
+        self.commands["Redo"].setEnabled(self.state.work.can_redo)
         self.setWindowModified(self.state.unsaved)
 
     def _go_on(self) -> None:

@@ -5,11 +5,11 @@ from ghostviewer.core.model.settings import Settings
 
 
 def undo(context: Context) -> None:
-    context.state.undo()
+    context.state.settings.undo()
 
 
 def redo(context: Context) -> None:
-    context.state.redo()
+    context.state.settings.redo()
 
 
 def reset_settings(context: Context) -> None:

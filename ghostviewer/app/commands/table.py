@@ -103,8 +103,10 @@ MENUS: dict[str, list[Entry]] = {
         Command("quit", "&Quit", "commands.viewing:quit_app", "Ctrl+Q"),
     ],
     "&Edit": [
-        Command("undo", "&Undo", "commands.editing:undo", "Ctrl+Z", lambda state: state.can_undo, "undo"),
-        Command("redo", "&Redo", "commands.editing:redo", "Ctrl+Shift+Z", lambda state: state.can_redo, "redo"),
+        Command("undo", "&Undo", "commands.editing:undo", "Ctrl+Z", lambda state: state.settings.can_undo, "undo"),
+        Command(
+            "redo", "&Redo", "commands.editing:redo", "Ctrl+Shift+Z", lambda state: state.settings.can_redo, "redo"
+        ),
         Command("reset", "Reset the &parameters", "commands.editing:reset_settings", "Ctrl+R"),
         Command("correct", "Correct &again", "commands.editing:correct_again", "F5", has_capture),
         None,

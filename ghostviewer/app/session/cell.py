@@ -1,11 +1,13 @@
-"""A value that can be watched."""
+"""A value that can be watched, and one whose changes can also be undone."""
 
+from collections import deque
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
 Value = TypeVar("Value")
+_MOST_UNDOS = 200
 
 
 class Cell(QObject, Generic[Value]):
@@ -36,3 +38,35 @@ class Cell(QObject, Generic[Value]):
         """Call `slot` now and after every change."""
         self.changed.connect(slot)
         slot()
+
+
+class UndoableCell(Cell[Value]):
+    """`step_to` can be undone. What `set` changes becomes part of the last step."""
+
+    def __init__(self, value: Value, parent: QObject | None = None) -> None:
+        super().__init__(value, parent)
+        self._earlier: deque[Value] = deque(maxlen=_MOST_UNDOS)
+        self._later: deque[Value] = deque()
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._earlier)
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._later)
+
+    def step_to(self, value: Value) -> None:
+        self._later = deque([value])
+        self.redo()
+
+    def undo(self) -> None:
+        self._move(self._earlier, self._later)
+
+    def redo(self) -> None:
+        self._move(self._later, self._earlier)
+
+    def _move(self, source: deque[Value], trail: deque[Value]) -> None:
+        if source:
+            trail.append(self.value)
+            self.set(source.pop())

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from PySide6.QtCore import QObject, Signal
 
-from ghostviewer.app.session.cell import Cell
+from ghostviewer.app.session.cell import Cell, UndoableCell
 from ghostviewer.app.session.engine import Request
 from ghostviewer.app.session.jobs import JobQueue
 from ghostviewer.app.session.preview import Preview
@@ -55,7 +55,7 @@ class AppState(QObject):
         self.document: Cell[Document | None] = Cell(None, self)
         self.gsf: Cell[OpenGsf | None] = Cell(None, self)
         self.frame_index = Cell(0, self)
-        self.settings = Cell(Settings(), self)
+        self.settings = UndoableCell(Settings(), self)
         self.reference: Cell[ComparisonReference | None] = Cell(None, self)
         self.live: Cell[LiveSession | None] = Cell(None, self)
         """The source whose frames take their turns in `document`, each without announcement."""
@@ -112,9 +112,8 @@ class AppState(QObject):
             self.diffing,
         )
 
-        self._undo: list[Settings] = []
-        self._redo: list[Settings] = []
         self._last_edit: tuple[tuple[str, ...], float] = (), 0.0
+        self.settings.changed.connect(self._end_gesture)
         self._changes_open = 0
         for source in (self.preview, *self.queues):
             source.failed.connect(self.failed)
@@ -226,22 +225,7 @@ class AppState(QObject):
 
     def set_settings(self, settings: Settings) -> None:
         if settings != self.settings.value:
-            self._redo.clear()
-            self._move([settings], self._undo)
-
-    @property
-    def can_undo(self) -> bool:
-        return bool(self._undo)
-
-    @property
-    def can_redo(self) -> bool:
-        return bool(self._redo)
-
-    def undo(self) -> None:
-        self._move(self._undo, self._redo)
-
-    def redo(self) -> None:
-        self._move(self._redo, self._undo)
+            self.settings.step_to(settings)
 
     def toggle_pin(self, pixel: Pixel) -> None:
         pin, pins = Pixel(pixel.row, pixel.col), self.pins.value
@@ -255,12 +239,8 @@ class AppState(QObject):
         name = next(name for number in range(1, len(taken) + 2) if (name := f"R{number}") not in taken)
         self.regions.set((*self.regions.value, replace(region, name=region.name or name)))
 
-    def _move(self, source: list[Settings], trail: list[Settings]) -> None:
-        if source:
-            trail.append(self.settings.value)
-            del trail[:-200]
-            self._last_edit = (), 0.0
-            self.settings.set(source.pop())
+    def _end_gesture(self) -> None:
+        self._last_edit = (), 0.0
 
     def _carried_over(self, document: Document) -> tuple[str, ...]:
         """Notes belong to one file. Pins and regions serve any capture of the same shape, as in a before and after."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ghostviewer.calibration.sensor.background import trials_from_slope
+from ghostviewer.calibration.sensor.background import background_trials
 from ghostviewer.calibration.sensor.bad_pixels import dead_pixels, hot_pixels
 from ghostviewer.calibration.sensor.piled_returns import (
     PileupFit,
@@ -80,7 +80,7 @@ def estimate_timing(capture: Capture, *, progress: Progress = unreported) -> dic
     found = _from_returns(frames, sensor, sensor.bin_width_s, progress)
     if any(pixel_trials_of(frame) is not None for frame in listed):
         return found | {"trials": not_found("its pixels stop early, and the file gives each one's trials")}
-    if found["dead_time_s"].error is not None or not (sloping := trials_from_slope(frames.reshape(-1, sensor.bins))):
+    if found["dead_time_s"].error is not None or not (sloping := background_trials(frames.reshape(-1, sensor.bins))):
         return found
     (trials, error), piled = sloping, found["trials"]
     if piled.error is None:

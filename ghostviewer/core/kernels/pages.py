@@ -36,6 +36,11 @@ def page_count(bins: int) -> int:
     return -(-bins // LANES)
 
 
+def page_sums(values: Floats) -> Floats:
+    """Of (..., whole pages of bins) values."""
+    return np.asarray(values.reshape(*values.shape[:-1], -1, LANES) @ np.ones(LANES, values.dtype))
+
+
 def empty_values(pages: Pages) -> Floats:
     return recycled(len(pages.page), LANES)
 

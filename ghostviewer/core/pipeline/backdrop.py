@@ -48,4 +48,5 @@ class Backdrop(NamedTuple):
 @lru_cache(maxsize=8)
 def flat_backdrop(bins: int) -> Backdrop:
     size = page_count(bins) * LANES
-    return Backdrop(np.ones(size, np.float32), *np.zeros((3, size), np.float32), 0, bins // LANES, bins)
+    nothing = np.zeros(size, np.float32)
+    return Backdrop(nothing + 1, nothing, nothing, nothing, 0, bins // LANES, bins)

@@ -163,7 +163,7 @@ def flat_view(cube: Array) -> Array:
 def _near_counts(backdrop: Backdrop, clock_bins: Floats) -> Floats:
     arrived = np.r_[0, (backdrop.haze + backdrop.screen).cumsum()] + 1e-3
     ends = backdrop.haze_pages * LANES - clock_bins[: len(clock_bins) * (backdrop.haze_pages > 0)]
-    return np.interp(ends, np.arange(len(arrived)), arrived).astype(np.float32)
+    return np.asarray(np.interp(ends, np.arange(len(arrived)), arrived), np.float32)
 
 
 def _filtered_backdrop(backdrop: Backdrop, taps: Floats, sigma: float, least_variance: float) -> Floats:

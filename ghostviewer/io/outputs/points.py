@@ -6,7 +6,7 @@ from ghostviewer.core.model.arrays import Array, Mask
 from ghostviewer.core.model.result import Result, Status, Verdict
 from ghostviewer.display.colours import rgb
 from ghostviewer.display.layers import STATUS_CATEGORIES, VERDICT_CATEGORIES
-from ghostviewer.io.outputs.records import ExportChoices, Record, dimmest_seen
+from ghostviewer.io.outputs.records import ExportChoices, Record, highest_dimmest_seen
 
 SURFACES, BLIND = "points", "blind"
 VERSION = 2
@@ -73,7 +73,9 @@ def _table(result: Result, echoes: Mask, blinded: Mask, z_up: bool) -> Array:
     }
     if result.echo_dimmest_seen is not None:
         own = np.where(is_echo, result.echo_dimmest_seen[at], np.nan)
-        columns["dimmest_seen"] = np.where(np.isnan(own), dimmest_seen(result)[row, col], own).astype(np.float32)
+        columns["dimmest_seen"] = np.where(np.isnan(own), highest_dimmest_seen(result)[row, col], own).astype(
+            np.float32
+        )
     return interleaved(columns)
 
 

@@ -64,7 +64,7 @@ def every_array(result: Result, choices: ExportChoices) -> Record:
     }
 
 
-def dimmest_seen(result: Result) -> Floats:
+def highest_dimmest_seen(result: Result) -> Floats:
     """(rows, cols) the highest of each pixel's `echo_dimmest_seen`; NaN where it has none."""
     assert result.echo_dimmest_seen is not None
     return np.asarray(reduce(np.fmax, np.moveaxis(result.echo_dimmest_seen, -1, 0)))
@@ -81,7 +81,7 @@ def range_maps(result: Result, choices: ExportChoices) -> Record:
         "doubtful_m": np.fmin.reduce(
             np.where(result.echo_verdict == Verdict.DOUBTFUL, result.echo_range_m, np.nan), -1
         ),
-        **({} if result.echo_dimmest_seen is None else {"dimmest_seen": dimmest_seen(result)}),
+        **({} if result.echo_dimmest_seen is None else {"dimmest_seen": highest_dimmest_seen(result)}),
     }
     return {name: page.astype(np.float32) for name, page in pages.items()}
 

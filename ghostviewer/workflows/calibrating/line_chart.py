@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ghostviewer.core.model.arrays import Floats
 from ghostviewer.display.ticks import ticks
-from ghostviewer.workflows.presenting.markup import Html, tag
+from ghostviewer.workflows.presenting.markup import Html, svg_text, tag
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 62, 545, 10, 290
 _MOST_DOTS = 20
+_text = partial(svg_text, colour="#5b6777", size=13)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +45,12 @@ def line_chart(
     parts = []
     for tick in ticks(low, high, 9, log=log_x):
         at = place(tick, y[0])[0]
-        parts += [tag("path", d=f"M{at} {_TOP}V{_BOTTOM}", stroke="#e4e8ee"), _text(f"{tick:g}", at, _BOTTOM + 18)]
+        parts += [tag("path", d=f"M{at} {_TOP}V{_BOTTOM}", stroke="#e4e8ee"), _text(at, _BOTTOM + 18, f"{tick:g}")]
     for tick in ticks(y_span[0], y_span[1], 7):
         at = place(x[0], tick)[1]
         parts += [
             tag("path", d=f"M{_LEFT} {at}H{_RIGHT}", stroke="#e4e8ee"),
-            _text(f"{tick + 0:g}", _LEFT - 8, at + 4, "end"),
+            _text(_LEFT - 8, at + 4, f"{tick + 0:g}", "end"),
         ]
     for line, own in zip(lines, points, strict=True):
         style = {
@@ -62,8 +64,8 @@ def line_chart(
             parts += [
                 tag("circle", cx=str(across), cy=str(down), r="3", fill=line.colour) for across, down in place(*own)
             ]
-    parts.append(_text(x_title, (_LEFT + _RIGHT) / 2, _BOTTOM + 40))
-    parts.append(tag("g", _text(y_title, 0, 0), transform=f"translate(14 {(_TOP + _BOTTOM) / 2}) rotate(-90)"))
+    parts.append(_text((_LEFT + _RIGHT) / 2, _BOTTOM + 40, x_title))
+    parts.append(tag("g", _text(0, 0, y_title), transform=f"translate(14 {(_TOP + _BOTTOM) / 2}) rotate(-90)"))
     colours = {line.title: line.colour for line in lines}
     legend = (tag("span", tag("i", style=f"background:{colour}"), title) for title, colour in colours.items())
     drawing = tag(
@@ -74,7 +76,3 @@ def line_chart(
         **{"aria-label": f"{y_title} against {x_title}"},
     )
     return tag("figure", drawing, tag("div.legend", *legend))
-
-
-def _text(text: str, x: float, y: float, anchor: str = "middle") -> Html:
-    return tag("text", text, x=f"{x:.1f}", y=f"{y:.1f}", fill="#5b6777", **{"font-size": "13", "text-anchor": anchor})

@@ -1,6 +1,6 @@
 """One pixel's histogram as a plain drawing, each bar split into glare and the rest."""
 
-from html import escape
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ghostviewer.core.model.result import Result, Verdict
 from ghostviewer.display.cloud import DOUBTFUL, GHOST
 from ghostviewer.display.layers import VERDICT_CATEGORIES
 from ghostviewer.display.ticks import tick_text, ticks
+from ghostviewer.workflows.presenting.markup import svg_text
 from ghostviewer.workflows.presenting.story import RECOVERED, SURFACE
 
 HISTOGRAM_LEGEND = SURFACE._replace(title="Light from the scene"), GHOST._replace(title="Glare")
@@ -26,6 +27,7 @@ _LABELLED = {
 }
 _LINEAR_RATIO = 40
 _LABEL_WIDTH = 190
+_text = partial(svg_text, colour=_INK, size=24)
 
 
 def histogram_svg(result: Result, frame: Frame, pixel: PixelExplanation) -> str:
@@ -111,10 +113,3 @@ def _box(x: float, y: float, width: float, height: float, colour: str) -> str:
     if height < 0.05:
         return ""
     return f'<rect x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}" fill="{colour}"/>'
-
-
-def _text(
-    x: float, y: float, text: str, anchor: str = "middle", *, colour: str = _INK, size: int = 24, weight: str = "normal"
-) -> str:
-    style = f'text-anchor="{anchor}" fill="{colour}" font-size="{size}" font-weight="{weight}"'
-    return f'<text x="{x:.1f}" y="{y:.1f}" {style}>{escape(text)}</text>'

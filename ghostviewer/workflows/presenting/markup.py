@@ -25,6 +25,13 @@ def tag(name: str, *children: str, **attributes: str) -> Html:
     return Html(f"<{opening}>" if name in ("img", "meta", "link") else f"<{opening}>{inside}</{name}>")
 
 
+def svg_text(
+    x: float, y: float, text: str, anchor: str = "middle", *, colour: str, size: int, weight: str = "normal"
+) -> Html:
+    style = {"text-anchor": anchor, "font-size": str(size), "font-weight": weight}
+    return tag("text", text, x=f"{x:.1f}", y=f"{y:.1f}", fill=colour, **style)
+
+
 def data_url(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{b64encode(content).decode()}"
 

@@ -32,9 +32,9 @@ from ghostviewer.core.methods.joint.echoes.lines import (
     RUN,
     SUMS,
     UNSEEN,
-    Batch,
     Lines,
     Run,
+    RunBatch,
     fit_pulses,
     lay_out,
     subtract,
@@ -119,7 +119,7 @@ def _fit_echoes(
     most_runs = _BATCH_BINS // (GUARD_BINS + LANES) + MOST_RUNS + 1
     runs, found = np.empty(most_runs, RUN), np.empty((most_runs, _MOST_IN_RUN), ECHO)
     searching, wanted = np.zeros(most_runs, np.int32), np.zeros((found.size, 2), np.int32)
-    batch = Batch(runs, found, wanted, np.zeros(found.size * SUMS, np.float32))
+    batch = RunBatch(runs, found, wanted, np.zeros(found.size * SUMS, np.float32))
     pixel = first
     while pixel < end:
         count, at = 0, margin
@@ -238,7 +238,7 @@ def _nearest(found: Array, count: int, time_bins: float) -> tuple[int, float]:
 
 
 @helper
-def _add_pulse(lines: Lines, template: Template, search: Search, batch: Batch, index: int) -> None:
+def _add_pulse(lines: Lines, template: Template, search: Search, batch: RunBatch, index: int) -> None:
     """Keep the pulse that was just fitted, if it stands out, and take it out of the residual."""
     run, found = batch.runs[index], batch.found[index]
     new, share = found[run.echoes], 1.0

@@ -73,7 +73,7 @@ class Lines(NamedTuple):
     weighted: Floats
 
 
-class Batch(NamedTuple):
+class RunBatch(NamedTuple):
     runs: Array
     found: Array
     """(runs, slots) of ECHO."""
@@ -112,7 +112,7 @@ def lay_out(lines: Lines, linear: Linear, glare: Floats, error_base: Floats, ent
 
 
 @subroutine
-def fit_pulses(lines: Lines, template: Template, batch: Batch, count: int, glare_error: float, moves: bool) -> None:
+def fit_pulses(lines: Lines, template: Template, batch: RunBatch, count: int, glare_error: float, moves: bool) -> None:
     """Measure the first `count` of the batch's `wanted` pulses, each about as its echo says, by Gauss-Newton if it
     `moves`. Where there is none, the echo's own light becomes 0.
     """

@@ -289,7 +289,7 @@ def _spread(kernel: Floats, down: Integers, across: Integers) -> Floats:
     rows, cols = (
         np.clip(offset + size // 2, 0, size - 1) for offset, size in zip((down, across), kernel.shape, strict=True)
     )
-    return kernel.take(rows * kernel.shape[1] + cols)
+    return np.asarray(kernel.take(rows * kernel.shape[1] + cols))
 
 
 def _histograms(pages: Pages, values: Floats, pixels: Integers, first_page: int) -> Floats:

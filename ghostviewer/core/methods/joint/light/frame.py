@@ -159,7 +159,7 @@ def _with_response(
         pixels = pixels[found.peak_counts[pixels] > _ABOVE_HAZE * backdrop.haze[histograms[pixels].argmax(1)]]
     dim = echoes_in(histograms[pixels], pixels, found, backdrop, timing) if len(pixels) else None
     if dim and job.settings.follow_drift:
-        stretch = fit_stretch(dim, cube, found, timing, float(backdrop.widths.std()), _veil(job.setup))
+        stretch = fit_stretch(dim, cube, found, timing, float(backdrop.widths.std()), _calibrated_veil(job.setup))
     light = gathering.result()
     template = pulse_template(timing.pulse, timing.bin_width_s, stretch)
     saturation = saturation_in(light, _undone(timing, job.settings.pileup), template, backdrop.widths)
@@ -181,8 +181,8 @@ def _with_response(
     )
 
 
-def _veil(setup: Setup) -> float:
-    """Glare over direct light in the middle of an even frame. Without a GSF it may be as much as that light."""
+def _calibrated_veil(setup: Setup) -> float:
+    """Glare over direct light in the middle of an even frame, whatever the settings. Without a GSF it may be 1."""
     gsf, row, col = setup.gsf, setup.sensor.rows // 2, setup.sensor.cols // 2
     if gsf is None:
         return 1.0

@@ -80,7 +80,7 @@ class Linear(NamedTuple):
     """(pixels,) the variance of one count."""
 
 
-class _Frame(NamedTuple):
+class _Counted(NamedTuple):
     light: Light
     whole_counts: Floats
     stand_in: Floats
@@ -143,7 +143,7 @@ class Inversion:
         self._saturated = saturation.pixels[fitted_flux[saturation.pixels] > 0]
         clock_spread_bins = float(clock_bins.std()) if backdrop.haze_pages else 0.0
         self._spads = _spads(timing, trail, backdrop, least_variance, clock_spread_bins)
-        self._frame = _Frame(
+        self._frame = _Counted(
             light,
             saturation.counts,
             saturation.stand_in,
@@ -220,7 +220,7 @@ def _trailing(decays: Floats, at: int, cause: Lanes, before: Lanes) -> Lanes:
 
 
 @kernel
-def _invert(first: int, end: int, chosen: Integers, frame: _Frame, spads: _Spads, linear: Linear) -> None:
+def _invert(first: int, end: int, chosen: Integers, frame: _Counted, spads: _Spads, linear: Linear) -> None:
     """Of the `chosen` pixels, or of all if none is.
 
     Each step is done for a batch before the next: the processor overlaps short steps, and waits on long ones.
@@ -249,7 +249,7 @@ def _invert(first: int, end: int, chosen: Integers, frame: _Frame, spads: _Spads
 
 
 @helper
-def _lay_out(pixel: int, entries: tuple[int, int], frame: _Frame, spads: _Spads, excess: Floats, origin: int) -> None:
+def _lay_out(pixel: int, entries: tuple[int, int], frame: _Counted, spads: _Spads, excess: Floats, origin: int) -> None:
     steady, hazy = splat(get(frame.light.background, pixel)), splat(get(frame.haze_scale, pixel))
     for entry in range(entries[0], entries[1]):
         page = get(frame.light.pages.page, entry)
@@ -262,7 +262,7 @@ def _lay_out(pixel: int, entries: tuple[int, int], frame: _Frame, spads: _Spads,
 def _count_armed(
     pixel: int,
     entries: tuple[int, int],
-    frame: _Frame,
+    frame: _Counted,
     spads: _Spads,
     excess: Floats,
     origin: int,
@@ -311,7 +311,7 @@ def _count_armed(
 
 @helper
 def _to_light(
-    pixel: int, entries: tuple[int, int], frame: _Frame, spads: _Spads, state: Floats, at: int, linear: Linear
+    pixel: int, entries: tuple[int, int], frame: _Counted, spads: _Spads, state: Floats, at: int, linear: Linear
 ) -> None:
     trials, ambient, hazy = spads.trials, get(frame.ambient, pixel), splat(get(frame.haze_scale, pixel))
     fitted_flux, noise_scale = get(frame.fitted_flux, pixel), get(linear.noise_scale, pixel)
@@ -344,7 +344,7 @@ def _to_light(
 
 
 @helper
-def _coates(entries: tuple[int, int], frame: _Frame, spads: _Spads, state: Floats, at: int) -> None:
+def _coates(entries: tuple[int, int], frame: _Counted, spads: _Spads, state: Floats, at: int) -> None:
     """Note the rate -ln(1 - fired / armed), as 2 * atanh by its series where that converges fast."""
     for entry in range(entries[0], entries[1]):
         armed = load(state, at + _ARMED)

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ghostviewer.core.kernels.lanes import LANES
+from ghostviewer.core.kernels.pages import page_sums
 from ghostviewer.core.methods.joint.survey.haze import (
     ECHO_SIGMA,
     FEWEST_PAGES,
@@ -17,24 +18,16 @@ from ghostviewer.core.methods.joint.survey.haze import (
     far_ambient,
     may_be_hazy,
     measure_haze,
-    page_sums,
 )
-from ghostviewer.core.model.arrays import Array, Floats, Mask, median, percentile, robust_sigma
+from ghostviewer.core.model.arrays import Array, Floats, median, percentile, robust_sigma
 from ghostviewer.core.model.sensor import Timing
 from ghostviewer.core.pipeline.backdrop import Backdrop, flat_backdrop
+from ghostviewer.core.pipeline.sinking_ambient import trials_from_slope
 
 SAMPLED_PIXELS = 160
 """Pooled, their noise is a twelfth of one pixel's."""
-_CLEAR_SIGMA = 5.0
-"""How far a flaw must stand above the noise of its own estimate."""
 _PADDING_COUNTS = 10
 """Pooled counts a bin from which a drop to none is no chance."""
-_SLOPE_TOLERANCES = (0.3, 0.15, 0.08, 0.08)
-"""How far a page may lie from the model and still count as ambient, as the fit of the trials settles."""
-_SLOPE_ECHO_SHARE = 0.3
-"""Behind echoes with more than this share of a pixel's ambient counts, their tails would pass for a slope."""
-_SLOPE_AGREEMENT = 0.3
-"""Wrong trials tilt both halves of a histogram alike, to this share. Haze tilts the near half."""
 _RIPPLE_AMBIENT = 3.0
 """Counts a bin below which shot noise hides any likely ripple."""
 _RIPPLE_LEAST, _RIPPLE_MOST = 0.01, 0.4
@@ -60,8 +53,9 @@ def survey_backdrop(
     light = sample[:, live].astype(np.float32)
     if timing.first_photon:
         fired = sample.cumsum(1, dtype=float)[:, live] - light / 2
-        trials = trials_from_slope(light, fired, timing.trials)
-        timing = replace(timing, trials=round(trials)) if abs(trials / timing.trials - 1) > least_change else timing
+        sloping = trials_from_slope(light, fired, timing.trials)
+        if sloping and abs(sloping.trials / timing.trials - 1) > least_change:
+            timing = replace(timing, trials=round(sloping.trials))
         armed = np.maximum(1 - fired / timing.trials, 1e-3).astype(np.float32)
         light /= armed
     pages = page_sums(light)
@@ -123,38 +117,6 @@ def _live_bins(pooled: Floats) -> tuple[int, int]:
     if percentile(pooled[start:end], 10) < _PADDING_COUNTS:
         return 0, len(pooled)
     return start if cut_off[0] else 0, end if cut_off[1] else len(pooled)
-
-
-def trials_from_slope(counts: Floats, fired: Floats, stated: float) -> float:
-    """The trials of a first-photon detector, whose ambient counts are ambient * (1 - fired / trials).
-
-    Both arrays are (pixels, whole pages of bins). Returns `stated` unless the slope clearly says otherwise.
-    """
-    counts, fired = page_sums(counts).astype(float), page_sums(fired) / LANES
-    inverse, most = 1 / stated, 0.999 / max(float(fired.max()), 1.0)
-    halves = np.arange(counts.shape[1]) < counts.shape[1] // 2
-    for tolerance in _SLOPE_TOLERANCES:
-        armed = 1 - fired * min(inverse, most)
-        light = counts / armed
-        level = np.maximum(median(light, 1)[:, None], 1)
-        quiet = abs(light - level) < ECHO_SIGMA * np.sqrt(level / armed) + tolerance * level
-        quiet &= np.cumsum((light - level) * ~quiet, 1) < _SLOPE_ECHO_SHARE * level * counts.shape[1]
-        line = light, level * fired / armed, armed / level
-        step, error = _flattening_step(*line, quiet)
-        inverse = float(np.clip(min(inverse, most) + step, 0.01 / stated, most))
-    (near, near_error), (far, far_error) = (_flattening_step(*line, quiet & half) for half in (halves, ~halves))
-    change = abs(inverse - 1 / stated)
-    agree = abs(near - far) < _SLOPE_AGREEMENT * change + 3 * np.hypot(near_error, far_error)
-    clear = change > _CLEAR_SIGMA * max(error, min(near_error, far_error)) and 0.01 / stated < inverse < most
-    return 1 / inverse if agree and clear else stated
-
-
-def _flattening_step(light: Floats, slope: Floats, weight: Floats, used: Mask) -> tuple[float, float]:
-    """The change that leaves each row of light + change * slope flattest, and its standard error."""
-    weight = weight * used
-    slope = slope - (weight * slope).sum(1, keepdims=True) / np.maximum(weight.sum(1, keepdims=True), 1e-30)
-    information = max(float((weight * slope**2).sum()), 1e-30)
-    return -float((weight * slope * light).sum()) / information, information**-0.5
 
 
 def _widths(light: Floats, level: Floats, timing: Timing) -> Floats:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ghostviewer.core.kernels.lanes import LANES
+from ghostviewer.core.kernels.pages import page_sums
 from ghostviewer.core.methods.joint import budget
 from ghostviewer.core.methods.joint.survey.detector import Trail
 from ghostviewer.core.model.arrays import Array, Floats, Mask, median, robust_sigma
@@ -46,10 +47,6 @@ class Haze(NamedTuple):
     near_bins: int
     spread: float
     """Of the light in those first bins, from pixel to pixel."""
-
-
-def page_sums(values: Floats) -> Floats:
-    return np.asarray(values.reshape(*values.shape[:-1], -1, LANES) @ np.ones(LANES, values.dtype))
 
 
 def far_ambient(pages: Floats) -> Floats:
