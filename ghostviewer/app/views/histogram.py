@@ -116,7 +116,7 @@ class HistogramPanel(Panel):
         if self._span is None or self._span[0] is not result:
             self._span = (result, occupied_bins(result)) if result else None
         bins = self._span[1] if self._span and not style.whole else (0, sensor.bins)
-        self.subject.setText(plotted.title)
+        self.subject.setText(plotted.title, f"{plotted.pixel.row}, {plotted.pixel.col}" if plotted.pixel else "")
         self.plot.show_histogram(
             plotted.traces,
             sensor,

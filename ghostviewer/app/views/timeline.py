@@ -50,7 +50,7 @@ class TimelinePanel(Panel):
         self.history = tool_button("History", tip, self._want_survey, checkable=True)
         self.controls = [self.previous, self.play, self.next, self.loop, self.slider, self.number, self.total]
         self.controls += [self.quantity, self.worst, self.history]
-        self.plot, self.history_plot = Plot(zoomable=False, legend=False), Plot(zoomable=False)
+        self.plot, self.history_plot = (Plot(zoomable=False, legend=named, least_x_step=1) for named in (False, True))
         for plot in (self.plot, self.history_plot):
             plot.clicked.connect(lambda frame: state.go_to_frame(round(frame)))
         self.bars = TrackBars(lambda frame: self.plot.position_of(frame).x())

@@ -182,15 +182,16 @@ class ElidedLabel(QWidget):
 
     def __init__(self, text: str = "", align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft) -> None:
         super().__init__()
-        self._text, self._align = text, align | Qt.AlignmentFlag.AlignVCenter
+        self._text, self._short, self._align = text, "", align | Qt.AlignmentFlag.AlignVCenter
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
 
     def text(self) -> str:
         return self._text
 
-    def setText(self, text: str) -> None:
+    def setText(self, text: str, short: str = "") -> None:
+        """`short` stands in where there is no room for all of it."""
         if text != self._text:
-            self._text = text
+            self._text, self._short = text, short
             self.setAccessibleName(text)
             self.update()
 
@@ -200,7 +201,10 @@ class ElidedLabel(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.setPen(self.palette().placeholderText().color())
-            shown = self.fontMetrics().elidedText(self._text, Qt.TextElideMode.ElideRight, self.width())
+            fits = not self._short or self.fontMetrics().horizontalAdvance(self._text) <= self.width()
+            shown = self.fontMetrics().elidedText(
+                self._text if fits else self._short, Qt.TextElideMode.ElideRight, self.width()
+            )
             painter.drawText(self.rect(), self._align, shown)
 
 

@@ -44,8 +44,10 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
     clicked = Signal(float)
     """The x that was clicked, or dragged over in a plot that does not zoom."""
 
-    def __init__(self, *, zoomable: bool = True, legend: bool = True) -> None:
-        super().__init__(axisItems={side: Axis(side) for side in ("left", "bottom")}, enableMenu=False)
+    def __init__(self, *, zoomable: bool = True, legend: bool = True, least_x_step: float = 0) -> None:
+        super().__init__(
+            axisItems={"left": Axis("left"), "bottom": Axis("bottom", least_step=least_x_step)}, enableMenu=False
+        )
         self.curves: Sequence[Curve] = ()
         self.bands: Sequence[Band] = ()
         self.message = ""

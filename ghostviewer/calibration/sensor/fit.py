@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ghostviewer.calibration.sensor.background import background_trials
 from ghostviewer.calibration.sensor.bad_pixels import dead_pixels, hot_pixels
 from ghostviewer.calibration.sensor.piled_returns import (
     PileupFit,
@@ -26,6 +25,7 @@ from ghostviewer.core.model.errors import InputError
 from ghostviewer.core.model.progress import Progress, unreported
 from ghostviewer.core.model.pulse import Pulse
 from ghostviewer.core.model.sensor import Provenance, Sensor
+from ghostviewer.core.model.sinking_ambient import background_trials
 
 ESTIMATED_FIELDS = ("pulse", "dead_time_s", "trials")
 _BRIGHTEST_RETURNS = 300

@@ -1,15 +1,18 @@
 """Any iterator of arrays as a live source, so that a user's own driver needs nothing of this package."""
 
+import mmap
 import time
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
 from threading import Event
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from ghostviewer.core.kernels.memory import recycled
-from ghostviewer.core.kernels.threads import in_parallel
+from ghostviewer.core.kernels.threads import in_parallel, meanwhile
 from ghostviewer.core.model.arrays import Array
 from ghostviewer.core.model.capture import pixel_trials_of, with_pixel_trials
 from ghostviewer.core.model.errors import InputError
@@ -27,17 +30,34 @@ RETRY_S = 0.5
 _THREADED_BYTES = 2**22
 
 
-def _own_copy(values: Array) -> Array:
-    """A driver may fill the same buffer again, unless the array is read-only and its own."""
-    if values.flags.owndata and not values.flags.writeable:
-        return values
-    if values.nbytes < _THREADED_BYTES:
-        return np.array(values, order="C")
-    copy = recycled(*values.shape, dtype=values.dtype)
-    in_parallel(
-        lambda first, end: np.copyto(copy[first:end], values[first:end]), len(values), even=True, work=values.size
-    )
-    return copy
+class _Copier:
+    """A driver may fill the same buffer again, so each frame is copied, unless it is read-only and its own."""
+
+    def __init__(self) -> None:
+        self._next: Future[Array] | None = None
+
+    def __call__(self, values: Array) -> Array:
+        if values.flags.owndata and not values.flags.writeable:
+            return values
+        if values.nbytes < _THREADED_BYTES:
+            return np.array(values, order="C")
+        copy = self._next.result() if self._next else None
+        if copy is None or (copy.shape, copy.dtype) != (values.shape, values.dtype):
+            copy = recycled(*values.shape, dtype=values.dtype)
+        in_parallel(_copy_rows, len(values), copy, values, even=True, work=values.size)
+        # Until the kept frames fill their memory, each needs new pages, which take longer than correcting it.
+        self._next = meanwhile(partial(_paged_in, values.shape, values.dtype))
+        return copy
+
+
+def _copy_rows(first: int, end: int, copy: Array, values: Array) -> None:
+    np.copyto(copy[first:end], values[first:end])
+
+
+def _paged_in(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    room = recycled(*shape, dtype=dtype)
+    room.reshape(-1)[:: mmap.PAGESIZE // room.itemsize] = 0
+    return room
 
 
 class ArraySource(Source):
@@ -57,6 +77,7 @@ class ArraySource(Source):
         self._frames, self._sensor, self._gsf, self._simulated = frames, sensor, gsf, simulated
         self._described: LoadedCapture | None = None
         self._values: Array = np.zeros(0)
+        self._own_copy = _Copier()
         self._shape: tuple[int, ...] = ()
         self._read_as_given = self.options.changed(sensor="", fields={}, marks={}) == ImportOptions()
 
@@ -84,7 +105,7 @@ class ArraySource(Source):
             ready = (
                 self._read_as_given and values.dtype in (np.uint16, np.uint32) and not described.sensor.rate_per_count
             )
-            self._values = _own_copy(values)
+            self._values = self._own_copy(values)
             if ready and values.shape == described.sensor.shape:
                 frame = with_pixel_trials(self._values, pixel_trials_of(given))
                 return Arrival(described, frame, arrived_s, arrived_s=arrived_s)

@@ -15,10 +15,8 @@ _PEAK_FOOT = 0.3
 """A peak's time and width are taken above this share of its height, where its tail has little say."""
 _SAME_SCALE = 0.06
 _WIDTHS_BINS = np.geomspace(0.5, 4, 40)
-_LATE_SHARE = 4
 _SAME_BINS, _SAME_TRIALS = 1.15, 1.5
 """The factors by which two estimates of one mode may differ."""
-_MOST_TRIALS_ERROR = 0.1
 
 
 def spread_over(count: int) -> Array:
@@ -71,24 +69,6 @@ def metres_per_bin(delay_bins: Floats, range_m: Floats) -> float | None:
     agree = abs(scales / candidates[:, None, None] - 1) < _SAME_SCALE
     best = agree[agree.any(2).sum(1).argmax()]
     return float(np.median(scales[best])) if best.any(1).mean() >= 0.5 else None
-
-
-def trials_from_background(histograms: Array, early_bins: int) -> float | None:
-    """The trials of a first-photon sensor, from how its ambient light sinks; None where that is too little to tell.
-
-    A bin counts in proportion to the trials that have not fired yet: early / late = (N - fired by then) / (N - fired
-    by the end). `early_bins` lie before any return.
-    """
-    counts = histograms.astype(float)
-    late_bins = counts.shape[1] // _LATE_SHARE
-    early, late = counts[:, :early_bins].mean(1), np.median(counts[:, -late_bins:], 1)
-    # Elsewhere, the tail of a bright return lifts the late bins.
-    ambient = late * counts.shape[1] > 0.6 * counts.sum(1)
-    early, late, fired = early[ambient], late[ambient], counts[ambient].cumsum(1)
-    fall, sigma = (early - late).sum(), np.sqrt(early.sum() / early_bins + late.sum() * np.pi / 2 / late_bins)
-    if not sigma < _MOST_TRIALS_ERROR * fall:
-        return None
-    return float((early * fired[:, -late_bins // 2 - 1] - late * fired[:, early_bins // 2]).sum() / fall)
 
 
 def pulse_like(pulse: Pulse, returns: Floats, bin_width_s: float) -> Pulse:

@@ -10,6 +10,7 @@ from ghostviewer.core.model.arrays import Array, Floats
 from ghostviewer.core.model.capture import Capture
 from ghostviewer.core.model.presets import SENSOR_PRESETS
 from ghostviewer.core.model.sensor import LIGHT_SPEED_M_S, Provenance, Sensor
+from ghostviewer.core.model.sinking_ambient import background_trials
 from ghostviewer.io.description import Description, build_sensor
 from ghostviewer.io.inputs.vendors import clues
 
@@ -143,7 +144,7 @@ def _trials(
 ) -> tuple[int, Provenance]:
     # Zones that take turns share the iterations.
     told = stated.iterations / (1 if grid == (3, 3) else 2)
-    seen = clues.trials_from_background(counts, _BINS_BEFORE_LIGHT)
+    seen = sloping.trials if (sloping := background_trials(counts)) else None
     if short_range_trials and reference is not None and not (told or seen):
         seen = reference.sum() / _REFERENCE_PER_TRIAL
     expected = told or short_range_trials or _USUAL_TRIALS[grid]

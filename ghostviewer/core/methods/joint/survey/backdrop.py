@@ -21,8 +21,8 @@ from ghostviewer.core.methods.joint.survey.haze import (
 )
 from ghostviewer.core.model.arrays import Array, Floats, median, percentile, robust_sigma
 from ghostviewer.core.model.sensor import Timing
+from ghostviewer.core.model.sinking_ambient import trials_from_slope
 from ghostviewer.core.pipeline.backdrop import Backdrop, flat_backdrop
-from ghostviewer.core.pipeline.sinking_ambient import trials_from_slope
 
 SAMPLED_PIXELS = 160
 """Pooled, their noise is a twelfth of one pixel's."""

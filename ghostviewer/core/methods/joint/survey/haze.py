@@ -20,6 +20,8 @@ _ONSET_M = 3.0
 """The beam and the view overlap within this range, so haze shows by then."""
 _LEAST_SIGMA = 0.5
 """Of one pixel's noise in a page. Fainter haze raises no false echoes."""
+_AMBIENT_DOUBT = 0.06
+"""Strong ambient light is flat only to this share, where the trials are a little off."""
 _BROAD_WIDTHS = 2.5
 """Whatever is narrower than this many pulse widths is a surface, and stays out of the haze."""
 _SURFACE_CONTRAST = 1.6
@@ -57,7 +59,7 @@ def far_ambient(pages: Floats) -> Floats:
 
 def faintest_haze(ambient: float) -> float:
     """In a page, over this ambient light in a bin."""
-    return _LEAST_SIGMA * float(np.sqrt(LANES * ambient + 1))
+    return max(_LEAST_SIGMA * float(np.sqrt(LANES * ambient + 1)), _AMBIENT_DOUBT * LANES * ambient)
 
 
 def may_be_hazy(pages: Floats, zero_bin: float, timing: Timing) -> bool:
