@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ghostviewer.core.kernels.jit import helper
-from ghostviewer.core.model.arrays import Floats
+from ghostviewer.core.model.arrays import Floats, percentile
 from ghostviewer.core.model.result import TARGET_REFLECTIVITY
 from ghostviewer.core.model.sensor import Sensor, Timing
 
@@ -15,6 +15,9 @@ USUAL_REFLECTIVITY = 0.18
 _MOST_ORDINARY_FLUX = 1.0
 """Photons a trial. A brighter echo may be a retroreflector's, which says nothing of matte surfaces."""
 _SAMPLED_PIXELS = 1024
+_LIDAR_RATIO_SR = 30.0
+"""Extinction over backscatter: about 20 in fog, and from 30 up in dry haze, which dims far less."""
+_HAZE_RANGE_M, _NEWTON_STEPS = 4.0, 4
 _FARTHEST_LEAD_WIDTHS = 1.5
 
 
@@ -23,19 +26,37 @@ class Reference(NamedTuple):
     """What a white surface returns to a pixel from a range of one bin; 0 if that is unknown."""
     zero_bins: float
     width_bins: float
+    dimming_per_bin: float = 0.0
+    """In haze a return fades as exp(-this * its range in bins), where `white_counts` does not already allow for that.
+    """
 
 
-def reference_of(sensor: Sensor, timing: Timing, counts: Floats, time_bins: Floats) -> Reference:
-    """From the sensor's description, or else from the (pixels,) light and time of each pixel's surface."""
+def reference_of(
+    sensor: Sensor, timing: Timing, counts: Floats, time_bins: Floats, haze: Floats | None = None
+) -> Reference:
+    """From the sensor's description and the (bins,) haze, or else from the (pixels,) light and time of each pixel's
+    surface.
+    """
     zero_bins, width_bins = timing.time_zero_s / timing.bin_width_s, timing.pulse.width_s / timing.bin_width_s
     if sensor.white_flux:
-        return Reference(sensor.white_flux * timing.trials / timing.metres_per_bin**2, zero_bins, width_bins)
+        white = sensor.white_flux * timing.trials / timing.metres_per_bin**2
+        return Reference(
+            white, zero_bins, width_bins, 0.0 if haze is None else _dimming(haze, white, zero_bins, timing)
+        )
     sample = slice(None, None, len(counts) // _SAMPLED_PIXELS | 1)
     counts, range_bins = counts[sample], time_bins[sample] - zero_bins
     seen = (counts > 0) & (range_bins > width_bins)
     brightness = np.sort(np.minimum(counts[seen], _MOST_ORDINARY_FLUX * timing.trials) * range_bins[seen] ** 2)
     usual = float(brightness[(len(brightness) - 1) // 2]) if seen.any() else 0.0
     return Reference(usual / USUAL_REFLECTIVITY, zero_bins, width_bins)
+
+
+def _dimming(haze: Floats, white_counts: float, zero_bins: float, timing: Timing) -> float:
+    """By the lidar equation, haze = white * pi * extinction / lidar ratio / range^2, until it has dimmed itself."""
+    range_bins = np.arange(len(haze)) + 0.5 - zero_bins
+    near = (range_bins > 0) & (range_bins * timing.metres_per_bin < _HAZE_RANGE_M)
+    albedo_per_bin = float(percentile((haze * range_bins**2)[near], 75)) / white_counts if near.any() else 0.0
+    return 2 * albedo_per_bin * _LIDAR_RATIO_SR / math.pi
 
 
 def usual_counts(reference: Reference, time_bins: Floats) -> Floats:
@@ -46,7 +67,20 @@ def usual_counts(reference: Reference, time_bins: Floats) -> Floats:
 
 @helper
 def target_counts(reference: Reference, time_bins: float) -> float:
-    return TARGET_REFLECTIVITY * reference.white_counts / max(time_bins - reference.zero_bins, 1.0) ** 2
+    range_bins = max(time_bins - reference.zero_bins, 1.0)
+    counts = TARGET_REFLECTIVITY * reference.white_counts / range_bins**2
+    return counts * math.exp(-reference.dimming_per_bin * range_bins) if reference.dimming_per_bin else counts
+
+
+@helper
+def sinking_bins(reference: Reference, faintest_counts: float) -> float:
+    """The range at which the target returns no more than this."""
+    range_bins = in_clear_air = float(
+        np.sqrt(np.float32(TARGET_REFLECTIVITY * reference.white_counts / faintest_counts))
+    )
+    for _ in range(_NEWTON_STEPS if reference.dimming_per_bin else 0):
+        range_bins *= (1 + math.log(in_clear_air / range_bins)) / (1 + reference.dimming_per_bin / 2 * range_bins)
+    return range_bins
 
 
 @helper

@@ -1,6 +1,5 @@
 """What a method found, in its own bins, and how that becomes a Result."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -19,7 +18,7 @@ from ghostviewer.core.model.result import TARGET_REFLECTIVITY, ModelFit, Result,
 from ghostviewer.core.model.sensor import Sensor, Timing
 from ghostviewer.core.model.settings import Settings
 from ghostviewer.core.pipeline.backdrop import Backdrop
-from ghostviewer.core.pipeline.clearance import Reference, hidden_from, reference_of, target_counts
+from ghostviewer.core.pipeline.clearance import Reference, hidden_from, reference_of, sinking_bins, target_counts
 
 _DEAD_PIXEL_COUNTS = 30
 """A pixel without a count is dead where its neighbours' background alone gives this many."""
@@ -296,7 +295,5 @@ def _conclude(
         else:
             status = Status.RECOVERED if best_verdict == Verdict.RECOVERED.value else Status.INFERRED
         out.best_echo[pixel], out.status[pixel] = best, status.value
-        sinks_m = (
-            math.sqrt(TARGET_REFLECTIVITY * found.reference.white_counts / found.faintest_counts[pixel]) * to_metres
-        )
+        sinks_m = sinking_bins(found.reference, found.faintest_counts[pixel]) * to_metres
         out.clear_m[pixel] = max(min(np.float32(clear_bins) * to_metres - zero_m, sinks_m), 0.0) * good

@@ -8,7 +8,7 @@ import pytest
 import ghostviewer as gv
 from ghostviewer.core.explain.pixel import explain_pixel
 from ghostviewer.core.model.capture import Label
-from ghostviewer.simulation import Scene, named_scene, props, simulate
+from ghostviewer.simulation import Scene, named_scene, props, simulate, simulated_sensor
 from ghostviewer.simulation.shapes import Material
 from tests.core.flaws.bench import FLASH, MOST_WRONG, RIG, assert_copes, corrected, flawed, scene_with
 
@@ -97,3 +97,15 @@ def test_a_lens_ghost_that_the_gsf_holds_is_removed(magnification):
 def test_a_clean_sensor_in_clear_air_is_told_of_no_flaw(scene, rig):
     fit = corrected(simulate(scene, rig), rig.gsf)[0].fit
     assert (fit.warnings, dict(fit.findings), dict(fit.sensor_fields)) == ((), {}, {})
+
+
+@pytest.mark.parametrize("haze_per_m", [0.02, 0.06])
+def test_in_haze_a_ray_is_clear_only_as_far_as_the_dimmed_target_would_show(haze_per_m):
+    def sky_clear_m(**flaws):
+        rig = replace(flawed(**flaws), sensor=simulated_sensor(36, 48, 600), laser=0.3)
+        capture = simulate(Scene("open", props.ground(10, 10, 0.35), 1.0), rig)
+        return np.median(corrected(capture, rig.gsf)[0].clear_m[:8])
+
+    clear_m, hazy_m = sky_clear_m(), sky_clear_m(haze_per_m=haze_per_m)
+    # Equal returns: the range falls by the root of the two-way loss. It may err on the safe side.
+    assert 0.8 * clear_m < hazy_m * np.exp(haze_per_m * hazy_m) < 1.02 * clear_m

@@ -100,7 +100,8 @@ def _problem(job: FrameJob, light: FrameLight, operator: GlareOperator | None) -
         return fit_echoes(linear, glare, base, template, search._replace(glare_error=share))
 
     def reference(table: EchoTable) -> Reference:
-        return reference_of(job.setup.sensor, timing, table.brightest, table.brightest_bins)
+        haze = light.backdrop.haze if light.backdrop.hazy else None
+        return reference_of(job.setup.sensor, timing, table.brightest, table.brightest_bins, haze)
 
     return Problem(linear, light.refit, template, timing.trials, candidates, reference)
 
