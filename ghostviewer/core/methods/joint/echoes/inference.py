@@ -71,6 +71,8 @@ _SOUND_ERROR = 0.025
 """A larger error of the glare is shared by whole regions, so their own light counts for less."""
 _SWEEPS, _OVERSHOOT = 40, 1.5
 _WIDEST_GAP_PX = 6
+_STEEP_WIDTHS, _STEADY_FACTOR = 0.3, 2.0
+"""A floor's range changes by more than this many pulse widths a pixel, and by about as much in the next one."""
 _HERE_WIDTHS = 1.5
 _EMPTY, _HERE, _ELSEWHERE = 0, 1, 4
 """The ends. A surface near the glare's own range, or elsewhere, has three places: its chance, and two moments of time.
@@ -221,7 +223,7 @@ def _connect(
                 # A lone pixel that sees nothing is a faulty one.
                 end[_EMPTY] += weight * _adjoins_empty(table, sights, other)
                 continue
-            time_bins = float(table.echoes[sights.surface_slot[other], other].time_bins)
+            time_bins = _continued(table, sights, other, side, template.width_bins)
             expected = judged[sights.surface_slot[other], other].own
             seen, error, plain = _light_at(linear, glare, template, rules, pixel, time_bins + clock_bins[pixel])
             spread = math.sqrt(error**2 + expected + (_BRIGHTNESS_SPREAD * expected) ** 2)
@@ -254,6 +256,21 @@ def _connect(
         store(ends, node * LANES, load(ends, node * LANES) * scale)
         for side in range(4):
             steps[node, side] *= scale
+
+
+@helper
+def _continued(table: EchoTable, sights: Sights, pixel: int, side: int, width_bins: float) -> float:
+    """The time of a pixel's surface, a pixel further on if the next two to this side show that it slants steeply."""
+    time_bins = latest_bins = float(table.echoes[sights.surface_slot[pixel], pixel].time_bins)
+    near = far = 0.0
+    for _ in range(2):
+        pixel = beside(table, pixel, side)
+        if pixel < 0 or sights.surface_slot[pixel] < 0:
+            return time_bins
+        next_bins = table.echoes[sights.surface_slot[pixel], pixel].time_bins
+        near, far, latest_bins = far, latest_bins - next_bins, next_bins
+    steady = abs(near) > _STEEP_WIDTHS * width_bins and 1 / _STEADY_FACTOR < far / near < _STEADY_FACTOR
+    return time_bins + near * steady
 
 
 @helper

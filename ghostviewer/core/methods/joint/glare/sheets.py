@@ -22,7 +22,6 @@ _STEEPEST, _FAINTEST_WHITES = 0.015, 0.005
 """What falls to less than this share within those depths is a surface's own end. What is fainter than that share of
 white there is left to the verdicts, as stray glare.
 """
-_MOST_SHEETS = 3
 _LOOKS, _LEAST_SEEN_THROUGH = 16, 0.1
 """Pixels along and across a sheet that are asked for a second surface, and the share of them that must have one."""
 _LEAST_UNEXPLAINED = 0.15
@@ -47,7 +46,7 @@ def find_sheets(table: EchoTable, operator: GlareOperator, reference: Reference)
     if len(operator.strips.bounds) == 1:
         lines |= {"top": grid[_LOOK_DEPTHS_PX].T, "bottom": grid[-1 - _LOOK_DEPTHS_PX].T}
     found = [pair for edge, pixels in lines.items() for pair in _sheets_at(edge, pixels, table, reference)]
-    sheets = [sheet for _, sheet in sorted(found, reverse=True)[:_MOST_SHEETS]]
+    sheets = [sheet for _, sheet in sorted(found, reverse=True)[: len(lines) + 1]]
     if not sheets or has_open_view(table, reference):
         return sheets
     return [sheet for sheet in sheets if _is_seen_through(sheet, grid, table, reference)]
