@@ -10,11 +10,12 @@ import numpy as np
 
 from ghostviewer.core.glare.tables import FINE_RADIUS_PX, MIDDLE_SHIFT, PAD, Level, Levels
 from ghostviewer.core.kernels.jit import helper, kernel, subroutine
-from ghostviewer.core.kernels.lanes import LANES, Lanes, above, get, load, load_one, splat, store, total
+from ghostviewer.core.kernels.lanes import LANES, Lanes, above, get, load, load_one, prefetch, splat, store, total
 from ghostviewer.core.kernels.pages import Pages
 from ghostviewer.core.model.arrays import Floats, Integers
 
 _MIDDLE_PX = 1 << MIDDLE_SHIFT
+_AHEAD_ENTRIES = 24
 _DIM_MARGIN = FINE_RADIUS_PX + 1
 """Empty rows above and below the dim sources, so that their neighbours need no bounds check."""
 
@@ -96,6 +97,7 @@ def _sum_page(
     else:
         for place in range(starts[read], starts[read_end]):
             at = get(listed, 2 * place) * LANES
+            _ask_ahead(pages, place, sources, glare)
             store(glare, at, load(sources.light, at) * sources.veil)
         return
 
@@ -105,6 +107,7 @@ def _sum_page(
         dim_end = bright_end = 0
         for place in range(starts[row], starts[row + 1]):
             entry, col = get(listed, 2 * place), get(listed, 2 * place + 1)
+            _ask_ahead(pages, place, sources, glare)
             if get(sources.brightness, entry) > sources.exact_above:
                 store(
                     bright.source, ((row - lit) * bright.width + col) * LANES, load(sources.light, entry * LANES) * gain
@@ -172,6 +175,14 @@ def _sum_page(
             store(glare, entry * LANES, sums)
     for grid in (dim, bright, middle, middle_bright, far):
         _clear(grid)
+
+
+@helper
+def _ask_ahead(pages: Pages, place: int, sources: Sources, glare: Floats) -> None:
+    """A page's entries lie far apart, so the processor cannot guess the next ones."""
+    entry = get(pages.by_page, 2 * min(place + _AHEAD_ENTRIES, len(pages.page) - 1))
+    prefetch(sources.light, entry * LANES)
+    prefetch(glare, entry * LANES)
 
 
 @helper

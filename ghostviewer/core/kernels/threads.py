@@ -4,9 +4,8 @@ import math
 import os
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar, copy_context
 from functools import cache, lru_cache
 from itertools import pairwise
 from threading import Lock
@@ -23,8 +22,8 @@ _SHARED_JOB, _LONG_JOB = 256, 8192
 
 @cache
 def _pool_of(process_id: int) -> ThreadPoolExecutor:
-    """A forked process inherits no threads, so each process has a pool of its own."""
-    return ThreadPoolExecutor(2 * THREADS, "ghostviewer-kernel")
+    """A thread for each core but the caller's. A forked process inherits none, so each has a pool of its own."""
+    return ThreadPoolExecutor(max(THREADS - 1, 1), "ghostviewer-kernel")
 
 
 @lru_cache(maxsize=1)
@@ -56,14 +55,13 @@ def one_blas_thread() -> Iterator[None]:
                 _blas_limit.close()
 
 
-_beside_caller = ContextVar("beside_caller", default=False)
+def meanwhile(function: Callable[[], Output]) -> Callable[[], Output]:
+    """Start a function on another core. Call the result once, to wait for it, or to run it if no core was free.
 
-
-def meanwhile(function: Callable[[], Output]) -> "Future[Output]":
-    """Start a function on another core. It gains only while one side or the other is in a kernel."""
-    context = copy_context()
-    context.run(_beside_caller.set, True)
-    return _pool_of(os.getpid()).submit(context.run, function)
+    That gains only while one side or the other is in a kernel.
+    """
+    started = _pool_of(os.getpid()).submit(function)
+    return lambda: function() if started.cancel() else started.result()
 
 
 def in_parallel(
@@ -74,12 +72,11 @@ def in_parallel(
     The blocks shrink, so that all cores finish together. Each costs a call, so a short job, or an `even` one, is cut
     only once for each core. `work` is the job's size in pixels or entries, where `count` is not.
     """
-    threads = max(THREADS - _beside_caller.get(), 1)
     work, edges = count if work is None else work, [0]
     while edges[-1] < count:
-        size = max((count - edges[-1]) / (2 * threads), count / (24 * threads))
+        size = max((count - edges[-1]) / (2 * THREADS), count / (24 * THREADS))
         if even or work < _LONG_JOB:
-            size = count / threads if work >= _SHARED_JOB else count
+            size = count / THREADS if work >= _SHARED_JOB else count
         edges.append(min(edges[-1] + math.ceil(size), count))
     blocks, spans = len(edges) - 1, iter(list(pairwise(edges)))
 
@@ -87,8 +84,7 @@ def in_parallel(
         for start, stop in spans:
             function(start, stop, *arguments)
 
-    others = [_pool_of(os.getpid()).submit(take_blocks) for _ in range(min(threads, blocks) - 1)]
+    others = [meanwhile(take_blocks) for _ in range(min(THREADS, blocks) - 1)]
     take_blocks()
-    for other in others:
-        if not other.cancel():
-            other.result()
+    for finish in others:
+        finish()

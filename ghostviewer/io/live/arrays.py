@@ -3,7 +3,6 @@
 import mmap
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from threading import Event
@@ -34,14 +33,14 @@ class _Copier:
     """A driver may fill the same buffer again, so each frame is copied, unless it is read-only and its own."""
 
     def __init__(self) -> None:
-        self._next: Future[Array] | None = None
+        self._next: Callable[[], Array] | None = None
 
     def __call__(self, values: Array) -> Array:
         if values.flags.owndata and not values.flags.writeable:
             return values
         if values.nbytes < _THREADED_BYTES:
             return np.array(values, order="C")
-        copy = self._next.result() if self._next else None
+        copy = self._next() if self._next else None
         if copy is None or (copy.shape, copy.dtype) != (values.shape, values.dtype):
             copy = recycled(*values.shape, dtype=values.dtype)
         in_parallel(_copy_rows, len(values), copy, values, even=True, work=values.size)

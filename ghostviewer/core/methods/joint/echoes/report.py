@@ -9,7 +9,7 @@ from ghostviewer.core.kernels.lanes import put
 from ghostviewer.core.kernels.memory import recycled
 from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.methods.joint.echoes.inference import Sights, room_in
-from ghostviewer.core.methods.joint.echoes.table import SLOTS, Echo, EchoTable
+from ghostviewer.core.methods.joint.echoes.table import SLOTS, Echo, EchoTable, slots_in
 from ghostviewer.core.methods.joint.echoes.verdicts import Rules
 from ghostviewer.core.model.arrays import Array, Floats, Integers
 from ghostviewer.core.model.result import Verdict
@@ -42,7 +42,7 @@ def _may_hide(verdict: int) -> bool:
 def _look(first: int, end: int, table: EchoTable, judged: Array, reference: Reference, sights: Sights) -> None:
     for pixel in range(first, end):
         surface, hiding, surest, most = -1, -1, 0.0, 0.0
-        for slot in range(table.filled[pixel]):
+        for slot in range(slots_in(table, pixel)):
             result = judged[slot, pixel]
             if is_kept(result.verdict) and result.confidence > surest:
                 surface, surest = slot, result.confidence
@@ -73,7 +73,7 @@ def report(
     values, verdicts = recycled(HIDES + 1, pixels, echoes), np.zeros((pixels, echoes), np.uint8)
     doubt_bins, blinded = np.empty(pixels, np.float32), np.zeros(pixels, np.uint8)
     inputs = table, judged, sights, *hidden, *haze, rules, clock_bins, 1 / trials
-    in_parallel(_report, pixels, *inputs, values, verdicts, doubt_bins, blinded, even=True)
+    in_parallel(_report, pixels, *inputs, values, verdicts, doubt_bins, blinded)
     return values, verdicts, doubt_bins, blinded
 
 
@@ -104,7 +104,7 @@ def _report(
     for pixel in range(first, end):
         count, doubt, clock = 0, np.inf, clock_bins[pixel]
         inferred = inferred_bins[pixel] if in_gate(rules.gate, pixel, inferred_bins[pixel]) else np.nan
-        for slot in range(table.filled[pixel]):
+        for slot in range(slots_in(table, pixel)):
             echo, result, note = table.echoes[slot, pixel], judged[slot, pixel], notes[count]
             verdict, time_bins, sigma = result.verdict, echo.time_bins, echo.time_sigma_bins
             if _may_hide(verdict):

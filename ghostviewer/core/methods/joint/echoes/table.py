@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ghostviewer.core.kernels.jit import helper
+from ghostviewer.core.kernels.lanes import get
 from ghostviewer.core.kernels.memory import recycled
 from ghostviewer.core.model.arrays import Array, Floats, Integers, Mask
 from ghostviewer.core.pipeline.clearance import Reference, usual_counts
@@ -91,10 +92,16 @@ def has_open_view(table: EchoTable, reference: Reference) -> bool:
 
 
 @helper
+def slots_in(table: EchoTable, pixel: int) -> int:
+    """The bound tells the compiler that a loop over them is too short to vectorise."""
+    return min(int(get(table.filled, pixel)), SLOTS)
+
+
+@helper
 def slot_near(table: EchoTable, pixel: int, time_bins: float, within_bins: float) -> int:
     """The slot of a pixel's echo that is nearest to this time; -1 if none is that near."""
     nearest = -1
-    for slot in range(table.filled[pixel]):
+    for slot in range(slots_in(table, pixel)):
         apart_bins = abs(table.echoes[slot, pixel].time_bins - time_bins)
         if apart_bins < within_bins:
             nearest, within_bins = slot, apart_bins

@@ -29,6 +29,7 @@ from ghostviewer.core.methods.joint.echoes.table import (
     EchoTable,
     least_amount,
     slot_near,
+    slots_in,
     sureness_of,
 )
 from ghostviewer.core.model.arrays import Array, Floats, Integers, percentile
@@ -132,7 +133,7 @@ def _judge_alone(
         if rules.glare_error[pixel] != error:
             error = float(rules.glare_error[pixel])
             allowed = _allowed(error, rules.glare_sigma)
-        for slot in range(table.filled[pixel]):
+        for slot in range(slots_in(table, pixel)):
             echo, result = table.echoes[slot, pixel], judged[slot, pixel]
             glare, excess = echo.glare * rules.glare_gain, echo.own - echo.glare * (rules.glare_gain - 1)
             leaking, blurring = _beside_it(table, pixel, echo, rules.width_bins)
@@ -204,7 +205,7 @@ def _beside_it(table: EchoTable, pixel: int, echo: Echo, width_bins: float) -> t
         most = max(most, table.brightest[other], table.most_counts[other])
     for side in range(4 if most > _FAR_BRIGHTER * echo.own else 0):
         other = beside(table, pixel, side)
-        for slot in range(table.filled[other] if other >= 0 else 0):
+        for slot in range(slots_in(table, other) if other >= 0 else 0):
             there = table.echoes[slot, other]
             counts += max(there.counts - here, 0.0) * (abs(there.measured_bins - echo.time_bins) < width_bins)
             light += max(there.own - here, 0.0) * (abs(there.time_bins - echo.time_bins) < width_bins)
@@ -259,7 +260,7 @@ def _local_error(table: EchoTable, pixel: int, echo: Echo, rules: Rules, shares:
 def _lacking_nearby(table: EchoTable, pixel: int, echo: Echo, rules: Rules) -> float:
     """The glare that is missing just before or after an echo. That much of its light may be glare at the wrong time."""
     lacking = 0.0
-    for slot in range(table.filled[pixel]):
+    for slot in range(slots_in(table, pixel)):
         other = table.echoes[slot, pixel]
         if abs(other.time_bins - echo.time_bins) < _ADJOINING_WIDTHS * rules.width_bins:
             lacking += max(other.glare * (rules.glare_gain - 1) - other.own - 2 * other.noise, 0.0)
@@ -268,7 +269,7 @@ def _lacking_nearby(table: EchoTable, pixel: int, echo: Echo, rules: Rules) -> f
 
 @helper
 def _sees_a_surface(table: EchoTable, pixel: int, besides_slot: int, sigma: float) -> bool:
-    for slot in range(table.filled[pixel]):
+    for slot in range(slots_in(table, pixel)):
         echo = table.echoes[slot, pixel]
         if slot != besides_slot and echo.own > max(echo.by_gain, sigma * echo.noise):
             return True
@@ -282,7 +283,7 @@ def _follow_surfaces(pixels: Integers, table: EchoTable, rules: Rules, judged: A
         grown = False
         for index in range(len(pixels)):
             pixel = pixels[len(pixels) - 1 - index if sweep % 2 else index]
-            for slot in range(table.filled[pixel]):
+            for slot in range(slots_in(table, pixel)):
                 echo, result = table.echoes[slot, pixel], judged[slot, pixel]
                 if (
                     result.verdict not in (Verdict.DOUBTFUL.value, Verdict.NOISE.value, Verdict.NONE.value)
@@ -290,7 +291,7 @@ def _follow_surfaces(pixels: Integers, table: EchoTable, rules: Rules, judged: A
                 ):
                     continue
                 supporters = 0
-                for part in range(table.filled[pixel]):
+                for part in range(slots_in(table, pixel)):
                     # A slanted surface goes on in time within its own pixel.
                     adjoins = (
                         abs(table.echoes[part, pixel].time_bins - echo.time_bins) < _ADJOINING_WIDTHS * rules.width_bins

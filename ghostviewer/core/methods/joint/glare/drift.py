@@ -204,15 +204,22 @@ def _probes(table: EchoTable, basis: Basis, used: Drift, base_gain: float, refer
     telling = (light > _PROBE_SIGMA * noise) & (clear | open_view | (echoes["glare"] > _OUTSHINING * usual))
     chosen = np.flatnonzero(telling & (light < least / _SOURCE_SHARE / _SOURCE_CONTRAST))
 
-    parts, contrast = np.zeros((len(chosen), len(basis.spill), LANES), np.float32), np.zeros(len(chosen), np.float32)
     sources = sources[::thinning]
     first_in_row = np.searchsorted(sources, np.arange(table.rows + 1) * table.cols)
-    at = pixels[index[chosen]], echoes["time_bins"][chosen]
     inputs = table, sources, first_in_row, thinning, least, reference.width_bins, basis
-    in_parallel(_sum_parts, len(chosen), *at, *inputs, parts, contrast, work=16 * len(chosen))
-    lit = np.flatnonzero((contrast > _SOURCE_CONTRAST * light[chosen]) & (parts[..., 0].sum(1) > 0.02 * light[chosen]))
+    # Where most of these echoes are probes, a sample of them is enough.
+    for tried in (chosen[:: len(chosen) // _MOST_PROBES + 1], chosen):
+        parts, contrast = np.zeros((len(tried), len(basis.spill), LANES), np.float32), np.zeros(len(tried), np.float32)
+        at = pixels[index[tried]], echoes["time_bins"][tried]
+        in_parallel(_sum_parts, len(tried), *at, *inputs, parts, contrast, work=16 * len(tried))
+        lit = np.flatnonzero(
+            (contrast > _SOURCE_CONTRAST * light[tried]) & (parts[..., 0].sum(1) > 0.02 * light[tried])
+        )
+        if len(lit) >= _MOST_PROBES / 2 or len(tried) == len(chosen):
+            break
     lit = lit[:: len(lit) // _MOST_PROBES + 1]
-    echoes, clear, parts = echoes[chosen[lit]], clear[chosen[lit]], parts[lit, :, : 1 + len(HALO_WIDTHS_PX)] * base_gain
+    chosen, parts = tried[lit], parts[lit, :, : 1 + len(HALO_WIDTHS_PX)] * base_gain
+    echoes, clear = echoes[chosen], clear[chosen]
     light, glare = (echoes["own"] + echoes["glare"]).astype(float), echoes["glare"].astype(float)
 
     # The operator knows the GSF at each source's own place, and the dim sources too.
@@ -220,7 +227,7 @@ def _probes(table: EchoTable, basis: Basis, used: Drift, base_gain: float, refer
     exact = np.clip((glare - from_halos) / np.maximum(from_gsf, 1e-9), 0.3, 3)
     parts[..., 0] *= np.where(from_gsf > 0.05 * light, exact, 1)[:, None]
     # A pixel that shows no surface elsewhere may have a dark one right here, whose light is no outlier.
-    dark = np.minimum(usual[chosen[lit]] / (4 if open_view else 1), 0.2 * light)
+    dark = np.minimum(usual[chosen] / (4 if open_view else 1), 0.2 * light)
     variance = echoes["noise"].astype(float) ** 2 + ~clear * dark**2
     return _Probes(light, glare, variance, np.where(clear, _CLEAR_PRIOR, _OPAQUE_PRIOR), parts.astype(float))
 

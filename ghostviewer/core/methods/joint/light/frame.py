@@ -1,7 +1,6 @@
 """A frame's light, with the detector and the backdrop that it shows."""
 
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -85,7 +84,7 @@ def light_of(job: FrameJob, operator: GlareOperator | None, learnt: DetectorFit 
     least_variance = job.least_variance * float(np.clip(backdrop.ambient / _FLOOR_AMBIENT, _DARKEST_FLOOR, 1))
     search: dict[str, Any] = {"least_variance": least_variance, "early_bins": early_bins, "late_bins": late_bins}
 
-    def searched(timing: Timing) -> tuple[LightSearch, Future[Light]]:
+    def searched(timing: Timing) -> tuple[LightSearch, Callable[[], Light]]:
         found = job.searched(timing, backdrop=backdrop, **search)
         return found, meanwhile(lambda: gather_light(job.cube(), found, timing))
 
@@ -150,7 +149,7 @@ def _with_bright_echoes(job: FrameJob, found: LightSearch, detector: DetectorFit
 
 
 def _with_response(
-    job: FrameJob, found: LightSearch, gathering: Future[Light], backdrop: Backdrop, detector: DetectorFit
+    job: FrameJob, found: LightSearch, gathering: Callable[[], Light], backdrop: Backdrop, detector: DetectorFit
 ) -> tuple[Light, DetectorFit, Saturation]:
     cube, timing, stretch, trail = job.cube(), detector.timing, detector.stretch, detector.trail
     histograms = cube.reshape(-1, timing.bins)
@@ -160,7 +159,7 @@ def _with_response(
     dim = echoes_in(histograms[pixels], pixels, found, backdrop, timing) if len(pixels) else None
     if dim and job.settings.follow_drift:
         stretch = fit_stretch(dim, cube, found, timing, float(backdrop.widths.std()), _calibrated_veil(job.setup))
-    light = gathering.result()
+    light = gathering()
     template = pulse_template(timing.pulse, timing.bin_width_s, stretch)
     saturation = saturation_in(light, _undone(timing, job.settings.pileup), template, backdrop.widths)
     if not (dim or detector.response_seen) and len(pixels := _barely_clipped(saturation)):

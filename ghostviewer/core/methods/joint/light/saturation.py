@@ -61,7 +61,8 @@ _BLUR_DOUBT, _MOST_BLUR, _REFLECTOR_FLUX = 0.25, 1.4, 2.0
 """With its top cut off, a broad echo looks like a far brighter one, unless it may be blurred. From that flux on it is
 a reflector's, which is flat and outshines its glare, so the doubt shrinks.
 """
-_MOST_STEPS, _NUDGES, _SETTLED = 8, 3, 0.02
+_MOST_STEPS, _NUDGES, _SETTLED, _LAST_STEP = 8, 3, 0.02, 0.06
+"""A step of Gauss-Newton leaves an error of about its square, so a short one need not be followed by another."""
 _CLIPPED_STARVED_SHARE = 0.5
 """Behind clipped bins the armed SPADs are known only from the fit."""
 _SHORT_SIGMA = 3.0
@@ -303,7 +304,7 @@ def _fit(window: Floats, template: Template, spads: _Blocking, armed: float, cli
         flux, steps = min(flux * (1 + shrink * flux_step), _MOST_FLUX), steps + 1
         time_bins = min(max(time_bins + shrink * time_step, -CORE_BINS), 2.0 * CORE_BINS)
         blur = min(max(blur + shrink * blur_step, 0.0), _MOST_BLUR)
-        if abs(flux_step) < _SETTLED and abs(time_step) < _SETTLED:
+        if max(abs(flux_step), abs(time_step)) < (_SETTLED if clipped else _LAST_STEP):
             break
     fit.time_bins, fit.flux, fit.blur = time_bins, flux, blur
 
@@ -372,6 +373,8 @@ def _compare(
             fb, tb = fb + weight * by_blur * by_flux, tb + weight * by_blur * by_time
             bb, br = bb + weight * by_blur * by_blur, br + weight * by_blur * residual
         before, flux_before, time_before = last(sums[0]), last(sums[1]), last(sums[2])
+    if flux_held and not clipped:
+        return total(misfit), 0.0, 0.0, 0.0
     a, b, c, u, v = (
         total(ff) + 4.0 + 1e9 * flux_held,
         float(total(ft)),

@@ -8,7 +8,7 @@ from ghostviewer.core.kernels.lanes import LANES
 from ghostviewer.core.kernels.pages import page_sums
 from ghostviewer.core.methods.joint import budget
 from ghostviewer.core.methods.joint.survey.detector import Trail
-from ghostviewer.core.model.arrays import Array, Floats, Mask, median, robust_sigma
+from ghostviewer.core.model.arrays import Array, Floats, Mask, median, percentile, robust_sigma
 from ghostviewer.core.model.sensor import Timing
 from ghostviewer.core.pipeline.backdrop import Backdrop
 
@@ -33,6 +33,7 @@ _TAIL_SHARE = 0.25
 _PULSE_LEFT = 0.002
 """The share of a cover glass's own pulse that may be taken for haze behind it."""
 _MOST_SPREAD = 0.4
+"""Haze differs from pixel to pixel by no more than this share. Glare differs by far more."""
 _LIT_PIXELS = 0.1
 """Haze is measured to twice the range at which this share of the pixels still holds any light."""
 _NEAR_SHARE = 0.3
@@ -63,11 +64,14 @@ def faintest_haze(ambient: float) -> float:
 
 
 def may_be_hazy(pages: Floats, zero_bin: float, timing: Timing) -> bool:
-    """A quick look: do most pixels hold light in two neighbouring pages at short range?"""
+    """A quick look: do most pixels hold about the same light in two neighbouring pages at short range?"""
     end = int(zero_bin + max(_ONSET_M / timing.metres_per_bin, 3 * LANES)) // LANES + 1
     near, ambient = pages[:, : max(end, 2)], far_ambient(pages)
-    lit = np.minimum(near[:, 1:], near[:, :-1]) > ambient + _LEAST_SIGMA * np.sqrt(ambient + 1)
-    return bool(lit.mean(0).max() > 0.5)
+    low, usual, high = percentile((np.minimum(near[:, 1:], near[:, :-1]) - ambient).T, [25, 50, 75]).T
+    noise = np.sqrt(median(ambient[:, 0]) + 1)
+    alike = (high - low) / 2 < _MOST_SPREAD * usual + np.sqrt(noise**2 + abs(usual))
+    # In the dark, a median of whole counts can be one off.
+    return bool((alike & (usual > _LEAST_SIGMA * noise + 1)).any())
 
 
 def measure_haze(light: Floats, zero_bin: float, timing: Timing) -> Haze | None:
