@@ -19,3 +19,5 @@ class OutsideSource:
     """(rows, cols) its glare in each pixel."""
     profile: Floats
     """The share of that in each bin, to the end of the last page."""
+    error: float
+    """The relative standard error of `image`."""

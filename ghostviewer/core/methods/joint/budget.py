@@ -42,6 +42,8 @@ GLARE_LEAST = 0.012
 """What the operator, the solver and the pixels' own gains leave, as a share of the glare."""
 GLARE_MOST = 0.2
 """A frame's own scatter is believed up to here. Beyond it the fit has failed, and more doubt would cost surfaces."""
+OUTSIDE_LEAST = 0.025
+"""What a few virtual sources leave of the glare from outside the frame, beyond the scatter that they show."""
 GLARE_TIME_WIDTHS = 0.03
 """When glare arrives, in pulse widths."""
 GLARE_SHARED_BINS = 3.0

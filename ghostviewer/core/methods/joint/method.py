@@ -15,11 +15,11 @@ from ghostviewer.core.methods.joint.echoes.fitting import Search, fit_echoes, wi
 from ghostviewer.core.methods.joint.echoes.inference import Sights, infer_hidden
 from ghostviewer.core.methods.joint.echoes.report import report, sights_of
 from ghostviewer.core.methods.joint.echoes.screen import find_screen, glass_bins
-from ghostviewer.core.methods.joint.echoes.table import EchoTable
+from ghostviewer.core.methods.joint.echoes.table import EchoTable, has_open_view
 from ghostviewer.core.methods.joint.echoes.verdicts import DOUBTFUL_SHARE, Rules, allowed_share, glare_sigma, judge
 from ghostviewer.core.methods.joint.glare.drift import Basis, Drift, basis_of
-from ghostviewer.core.methods.joint.glare.outside import glare_from_beyond
 from ghostviewer.core.methods.joint.glare.solution import GlareSolution, Problem, solve_glare
+from ghostviewer.core.methods.joint.glare.virtual_sources import glare_from_beyond
 from ghostviewer.core.methods.joint.glare.zones import error_base, has_zones
 from ghostviewer.core.methods.joint.light.frame import FrameLight, light_of
 from ghostviewer.core.methods.joint.model_fit import model_fit
@@ -175,7 +175,7 @@ def _findings(job: FrameJob, light: FrameLight, solved: GlareSolution, calibrate
 def _may_infer(solved: GlareSolution, sights: Sights) -> Mask:
     """(pixels,) Glare from outside the frame is fitted to the very pixels that it may hide, so it proves nothing."""
     sound = np.full(len(solved.error), solved.error.min() < _MOST_ERROR_TO_INFER)
-    if solved.outside:
+    if solved.outside and has_open_view(solved.table, solved.reference):
         hidden = np.flatnonzero(sights.hiding_slot >= 0)
         outside = np.sum([source.image.take(hidden) for source in solved.outside], 0)
         sound[hidden] &= (

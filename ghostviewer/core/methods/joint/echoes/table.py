@@ -15,6 +15,10 @@ SLOTS = 8
 PULSE, GLARE_PEAK, AFTERPULSE_HUMP = range(3)
 """How a candidate was found: in what the glare leaves, as a peak of the glare, or a dead time after a bright echo."""
 PLAIN_SIGMA = 6.0
+DARKEST_SURFACE = 0.1
+"""Of the usual one."""
+_HIDING_SHARE = 0.2
+"""Of an echo's predicted glare: so much may be a surface's light instead."""
 _LEAST_OPEN_SHARE = 0.02
 _SKEW = 0.875
 
@@ -72,23 +76,24 @@ def echoes_of(table: EchoTable, pixels: Integers) -> tuple[Array, Integers]:
     return table.echoes.take(slot * len(table.filled) + pixels[index]), index
 
 
-def sees_besides(echoes: Array, index: Integers, pixels: int, counted: Mask) -> Mask:
-    """(pixels,) whether any of the `counted` ones among `echoes_of` them is plainly a surface."""
-    return (
-        np.bincount(
-            index, counted & (echoes["own"] > np.maximum(echoes["by_gain"], PLAIN_SIGMA * echoes["noise"])), pixels
-        )
-        > 0
-    )
+def is_surface(echoes: Array, reference: Reference) -> Mask:
+    """Which of these echoes plainly are one. Haze, a cover glass and faint glare are too dim for their range."""
+    least = np.maximum(DARKEST_SURFACE * usual_counts(reference, echoes["time_bins"]), PLAIN_SIGMA * echoes["noise"])
+    return np.asarray(echoes["own"] > np.maximum(echoes["by_gain"], least))
+
+
+def any_of(counted: Mask, index: Integers, pixels: int) -> Mask:
+    """(pixels,) whether any among `echoes_of` them is `counted`."""
+    return np.bincount(index, counted, pixels) > 0
 
 
 def has_open_view(table: EchoTable, reference: Reference) -> bool:
     """Whether some pixels see nothing, as of the sky. In a room, every pixel has its surface somewhere."""
     pixels = np.arange(0, len(table.filled), len(table.filled) // 256 | 1)
     echoes, index = echoes_of(table, pixels)
-    least = np.maximum(usual_counts(reference, echoes["time_bins"]) / 10, PLAIN_SIGMA * echoes["noise"])
-    lit = echoes["own"] + echoes["glare"] > least
-    return bool(np.mean(np.bincount(index, lit, len(pixels)) == 0) > _LEAST_OPEN_SHARE)
+    least = np.maximum(DARKEST_SURFACE * usual_counts(reference, echoes["time_bins"]), PLAIN_SIGMA * echoes["noise"])
+    lit = echoes["own"] + _HIDING_SHARE * echoes["glare"] > least
+    return bool(np.mean(~any_of(lit, index, len(pixels))) > _LEAST_OPEN_SHARE)
 
 
 @helper

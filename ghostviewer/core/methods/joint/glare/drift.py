@@ -11,12 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ghostviewer.core.glare.operator import GlareOperator
+from ghostviewer.core.glare.outside import OutsideSource
 from ghostviewer.core.glare.tables import HALO_WIDTHS_PX, halo_profiles
 from ghostviewer.core.kernels.jit import kernel
 from ghostviewer.core.kernels.lanes import LANES, get, load, store
 from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.methods.joint import budget
 from ghostviewer.core.methods.joint.echoes.table import EchoTable, echoes_of, has_open_view
+from ghostviewer.core.methods.joint.glare.sheet_glare import glare_at
 from ghostviewer.core.model.arrays import Array, Floats, Integers, median, percentile
 from ghostviewer.core.pipeline.clearance import Reference, usual_counts
 
@@ -31,6 +33,8 @@ _SOURCE_CONTRAST = 5.0
 _PROBE_SIGMA = 8.0
 _OUTSHINING = 10.0
 """Glare that is this many times a usual surface's light shows its own strength, whatever lies under it."""
+_MOST_OUTSIDE = 0.3
+"""Of a probe's light. Glare from outside the frame was fitted to the frame, so it says nothing of the GSF."""
 _CLEAR_PRIOR, _OPAQUE_PRIOR = 0.9, 0.5
 """That a probe is glare alone: if its pixel sees a surface at another range, and if not."""
 _SURFACE_DECADES = 2.0
@@ -108,14 +112,14 @@ def no_drift(basis: Basis) -> Drift:
 
 
 def fit_drift(
-    table: EchoTable, basis: Basis, used: Drift, base_gain: float, reference: Reference
+    table: EchoTable, basis: Basis, used: Drift, base_gain: float, reference: Reference, outside: list[OutsideSource]
 ) -> tuple[Drift, float, float]:
     """Improve `used`, the drift under which the table's glare was predicted.
 
     Also returns the common factor by which that glare changes, and how far most of it changes besides. With too few
     probes, `used` stands.
     """
-    probes = _probes(table, basis, used, base_gain, reference)
+    probes = _probes(table, basis, used, base_gain, reference, outside)
     if len(probes.light) < _FEWEST_PROBES:
         return used, 1.0, 0.0
     glare = np.maximum(probes.glare, 0.01 * probes.light)
@@ -188,7 +192,9 @@ def _fit_shape(probes: _Probes, basis: Basis, start: Drift, model: Floats) -> tu
     return Drift(values[0], (values[:terms] * scale)[1:], spill, round(alone.sum()), error), model, evidence
 
 
-def _probes(table: EchoTable, basis: Basis, used: Drift, base_gain: float, reference: Reference) -> _Probes:
+def _probes(
+    table: EchoTable, basis: Basis, used: Drift, base_gain: float, reference: Reference, outside: list[OutsideSource]
+) -> _Probes:
     pixel_count, reach = len(table.filled), basis.terms.shape[0] // 2
     least = max(_SOURCE_SHARE * float(table.brightest.max()), 1.0)
     sources = np.flatnonzero(table.brightest > least)
@@ -202,6 +208,7 @@ def _probes(table: EchoTable, basis: Basis, used: Drift, base_gain: float, refer
     clear = np.bincount(index, solid, len(pixels))[index] > solid
     usual, open_view = usual_counts(reference, echoes["time_bins"]), has_open_view(table, reference)
     telling = (light > _PROBE_SIGMA * noise) & (clear | open_view | (echoes["glare"] > _OUTSHINING * usual))
+    telling &= glare_at(outside, pixels[index], echoes["time_bins"], reference.width_bins) < _MOST_OUTSIDE * light
     chosen = np.flatnonzero(telling & (light < least / _SOURCE_SHARE / _SOURCE_CONTRAST))
 
     sources = sources[::thinning]

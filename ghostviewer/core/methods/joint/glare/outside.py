@@ -1,301 +1,121 @@
 """Finding sources beyond the frame's edge from their glare.
 
-That glare is a sheet at one range which fades inwards as the GSF does. It is fitted as the glare of virtual sources
-beyond the edge, none negative. A surface has an outline and an even brightness, which no such sum can follow.
+That glare is a sheet at one range which fades inwards as the GSF does. `sheets.py` lists what may be one,
+`sheet_fit.py` fits virtual sources to it, and this module tells glare from surfaces.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from ghostviewer.core.glare.operator import GlareOperator
 from ghostviewer.core.glare.outside import OutsideSource
-from ghostviewer.core.glare.tables import halo_profiles
 from ghostviewer.core.kernels.lanes import LANES
-from ghostviewer.core.kernels.pages import Pages, histograms_of, page_count
+from ghostviewer.core.kernels.pages import Pages, page_count
 from ghostviewer.core.kernels.template import Template
-from ghostviewer.core.methods.joint.echoes.table import EchoTable, echoes_of, has_open_view, sees_besides
-from ghostviewer.core.methods.joint.glare.sheets import SMALLEST_PX, Sheet
+from ghostviewer.core.methods.joint import budget
+from ghostviewer.core.methods.joint.echoes.table import DARKEST_SURFACE, EchoTable, has_open_view
+from ghostviewer.core.methods.joint.glare.sheet_fit import (
+    CAREFUL,
+    GLANCE,
+    PROFILE_PAGES,
+    SheetFit,
+    Surroundings,
+    fit_sheet,
+    views,
+)
+from ghostviewer.core.methods.joint.glare.sheet_glare import with_glare_of
+from ghostviewer.core.methods.joint.glare.sheets import Sheet, find_sheets
 from ghostviewer.core.methods.joint.light.linear import Linear
-from ghostviewer.core.model.arrays import Floats, Integers, Mask, median
+from ghostviewer.core.model.arrays import Floats, Integers, median, percentile, robust_sigma
 from ghostviewer.core.pipeline.clearance import USUAL_REFLECTIVITY, Reference, usual_counts
 
-_SOURCE_DEPTHS_PX = np.array([1, 3, 6, 10, 15, 22, 32, 48])
-_SOURCES_ALONG, _MARGIN_PX = 14, 12
-_AGREEING_ERROR, _AGREEING_SIGMA = 0.1, 2.5
-_FEWEST_AGREEING, _AGREEING_SHARE, _MOST_LACKING, _LEAST_FADING = 30, 0.45, 0.12, 4.0
-"""A sheet is glare if so many of its pixels agree with the model, hardly any lack it, and it fades by this factor."""
+_FEWEST_AGREEING, _FEWEST_AT_A_GLANCE, _FEWEST_TO_STAY = 30, 4, 8
+"""Sampled pixels that must agree with the sources: for a sheet to become glare, to get a careful fit, and to stay."""
+_LEAST_SHARE, _LEAST_SHARE_AT_A_GLANCE, _MOST_LACKING = 0.45, 0.4, 0.12
 _DRIFTED_SHARE = 1.0
-"""A dirty lens may add this much to that glare, so some pixels must hold more."""
+"""A dirty lens may add this much to the glare from inside the frame, so a new sheet must hold more."""
+_SHARE_BY_FADING = (3.0, 30.0), (0.85, _LEAST_SHARE)
+"""The less a sheet fades, the more of its pixels must agree."""
+_LEAST_FADING, _NEAR_FADING, _STEADY_WIDTHS = 1.3, 4.0, 0.27
+"""A far source's glare fades little. No surface fades even so much, all across the frame, at one and the same range."""
 _TELLTALE_FADING, _TELLTALE_SHARE = 12.0, 0.9
 """No surface follows the GSF so far down in so many of its pixels, whatever they see behind it."""
-_LEAST_SHARE = 0.15
-"""Of all the glare in a pixel: less is within the error of the glare from inside the frame."""
-_BLINDING_FLUX = 1.0
-"""Photons a trial. Behind a brighter echo, a pixel may have too few SPADs left to show a sheet."""
-_SLANT_WIDTHS, _MOST_SLANTED = (0.8, 3.0), 0.25
-"""A wall that recedes fades from one range too. Its pixels then have their echo this many pulse widths away."""
-_CLEAR_BEHIND_WIDTHS = 1.6
-"""A surface that lies this far behind a sheet adds nothing to it: a pulse has no tail in front."""
-_FEWEST_SEEING, _OPAQUE_WEIGHT = 0.2, 0.05
-_DARKEST_SURFACE = 0.1
-"""Of the usual one. Fainter light is no wall."""
 _BANDS = 4
-_PROFILE_PAGES = 6
 
 
-class _Effort(NamedTuple):
-    pixels: int
-    thinning: int
-    """Of the virtual sources. A scan lights each group of rows apart, so there only their depths are thinned."""
-    tolerances: tuple[float, ...]
-    """How far a pixel may lie from the model, as the fit settles. Light above that is a surface's, and loses its say.
-    """
-    fewest_agreeing: int
-    agreeing_share: float
+class OutsideSheets:
+    """The sheets in a frame's first table of echoes, and the glare that each has been found to be."""
+
+    def __init__(
+        self,
+        linear: Linear,
+        template: Template,
+        trials: float,
+        table: EchoTable,
+        reference: Reference,
+        operator: GlareOperator,
+    ) -> None:
+        self._bands: dict[Sheet, list[OutsideSource]] = {sheet: [] for sheet in find_sheets(table, operator, reference)}
+        open_view = bool(self._bands) and has_open_view(table, reference)
+        self._frame = Surroundings(linear, template, trials, table, reference, open_view, operator, linear.light, [])
+
+    def fit(self, inside: Floats, operator: GlareOperator) -> list[OutsideSource]:
+        """Fit each beside all the others, and beside the (entries, LANES) glare from `inside` the frame.
+
+        Once the `operator` has drifted, it may explain part of a sheet. What is left of that is not judged again.
+        """
+        pages, drifted = self._frame.linear.pages, operator is not self._frame.operator
+        for sheet, bands in self._bands.items():
+            others = self._sources(besides=sheet)
+            explained = with_glare_of(others, pages, operator, inside)
+            frame = self._frame._replace(operator=operator, explained=explained, others=others)
+            fit = _refit(sheet, frame) if bands else _first_fit(sheet, frame)
+            glare = fit and ((bands and drifted) or _is_glare(fit, sheet, frame))
+            self._bands[sheet] = _bands(fit, sheet, pages) if fit and glare else []
+        return self._sources()
+
+    def _sources(self, besides: Sheet | None = None) -> list[OutsideSource]:
+        return [band for sheet, bands in self._bands.items() if sheet != besides for band in bands]
 
 
-_CAREFUL = _Effort(1200, 1, (1.0, 0.5, 0.3, 0.2, 0.12, 0.08, 0.08), _FEWEST_AGREEING, _AGREEING_SHARE)
-_GLANCE = _Effort(240, 2, (1.0, 0.5, 0.25), 4, 0.9 * _AGREEING_SHARE)
-"""Most sheets are walls and floors, which this turns down at a twentieth of the cost."""
-
-Lit = tuple[Linear, Template, float]
-"""A frame's light, its pulse, and its trials."""
-
-
-def glare_from_beyond(operator: GlareOperator) -> Floats:
-    """(rows, cols) about the glare that each pixel would get from a source of 1 in every place outside the frame."""
-    rows, cols = operator.gsf.shape
-    if min(rows, cols) < SMALLEST_PX:
-        return np.zeros((rows, cols), np.float32)
-    kernel = _kernel_at(operator, rows // 2, cols // 2)
-    lit = np.interp(np.arange(len(kernel)) - len(kernel) // 2 + rows // 2, np.arange(rows), operator.scan[rows // 2])
-    kernel = kernel * lit[:, None] * operator.gain
-
-    def beyond(profile: Floats, size: int) -> Floats:
-        farther = np.r_[profile[: len(profile) // 2 : -1].cumsum()[::-1], np.zeros(size)][:size]
-        return np.asarray(farther + farther[::-1], np.float32)
-
-    return beyond(kernel.sum(0), cols) + beyond(kernel.sum(1), rows)[:, None]
-
-
-class _Fit(NamedTuple):
-    """Virtual sources fitted to a sample of pixels."""
-
-    source_rows: Integers
-    source_cols: Integers
-    amounts: Floats
-    reaching: Floats
-    """(sources,) about how much of each one's light reaches the sample."""
-    pixels: Integers
-    residual: Floats
-    """(pixels, bins) their light from `first_page` on, less the glare that is known."""
-    first_page: int
-    window: slice
-    model: Floats
-    """(pixels,) the sources' glare in that window."""
-    telling: Mask
-    """Where that is enough to be seen."""
-    sigmas: Floats
-
-    @property
-    def agreeing(self) -> Mask:
-        return np.asarray(self.telling & (abs(self.sigmas) < _AGREEING_SIGMA))
-
-
-def _fit_sources(
-    sheet: Sheet,
-    table: EchoTable,
-    frame: Lit,
-    inside: Floats,
-    operator: GlareOperator,
-    kernel: Floats,
-    effort: _Effort,
-    open_view: bool,
-) -> _Fit | None:
-    """Non-negative least squares, reweighted so that surfaces lose their say. None if too few pixels agree."""
-    from scipy.linalg import solve_triangular
-    from scipy.optimize import nnls
-
-    (linear, template, trials), pages = frame, frame[0].pages
-    source_rows, source_cols = _virtual_sources(sheet, pages, operator, effort.thinning)
-    scan = operator.scan[:, np.clip(source_rows, 0, pages.rows - 1)]
-    pixels = _sample(sheet, np.flatnonzero(scan.any(1)), pages, effort.pixels)
-    shadowed = table.brightest[pixels] > _BLINDING_FLUX * trials
-    shadowed &= table.brightest_bins[pixels] < sheet.time_bins - template.width_bins
-    pixels = pixels[~shadowed & ((table.filled[pixels] > 0) | (linear.background[pixels] > 0))]
-    rows, cols = np.divmod(pixels, pages.cols)
-    columns = _spread(kernel, rows[:, None] - source_rows, cols[:, None] - source_cols) * scan[rows]
-
-    peak_bin = int(sheet.time_bins - template.peak_lead)
-    first_page = max(peak_bin // LANES - 2, 0)
-    glare = _histograms(pages, operator.on_one_clock(pages, inside), pixels, first_page)
-    residual = _histograms(pages, operator.on_one_clock(pages, linear.light), pixels, first_page) - glare
-    peak, reach = peak_bin - first_page * LANES, int(0.75 * template.width_bins + 1)
-    window = slice(max(peak - reach, 0), peak + reach + 1)
-    amount, known = residual[:, window].sum(1), np.maximum(glare[:, window].sum(1), 0)
-    # Pages without light are not kept, which hides about three sigma.
-    variance = np.maximum(amount, 0) + known + 4 * (2 * reach + 1) * (linear.background[pixels] + 1)
-
-    # Light at the sheet's range in a pixel that shows no other surface may be its surface, and is only a bound.
-    seen = _views(table, pixels, sheet, template)[1]
-    seen = seen if seen.mean() > _FEWEST_SEEING and not open_view else np.ones_like(seen)
-    norms = np.linalg.norm(columns, axis=0) + 1e-30
-    columns, lit = columns / norms, amount[amount > 3 * np.sqrt(variance)]
-    if len(lit) < effort.fewest_agreeing:
+def _first_fit(sheet: Sheet, frame: Surroundings) -> SheetFit | None:
+    drifted_share = _DRIFTED_SHARE / max(2 * frame.operator.veil, 1)
+    if not _agrees(fit_sheet(sheet, frame, GLANCE), _FEWEST_AT_A_GLANCE, _LEAST_SHARE_AT_A_GLANCE, drifted_share):
         return None
-    weight = np.where(seen, 1, _OPAQUE_WEIGHT) / (variance + np.maximum(amount, median(lit)) ** 2)
-    for tolerance in effort.tolerances:
-        weighted = columns * np.sqrt(weight)[:, None]
-        normal = weighted.T @ weighted
-        root = np.linalg.cholesky(normal + np.diag(1e-6 * normal.diagonal() + 1e-30))
-        amounts = nnls(root.T, solve_triangular(root, (weight * amount) @ columns, lower=True), maxiter=50 * len(root))[
-            0
-        ]
-        model = np.maximum(columns @ amounts, 0)
-        spread = variance + (tolerance * (model + known)) ** 2
-        weight = 1 / (spread + (amount - model) ** 2 / 4) / (1 + np.maximum(amount - model, 0) ** 2 / (4 * spread))
-        weight *= np.where(seen | (amount < model), 1, _OPAQUE_WEIGHT)
-
-    telling = (model > 3 * np.sqrt(variance)) & (model > _LEAST_SHARE * known)
-    sigmas = (amount - model) / np.sqrt(variance + (_AGREEING_ERROR * (model + known)) ** 2)
-    telling &= seen | (sigmas < _AGREEING_SIGMA)
-    sources = source_rows, source_cols, amounts / norms, amounts
-    fit = _Fit(*sources, pixels, residual, first_page, window, model, telling, sigmas)
-    if (fit.agreeing & (model > known * _DRIFTED_SHARE / max(2 * operator.veil, 1))).sum() < effort.fewest_agreeing:
-        return None
-    return fit if fit.agreeing.sum() >= max(effort.fewest_agreeing, effort.agreeing_share * telling.sum()) else None
+    fit = fit_sheet(sheet, frame, CAREFUL)
+    return fit if _agrees(fit, _FEWEST_AGREEING, _LEAST_SHARE, drifted_share) else None
 
 
-def fit_sheet(
-    sheet: Sheet,
-    table: EchoTable,
-    reference: Reference,
-    frame: Lit,
-    inside: Floats,
-    operator: GlareOperator,
-    *,
-    likely: bool,
-) -> list[OutsideSource]:
-    """`inside` is the (entries, LANES) glare from within the frame. Empty unless virtual sources explain the sheet.
-
-    Unless that is `likely`, a glance comes first.
-    """
-    (linear, template, _), fit = frame, None
-    places = _virtual_sources(sheet, linear.pages, operator, 1)
-    kernel = _kernel_at(operator, *(int(median(place)) for place in places))
-    open_view = has_open_view(table, reference)
-    for effort in (_GLANCE, _CAREFUL)[likely:]:
-        fit = _fit_sources(sheet, table, frame, inside, operator, kernel, effort, open_view)
-        if fit is None:
-            return []
-    assert fit is not None
-    if not _is_glare(fit, sheet, table, reference, template, open_view):
-        return []
-    return _bands(fit, sheet, linear.pages, kernel, operator)
+def _refit(sheet: Sheet, frame: Surroundings) -> SheetFit | None:
+    fit = fit_sheet(sheet, frame, CAREFUL)
+    return fit if _agrees(fit, _FEWEST_TO_STAY, _LEAST_SHARE, 0.0) else None
 
 
-def _is_glare(
-    fit: _Fit, sheet: Sheet, table: EchoTable, reference: Reference, template: Template, open_view: bool
-) -> bool:
-    pixels, model, telling, agreeing = fit.pixels, fit.model, fit.telling, fit.agreeing
-    lines = pixels // table.cols if sheet.edge in ("left", "right") else pixels % table.cols
-    fading = _fading(model[agreeing], lines[agreeing])
-    if np.mean(fit.sigmas[telling] < -4) > _MOST_LACKING or fading < _LEAST_FADING:
+def _agrees(fit: SheetFit | None, fewest: int, least_share: float, over_known: float) -> bool:
+    if fit is None:
         return False
-    if fading > _TELLTALE_FADING and np.mean(agreeing[telling]) > _TELLTALE_SHARE and agreeing.sum() > len(pixels) / 4:
+    telling = fit.agreeing & (fit.model > over_known * fit.sample.known)
+    return bool(telling.sum() >= fewest and fit.agreeing.sum() >= least_share * fit.telling.sum())
+
+
+def _is_glare(fit: SheetFit, sheet: Sheet, frame: Surroundings) -> bool:
+    """Virtual sources can follow part of a wall or a floor too. Glare has some sign that those lack."""
+    pixels, model, telling, agreeing = fit.sample.pixels, fit.model, fit.telling, fit.agreeing
+    lines = pixels // frame.table.cols if sheet.at_side else pixels % frame.table.cols
+    fading, share = _fading(model[agreeing], lines[agreeing]), np.mean(agreeing[telling])
+    needed_share = np.interp(np.log(fading), np.log(_SHARE_BY_FADING[0]), _SHARE_BY_FADING[1])
+    if np.mean(fit.sigmas[telling] < -4) > _MOST_LACKING or fading < _LEAST_FADING or share < needed_share:
+        return False
+    if share > _TELLTALE_SHARE and fading > _TELLTALE_FADING and agreeing.sum() > len(pixels) / 4:
         return True
-    slanted, through = _views(table, pixels[telling], sheet, template)
-    usual = usual_counts(reference, np.asarray(sheet.time_bins))
-    through |= model[telling] < _DARKEST_SURFACE * usual
-    if np.mean(through | slanted) < _AGREEING_SHARE and not open_view:
-        return False
-    return bool(np.mean(slanted & ~through) <= _MOST_SLANTED or model.max() >= usual / USUAL_REFLECTIVITY)
-
-
-def _views(table: EchoTable, pixels: Integers, sheet: Sheet, template: Template) -> tuple[Mask, Mask]:
-    """Which of these pixels see a surface that might be the sheet itself at a slant, and which see one that is not."""
-    echoes, index = echoes_of(table, pixels)
-    later_widths = (echoes["time_bins"] - sheet.time_bins) / template.width_bins
-    apart = (later_widths > _CLEAR_BEHIND_WIDTHS) | (later_widths < -_SLANT_WIDTHS[1])
-    slanted = ~apart & (abs(later_widths) > _SLANT_WIDTHS[0])
-    return sees_besides(echoes, index, len(pixels), slanted), sees_besides(echoes, index, len(pixels), apart)
-
-
-def _bands(fit: _Fit, sheet: Sheet, pages: Pages, kernel: Floats, operator: GlareOperator) -> list[OutsideSource]:
-    """The nearer parts of a slanted source weigh more near the edge, so each band of its glare has its own profile."""
-    source_rows, source_cols, amounts, agreeing = fit.source_rows, fit.source_cols, fit.amounts, fit.agreeing
-    scan = operator.scan[:, np.clip(source_rows, 0, pages.rows - 1)]
-    image = np.zeros((pages.rows, pages.cols), np.float32)
-    for source in np.flatnonzero(amounts):
-        lit = np.flatnonzero(scan[:, source])
-        spread = _spread(kernel, lit[:, None] - source_rows[source], np.arange(pages.cols) - source_cols[source])
-        image[lit] += spread * (amounts[source] * scan[lit, source, None])
-    row, col = (float(np.average(places, weights=fit.reaching)) for places in (source_rows, source_cols))
-    down, across = np.ogrid[: pages.rows, : pages.cols]
-    depth_px = {"left": across, "right": across[:, ::-1], "top": down, "bottom": down[::-1]}[sheet.edge]
-    depths = np.broadcast_to(depth_px, image.shape)[np.divmod(fit.pixels, pages.cols)]
-    bands = np.array_split(
-        np.flatnonzero(agreeing)[depths[agreeing].argsort()], min(_BANDS, agreeing.sum() // _FEWEST_AGREEING)
-    )
-    middles, sources = np.array([depths[band].mean() for band in bands]) + np.arange(len(bands)) * 1e-3, []
-    for number, band in enumerate(bands):
-        profile = np.zeros((page_count(pages.bins) + _PROFILE_PAGES) * LANES, np.float32)
-        hump = _single_hump(median(fit.residual[band] / fit.model[band, None], 0), fit.window)
-        profile[fit.first_page * LANES :][: len(hump)] = hump / (hump.sum() + 1e-30)
-        share = (hump.sum() * np.interp(depth_px, middles, np.eye(len(bands))[number])).astype(np.float32)
-        sources.append(
-            OutsideSource(sheet.edge, row, col, sheet.time_bins, image * share, profile[: -_PROFILE_PAGES * LANES])
-        )
-    return sources
-
-
-def _virtual_sources(sheet: Sheet, pages: Pages, operator: GlareOperator, thinning: int) -> tuple[Integers, Integers]:
-    """Their rows and columns. Under a scanning beam they lie beside the sheet's own rows."""
-    margin = _MARGIN_PX if len(operator.strips.bounds) == 1 else 2
-    count = _SOURCES_ALONG // thinning if len(operator.strips.bounds) == 1 else _SOURCES_ALONG
-    along = np.linspace(sheet.first - margin, sheet.last + margin, count).round().astype(int)
-    along, depth = (grid.ravel() for grid in np.meshgrid(np.unique(along), _SOURCE_DEPTHS_PX[::thinning]))
-    across = {"left": -depth, "right": pages.cols - 1 + depth, "top": -depth, "bottom": pages.rows - 1 + depth}[
-        sheet.edge
-    ]
-    return (along, across) if sheet.edge in ("left", "right") else (across, along)
-
-
-def _sample(sheet: Sheet, lit_rows: Integers, pages: Pages, count: int) -> Integers:
-    """Pixels that the sources reach, denser towards their edge."""
-    index = np.arange(min(count, len(lit_rows) * pages.cols))
-    inwards, along = ((index + 0.5) / len(index)) ** 2, index * (np.sqrt(5) - 1) / 2 % 1
-    inwards = inwards if sheet.edge in ("left", "top") else 1 - inwards
-    down, across = (along, inwards) if sheet.edge in ("left", "right") else (inwards, along)
-    return np.unique(lit_rows[(down * len(lit_rows)).astype(int)] * pages.cols + (across * pages.cols).astype(int))
-
-
-def _kernel_at(operator: GlareOperator, row: int, col: int) -> Floats:
-    """The glare by offset, for a source at the pixel nearest to this place, over the rows that can be lit together."""
-    gsf, (rows, cols) = operator.gsf, operator.gsf.shape
-    reach = min(int((operator.strips.bounds[:, 3] - operator.strips.bounds[:, 2]).max()), rows - 1)
-    weights = gsf.weights[:, np.clip(row, 0, rows - 1), np.clip(col, 0, cols - 1)]
-    kernel = np.tensordot(weights, gsf.kernels[:, rows - 1 - reach : rows + reach], 1)
-    if operator.halos.any():
-        kernel += np.tensordot(
-            operator.halos, halo_profiles(np.hypot(*np.ogrid[-reach : reach + 1, 1 - cols : cols])), 1
-        )
-    return np.asarray(np.maximum(kernel, 0))
-
-
-def _spread(kernel: Floats, down: Integers, across: Integers) -> Floats:
-    """The kernel at these offsets. Past its ends it is taken to stay as it is there."""
-    rows, cols = (
-        np.clip(offset + size // 2, 0, size - 1) for offset, size in zip((down, across), kernel.shape, strict=True)
-    )
-    return np.asarray(kernel.take(rows * kernel.shape[1] + cols))
-
-
-def _histograms(pages: Pages, values: Floats, pixels: Integers, first_page: int) -> Floats:
-    """(pixels, bins) values in _PROFILE_PAGES pages, with 0 where a pixel holds no light."""
-    start, stop = first_page * LANES, (first_page + _PROFILE_PAGES) * LANES
-    return np.pad(histograms_of(pages, values, pixels)[:, start:stop], ((0, 0), (0, max(stop - pages.bins, 0))))
+    usual = usual_counts(frame.reference, np.asarray(sheet.time_bins))
+    slanted, through = views(frame, pixels[telling], sheet)
+    seen_through = np.mean(through | (model[telling] < DARKEST_SURFACE * usual)) > _LEAST_SHARE
+    steady = _time_scatter_bins(fit) < _STEADY_WIDTHS * frame.template.width_bins
+    if fading < _NEAR_FADING:
+        return bool(steady and (seen_through or frame.open_view))
+    beyond_white = model.max() >= usual / USUAL_REFLECTIVITY
+    may_be_empty = frame.open_view or np.mean(through | slanted) > _LEAST_SHARE
+    return bool(seen_through or (may_be_empty and (steady or beyond_white)))
 
 
 def _fading(model: Floats, lines: Integers) -> float:
@@ -304,6 +124,45 @@ def _fading(model: Floats, lines: Integers) -> float:
     np.maximum.at(most, lines, model)
     np.minimum.at(least, lines, model)
     return float((most / least).max())
+
+
+def _time_scatter_bins(fit: SheetFit) -> float:
+    """How much the sheet's mean time differs from pixel to pixel."""
+    light = fit.sample.residual[fit.agreeing, fit.sample.window]
+    mean_bins = light @ np.arange(light.shape[1]) / np.maximum(light.sum(1), 1)
+    return float(np.ptp(percentile(mean_bins, [16, 84]))) / 2
+
+
+def _bands(fit: SheetFit, sheet: Sheet, pages: Pages) -> list[OutsideSource]:
+    """The nearer parts of a slanted source weigh more near the edge, so each band of its glare has its own profile."""
+    sources, sample, image = fit.sources, fit.sample, np.zeros((pages.rows, pages.cols), np.float32)
+    for source in np.flatnonzero(fit.amounts).tolist():
+        lit = np.flatnonzero(sources.scan[:, source])
+        image[lit] += sources.glare(lit[:, None], np.arange(pages.cols), source) * np.float32(fit.amounts[source])
+    row, col = (float(np.average(places, weights=fit.reaching)) for places in (sources.rows, sources.cols))
+    down, across = np.ogrid[: pages.rows, : pages.cols]
+    depth_px = {"left": across, "right": across[:, ::-1], "top": down, "bottom": down[::-1]}[sheet.edge]
+    depths, agreeing = (
+        np.broadcast_to(depth_px, image.shape)[np.divmod(sample.pixels, pages.cols)],
+        np.flatnonzero(fit.agreeing),
+    )
+    bands = np.array_split(agreeing[depths[agreeing].argsort()], np.clip(len(agreeing) // _FEWEST_AGREEING, 1, _BANDS))
+    middles, found = np.array([depths[band].mean() for band in bands]) + np.arange(len(bands)) * 1e-3, []
+    for number, band in enumerate(bands):
+        hump = _single_hump(median(sample.residual[band] / fit.model[band, None], 0), sample.window)
+        profile = np.zeros((page_count(pages.bins) + PROFILE_PAGES) * LANES, np.float32)
+        profile[sample.first_page * LANES :][: len(hump)] = hump / (hump.sum() + 1e-30)
+        share = (hump.sum() * np.interp(depth_px, middles, np.eye(len(bands))[number])).astype(np.float32)
+        shape = image * share, profile[: -PROFILE_PAGES * LANES]
+        found.append(OutsideSource(sheet.edge, row, col, sheet.time_bins, *shape, _relative_error(fit, band)))
+    return found
+
+
+def _relative_error(fit: SheetFit, band: Integers) -> float:
+    """The scatter about the model beyond shot noise, which the sample's variance overstates about twice."""
+    amount, variance, model = fit.sample.amount[band], fit.sample.variance[band], fit.model[band]
+    excess = robust_sigma(amount / model - 1) ** 2 - median(variance / model**2) / 2
+    return float(np.sqrt(max(excess, 0) + budget.OUTSIDE_LEAST**2))
 
 
 def _single_hump(profile: Floats, window: slice) -> Floats:

@@ -8,7 +8,9 @@ from ghostviewer.core.kernels.jit import kernel
 from ghostviewer.core.kernels.lanes import LANES, load, splat, store
 from ghostviewer.core.kernels.pages import Pages, empty_values
 from ghostviewer.core.kernels.threads import in_parallel
-from ghostviewer.core.model.arrays import Floats
+from ghostviewer.core.model.arrays import Floats, Integers
+
+_OVERLAP_WIDTHS = 1.2
 
 
 def glare_of(sources: list[OutsideSource], pages: Pages, operator: GlareOperator) -> Floats | None:
@@ -21,6 +23,19 @@ def glare_of(sources: list[OutsideSource], pages: Pages, operator: GlareOperator
     glare = empty_values(pages)
     in_parallel(_render, images.shape[1], pages, images, profiles, glare, even=True)
     return operator.on_own_clocks(pages, glare)
+
+
+def with_glare_of(sources: list[OutsideSource], pages: Pages, operator: GlareOperator, glare: Floats) -> Floats:
+    more = glare_of(sources, pages, operator)
+    return glare if more is None else np.add(glare, more, out=more)
+
+
+def glare_at(sources: list[OutsideSource], pixels: Integers, time_bins: Floats, width_bins: float) -> Floats:
+    """About how much of it lies under the echoes at these pixels and times."""
+    glare = np.zeros(len(pixels), np.float32)
+    for source in sources:
+        glare += source.image.take(pixels) * (abs(time_bins - source.time_bins) < _OVERLAP_WIDTHS * width_bins)
+    return glare
 
 
 @kernel

@@ -11,9 +11,8 @@ from ghostviewer.core.kernels.template import Template
 from ghostviewer.core.methods.joint import budget
 from ghostviewer.core.methods.joint.echoes.table import EchoTable
 from ghostviewer.core.methods.joint.glare.drift import Basis, Drift, fit_drift, no_drift
-from ghostviewer.core.methods.joint.glare.outside import fit_sheet
-from ghostviewer.core.methods.joint.glare.sheet_glare import glare_of
-from ghostviewer.core.methods.joint.glare.sheets import Sheet, find_sheets
+from ghostviewer.core.methods.joint.glare.outside import OutsideSheets
+from ghostviewer.core.methods.joint.glare.sheet_glare import glare_of, with_glare_of
 from ghostviewer.core.methods.joint.glare.solver import Refit, solve
 from ghostviewer.core.methods.joint.glare.zones import has_zones
 from ghostviewer.core.methods.joint.light.linear import Linear
@@ -22,7 +21,9 @@ from ghostviewer.core.pipeline.clearance import Reference
 
 _MOST_ROUNDS = 4
 _MOST_DRIFT, _FAILED_ERROR = 6.0, 0.5
-"""A fit that strays so far, or that leaves so much of the glare unexplained, has taken surfaces for glare."""
+"""A fit that strays so far, or that leaves so much of the glare unexplained, has taken surfaces for glare. One
+that more than doubles the glare must leave less.
+"""
 _SETTLED_GAIN, _SETTLED_SHAPE = 0.07, 0.05
 """Smaller changes are allowed for in the verdicts, without solving again."""
 
@@ -57,7 +58,11 @@ class GlareSolution:
 
 
 def solve_glare(
-    problem: Problem, calibrated: GlareOperator | None, basis: Basis | None, start: Drift | None
+    problem: Problem,
+    calibrated: GlareOperator | None,
+    basis: Basis | None,
+    start: Drift | None,
+    least_error: float = 0.0,
 ) -> GlareSolution:
     """Without a `basis` the GSF is taken as it is. `start` is the drift that an earlier frame showed."""
     linear, pages = problem.linear, problem.linear.pages
@@ -74,30 +79,31 @@ def solve_glare(
     operator = _drifted(calibrated, basis, start) if basis and start else calibrated
     rounds = 0
 
-    def solved(outside: list[OutsideSource]) -> tuple[Floats, Floats]:
-        """The glare from inside the frame, and all of it."""
-        known = glare_of(outside, pages, operator)
-        inside = solve(linear, operator, problem.trials, known, problem.refit)
-        return inside, inside if known is None else inside + known
+    def inside_besides(outside: list[OutsideSource]) -> Floats:
+        return solve(linear, operator, problem.trials, glare_of(outside, pages, operator), problem.refit)
 
     def echoes_under(glare: Floats) -> tuple[EchoTable, Reference]:
         table = problem.fit_echoes(glare, min(drift.error, budget.GLARE_MOST) if drift and drift.probes else usual)
         return table, problem.reference_of(table)
 
-    glare = solved([])[1]
+    glare = inside_besides([])
     table, reference = echoes_under(glare)
-    outside = _outside_sources(problem, operator, table, reference, glare, lambda sources: solved(sources)[0])
+    sheets = OutsideSheets(linear, problem.template, problem.trials, table, reference, operator)
+    outside = sheets.fit(glare, operator)
     while True:
         if outside or rounds:
-            glare = solved(outside)[1]
+            # At first a sheet counts as light that casts glare of its own, so it is fitted again without that.
+            glare = inside_besides(outside)
+            outside = sheets.fit(glare, operator)
+            glare = with_glare_of(outside, pages, operator, glare)
             table, reference = echoes_under(glare)
         if basis is None or drift is None:
             break
-        (drift, gain, change), rounds = fit_drift(table, basis, drift, calibrated.gain, reference), rounds + 1
+        (drift, gain, change), rounds = fit_drift(table, basis, drift, calibrated.gain, reference, outside), rounds + 1
         if not 1 / _MOST_DRIFT < drift.strength < _MOST_DRIFT:
             return _unexplained(problem, calibrated)
         if rounds == _MOST_ROUNDS or (abs(gain - 1) < _SETTLED_GAIN and change < max(_SETTLED_SHAPE, drift.error)):
-            if drift.error > _FAILED_ERROR:
+            if drift.error * max(drift.strength / 2, 1) > _FAILED_ERROR:
                 return _unexplained(problem, calibrated)
             break
         operator = _drifted(calibrated, basis, drift)
@@ -107,42 +113,26 @@ def solve_glare(
         # The frame gives the error's size, and the calibration says where it is larger.
         measured = np.clip(np.hypot(drift.error, change / 3), budget.GLARE_LEAST, budget.GLARE_MOST)
         error = np.float32(measured) * np.clip(stated / np.float32(usual or 1), 1, 2)
+    error = _with_outside(np.maximum(error.ravel(), np.float32(least_error)), outside, table)
     return GlareSolution(
-        glare, table, reference, error.ravel(), gain, operator.times(gain), drift, tuple(outside), stated_error
+        glare, table, reference, error, gain, operator.times(gain), drift, tuple(outside), stated_error
     )
 
 
-def _outside_sources(
-    problem: Problem,
-    operator: GlareOperator,
-    table: EchoTable,
-    reference: Reference,
-    inside: Floats,
-    solve_inside: Callable[[list[OutsideSource]], Floats],
-) -> list[OutsideSource]:
-    """At first a sheet counts as light that casts glare of its own, so it is fitted once more without that."""
-    sheets: dict[Sheet, list[OutsideSource]] = {sheet: [] for sheet in find_sheets(table, operator, reference)}
-    lit = problem.linear, problem.template, problem.trials
-
-    def sources(besides: Sheet | None = None) -> list[OutsideSource]:
-        return [band for sheet, bands in sheets.items() if sheet != besides for band in bands]
-
-    for again in (False, True):
-        for sheet, bands in sheets.items():
-            others = glare_of(sources(besides=sheet), problem.linear.pages, operator)
-            explained = inside if others is None else inside + others
-            # A sheet that once was glare stays so, even if its second fit fails.
-            sheets[sheet] = fit_sheet(sheet, table, reference, lit, explained, operator, likely=bool(bands)) or bands
-        if again or not sources():
-            break
-        inside = solve_inside(sources())
-    return sources()
+def _with_outside(error: Floats, outside: list[OutsideSource], table: EchoTable) -> Floats:
+    """(pixels,) glare from outside the frame has an error of its own, which counts by its share of the pixel's."""
+    if not outside:
+        return error
+    beyond = sum(source.image.ravel() for source in outside) + np.float32(1e-6)
+    beyond_error = sum(source.image.ravel() * np.float32(source.error) for source in outside) / beyond
+    slots = int(table.filled.max())
+    whole = table.echoes["glare"][:slots].sum(0, where=np.arange(slots)[:, None] < table.filled)
+    return np.asarray(error + (beyond_error - error) * beyond / np.maximum(whole, beyond), np.float32)
 
 
 def _unexplained(problem: Problem, calibrated: GlareOperator) -> GlareSolution:
     """The calibrated GSF stands, with the most doubt that is of use."""
-    solved = solve_glare(problem, calibrated, None, None)
-    return replace(solved, error=np.maximum(solved.error, np.float32(budget.GLARE_MOST)), unexplained=True)
+    return replace(solve_glare(problem, calibrated, None, None, budget.GLARE_MOST), unexplained=True)
 
 
 def _drifted(calibrated: GlareOperator, basis: Basis, drift: Drift) -> GlareOperator:
