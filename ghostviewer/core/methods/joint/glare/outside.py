@@ -37,6 +37,8 @@ _SHARE_BY_FADING = (3.0, 30.0), (0.85, _LEAST_SHARE)
 """The less a sheet fades, the more of its pixels must agree."""
 _LEAST_FADING, _NEAR_FADING, _STEADY_WIDTHS = 1.3, 4.0, 0.27
 """A far source's glare fades little. No surface fades even so much, all across the frame, at one and the same range."""
+_MOST_SLANTED = 0.1
+"""In dim light a floor may seem to. But the pixels beside it then see it at a range that is a little different."""
 _TELLTALE_FADING, _TELLTALE_SHARE = 12.0, 0.9
 """No surface follows the GSF so far down in so many of its pixels, whatever they see behind it."""
 _BANDS = 4
@@ -112,7 +114,7 @@ def _is_glare(fit: SheetFit, sheet: Sheet, frame: Surroundings) -> bool:
     seen_through = np.mean(through | (model[telling] < DARKEST_SURFACE * usual)) > _LEAST_SHARE
     steady = _time_scatter_bins(fit) < _STEADY_WIDTHS * frame.template.width_bins
     if fading < _NEAR_FADING:
-        return bool(steady and (seen_through or frame.open_view))
+        return bool(steady and (seen_through or (frame.open_view and slanted.mean() < _MOST_SLANTED)))
     beyond_white = model.max() >= usual / USUAL_REFLECTIVITY
     may_be_empty = frame.open_view or np.mean(through | slanted) > _LEAST_SHARE
     return bool(seen_through or (may_be_empty and (steady or beyond_white)))

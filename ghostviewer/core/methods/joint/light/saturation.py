@@ -63,6 +63,8 @@ a reflector's, which is flat and outshines its glare, so the doubt shrinks.
 """
 _MOST_STEPS, _NUDGES, _SETTLED, _LAST_STEP = 8, 3, 0.02, 0.06
 """A step of Gauss-Newton leaves an error of about its square, so a short one need not be followed by another."""
+_FOOT_SIGMA, _FOOT_DOUBT_BINS, _BEHIND_BINS = 3.0, 0.2, 4
+"""A fainter foot only bounds a clipped echo's time, to so much. This many bins behind the top then give it."""
 _CLIPPED_STARVED_SHARE = 0.5
 """Behind clipped bins the armed SPADs are known only from the fit."""
 _SHORT_SIGMA = 3.0
@@ -271,6 +273,12 @@ def _fit(window: Floats, template: Template, spads: _Blocking, armed: float, cli
         if error < least_error:
             boundary, photons, least_error = offset + 1, arrived, error
 
+    # Without a foot, the counts behind the clipped bins show better when the SPADs were used up.
+    top_end, behind = clip_boundary, 0.0
+    for offset in range(clip_boundary, CORE_BINS if spads.blocking and photons * armed < _FOOT_SIGMA * noise else 0):
+        top_end += offset == top_end and window[_COUNTS + offset] >= spads.limit
+        behind += max(window[_COUNTS + offset], 0.0) * (top_end <= offset < top_end + _BEHIND_BINS)
+
     time_bins, flux, blur, best = float(fit.time_bins), float(fit.flux), float(fit.blur), np.inf
     rung = (
         _MOST_FLUX
@@ -282,6 +290,9 @@ def _fit(window: Floats, template: Template, spads: _Blocking, armed: float, cli
         climbing = rung < _MOST_FLUX
         if climbing:
             guess_bins = boundary + _onset_bins(template, photons / rung)
+            if behind > 0:
+                by_top_end = -math.log(behind / armed + math.exp(-rung))
+                guess_bins = max(guess_bins - _FOOT_DOUBT_BINS, top_end + _onset_bins(template, by_top_end / rung))
             if clipped:
                 # At least so much had arrived by the end of the first bin that clips.
                 guess_bins = min(guess_bins, clip_boundary + _onset_bins(template, clip_photons / rung))
