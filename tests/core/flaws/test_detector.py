@@ -7,6 +7,7 @@ import pytest
 
 import ghostviewer as gv
 from ghostviewer.core.model.capture import Label, pixel_trials_of, with_pixel_trials
+from ghostviewer.core.model.pulse import Pulse
 from ghostviewer.core.model.sensor import Provenance
 from ghostviewer.simulation import OPTICS, Scene, named_scene, props, simulate
 from tests.core.flaws.bench import RIG, assert_copes, corrected, error_m, flawed, scene_with
@@ -121,6 +122,19 @@ def test_clipped_counts_are_corrected_and_the_lens_is_not_blamed(scene, limit):
     result, score, _, _ = scene_with(scene, clipping_counts=limit)
     assert_copes(score)
     assert glare_warnings(result) == []
+
+
+def test_a_clipped_echo_that_rises_within_one_bin_keeps_its_flux():
+    times = np.arange(0.5, 160) / 8
+    abrupt = Pulse(times**2 * np.exp(-times / 0.9), RIG.sensor.bin_width_s / 8)
+    rig = replace(RIG, sensor=replace(RIG.sensor, pulse=abrupt))
+    capture = simulate(Scene("sign", (*props.room(), *props.sign(0, 3, height=1.1, radius=0.8, gain=30))), rig)
+    sign, corrector = capture.truth(0).label == Label.RETROREFLECTOR, gv.Corrector(capture.sensor, rig.gsf)
+    whole, clipped = (
+        corrector.correct(np.minimum(capture.frame(0), limit)).echo_flux.max(-1)[sign] for limit in (10**9, 4095)
+    )
+    assert np.median(whole) > 8
+    assert clipped == pytest.approx(whole, rel=0.15)
 
 
 @pytest.mark.parametrize("factor", [0.5, 4])

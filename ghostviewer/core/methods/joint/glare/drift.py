@@ -20,7 +20,7 @@ from ghostviewer.core.methods.joint import budget
 from ghostviewer.core.methods.joint.echoes.table import EchoTable, echoes_of, has_open_view
 from ghostviewer.core.methods.joint.glare.sheet_glare import glare_at
 from ghostviewer.core.model.arrays import Array, Floats, Integers, median, percentile
-from ghostviewer.core.pipeline.clearance import Reference, usual_counts
+from ghostviewer.core.pipeline.clearance import USUAL_REFLECTIVITY, Reference, usual_counts
 
 _FEWEST_PROBES, _MOST_PROBES, _SAMPLED_PIXELS = 30, 400, 1100
 _INDEPENDENT_PROBES = 100
@@ -198,6 +198,11 @@ def _probes(
     pixel_count, reach = len(table.filled), basis.terms.shape[0] // 2
     least = max(_SOURCE_SHARE * float(table.brightest.max()), 1.0)
     sources = np.flatnonzero(table.brightest > least)
+    if outside:
+        # Ordinary surfaces are then lit beyond the frame too, so only a reflector's glare can be held against the GSF.
+        light, time_bins = table.brightest[sources], table.brightest_bins[sources]
+        white = usual_counts(reference, time_bins) / USUAL_REFLECTIVITY
+        sources = sources[light > white + glare_at(outside, sources, time_bins, reference.width_bins)]
     thinning = int(len(sources) * min(1.0, 4 * reach / table.rows)) // _SOURCES_PER_PROBE | 1
     # An even sample, and pixels close to sources, which are few and show the GSF's core.
     close = sources[:: len(sources) // 40 + 1, None] + [-3, -2, 2, 3]
