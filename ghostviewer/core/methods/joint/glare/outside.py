@@ -22,7 +22,6 @@ from ghostviewer.core.methods.joint.glare.sheet_fit import (
     fit_sheet,
     views,
 )
-from ghostviewer.core.methods.joint.glare.sheet_glare import with_glare_of
 from ghostviewer.core.methods.joint.glare.sheets import Sheet, find_sheets
 from ghostviewer.core.methods.joint.light.linear import Linear
 from ghostviewer.core.model.arrays import Floats, Integers, median, percentile, robust_sigma
@@ -31,8 +30,10 @@ from ghostviewer.core.pipeline.clearance import USUAL_REFLECTIVITY, Reference, u
 _FEWEST_AGREEING, _FEWEST_AT_A_GLANCE, _FEWEST_TO_STAY = 30, 4, 8
 """Sampled pixels that must agree with the sources: for a sheet to become glare, to get a careful fit, and to stay."""
 _LEAST_SHARE, _LEAST_SHARE_AT_A_GLANCE, _MOST_LACKING = 0.45, 0.4, 0.12
-_DRIFTED_SHARE = 1.0
-"""A dirty lens may add this much to the glare from inside the frame, so a new sheet must hold more."""
+_DRIFTED_SHARE, _DRIFTED_SHARE_IF_CUT = 1.0, 0.3
+"""A dirty lens may add this much to the glare from inside the frame, so a new sheet must hold more. A reflector that
+the edge cuts off is likelier than dirt.
+"""
 _SHARE_BY_FADING = (3.0, 30.0), (0.85, _LEAST_SHARE)
 """The less a sheet fades, the more of its pixels must agree."""
 _LEAST_FADING, _NEAR_FADING, _STEADY_WIDTHS = 1.3, 4.0, 0.27
@@ -58,7 +59,10 @@ class OutsideSheets:
     ) -> None:
         self._bands: dict[Sheet, list[OutsideSource]] = {sheet: [] for sheet in find_sheets(table, operator, reference)}
         open_view = bool(self._bands) and has_open_view(table, reference)
+        if self._bands:
+            linear = linear._replace(light=operator.on_one_clock(linear.pages, linear.light))
         self._frame = Surroundings(linear, template, trials, table, reference, open_view, operator, linear.light, [])
+        self._tried_under: GlareOperator | None = None
 
     def fit(self, inside: Floats, operator: GlareOperator) -> list[OutsideSource]:
         """Fit each beside all the others, and beside the (entries, LANES) glare from `inside` the frame.
@@ -66,11 +70,14 @@ class OutsideSheets:
         Once the `operator` has drifted, it may explain part of a sheet. What is left of that is not judged again.
         """
         pages, drifted = self._frame.linear.pages, operator is not self._frame.operator
-        for sheet, bands in self._bands.items():
-            others = self._sources(besides=sheet)
-            explained = with_glare_of(others, pages, operator, inside)
-            frame = self._frame._replace(operator=operator, explained=explained, others=others)
-            fit = _refit(sheet, frame) if bands else _first_fit(sheet, frame)
+        sheets = [sheet for sheet, bands in self._bands.items() if bands or operator is not self._tried_under]
+        self._tried_under, inside = operator, operator.on_one_clock(pages, inside) if sheets else inside
+        for sheet in sheets:
+            frame, bands = (
+                self._frame._replace(operator=operator, inside=inside, others=self._sources(sheet)),
+                self._bands[sheet],
+            )
+            fit = _refit(sheet, frame, bands) if bands else _first_fit(sheet, frame)
             glare = fit and ((bands and drifted) or _is_glare(fit, sheet, frame))
             self._bands[sheet] = _bands(fit, sheet, pages) if fit and glare else []
         return self._sources()
@@ -80,16 +87,16 @@ class OutsideSheets:
 
 
 def _first_fit(sheet: Sheet, frame: Surroundings) -> SheetFit | None:
-    drifted_share = _DRIFTED_SHARE / max(2 * frame.operator.veil, 1)
+    drifted_share = (_DRIFTED_SHARE_IF_CUT if sheet.cut else _DRIFTED_SHARE) / max(2 * frame.operator.veil, 1)
     if not _agrees(fit_sheet(sheet, frame, GLANCE), _FEWEST_AT_A_GLANCE, _LEAST_SHARE_AT_A_GLANCE, drifted_share):
         return None
     fit = fit_sheet(sheet, frame, CAREFUL)
     return fit if _agrees(fit, _FEWEST_AGREEING, _LEAST_SHARE, drifted_share) else None
 
 
-def _refit(sheet: Sheet, frame: Surroundings) -> SheetFit | None:
-    fit = fit_sheet(sheet, frame, CAREFUL)
-    return fit if _agrees(fit, _FEWEST_TO_STAY, _LEAST_SHARE, 0.0) else None
+def _refit(sheet: Sheet, frame: Surroundings, bands: list[OutsideSource]) -> SheetFit | None:
+    fit = fit_sheet(sheet, frame, CAREFUL, bands)
+    return fit if _agrees(fit, _FEWEST_TO_STAY, 0.0, 0.0) else None
 
 
 def _agrees(fit: SheetFit | None, fewest: int, least_share: float, over_known: float) -> bool:

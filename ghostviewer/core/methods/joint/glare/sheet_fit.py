@@ -1,5 +1,6 @@
 """Fitting virtual sources to a sheet, none negative, in a sample of its pixels."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from ghostviewer.core.model.arrays import Floats, Integers, Mask, median
 from ghostviewer.core.pipeline.clearance import Reference, usual_counts
 
 PROFILE_PAGES = 6
+_STEPS_AGAIN = 3
 _AGREEING_ERROR, _AGREEING_SIGMA = 0.1, 2.5
 _BLINDING_FLUX = 1.0
 """Photons a trial. Behind a brighter echo, a pixel may have too few SPADs left to show a sheet."""
@@ -40,8 +42,8 @@ class Effort(NamedTuple):
     """
 
 
-CAREFUL = Effort(1200, 1, (1.0, 0.5, 0.3, 0.2, 0.12, 0.08, 0.08))
-GLANCE = Effort(240, 2, (1.0, 0.5, 0.25))
+CAREFUL = Effort(1200, 1, (1.0, 0.4, 0.2, 0.12, 0.08))
+GLANCE = Effort(240, 2, (1.0, 0.5))
 """Most sheets are walls and floors, which this turns down at a twentieth of the cost."""
 
 
@@ -49,14 +51,15 @@ class Surroundings(NamedTuple):
     """The frame in which a sheet is fitted."""
 
     linear: Linear
+    """With its light on one clock."""
     template: Template
     trials: float
     table: EchoTable
     reference: Reference
     open_view: bool
     operator: GlareOperator
-    explained: Floats
-    """(entries, LANES) the glare from within the frame, and that of the `others`."""
+    inside: Floats
+    """(entries, LANES) the glare from within the frame, on that clock."""
     others: list[OutsideSource]
 
 
@@ -95,8 +98,13 @@ class SheetFit(NamedTuple):
         return np.asarray(self.telling & (abs(self.sigmas) < _AGREEING_SIGMA))
 
 
-def fit_sheet(sheet: Sheet, frame: Surroundings, effort: Effort) -> SheetFit | None:
-    """Least squares, reweighted so that surfaces lose their say. None if the sheet holds no light."""
+def fit_sheet(
+    sheet: Sheet, frame: Surroundings, effort: Effort, start: Sequence[OutsideSource] = ()
+) -> SheetFit | None:
+    """Least squares, reweighted so that surfaces lose their say. None if the sheet holds no light.
+
+    From the glare of an earlier fit as the `start`, the last steps are enough.
+    """
     sources = virtual_sources(sheet, frame.operator, effort.thinning)
     sample = _sample(sheet, frame, np.flatnonzero(sources.scan.any(1)), effort.pixels)
     pixels, amount, known, variance = sample.pixels, sample.amount, sample.known, sample.variance
@@ -108,16 +116,21 @@ def fit_sheet(sheet: Sheet, frame: Surroundings, effort: Effort) -> SheetFit | N
     columns /= norms
 
     # In a room, a pixel that shows no other surface has its surface here.
-    glare_alone = views(frame, pixels, sheet)[1] | frame.open_view
+    through = views(frame, pixels, sheet)[1]
+    glare_alone = through | frame.open_view
     surface = ~glare_alone * _SURFACE_LIGHT * usual_counts(frame.reference, np.asarray(sheet.time_bins))
     wanted, weight = amount - np.clip(amount, 0, surface), 1 / (variance + np.maximum(amount, median(lit)) ** 2)
-    for tolerance in effort.tolerances:
-        amounts = _least_squares(columns, wanted, weight)
-        model = np.maximum(columns @ amounts, 0)
+    model = np.sum([band.image.take(pixels) for band in start], 0)
+    if not start:
+        model = np.maximum(columns @ _least_squares(columns, wanted, weight), 0)
+    for tolerance in effort.tolerances[-_STEPS_AGAIN if start else 0 :]:
         room = surface * (amount > model)
         wanted = amount - np.clip(amount, 0, room)
         spread = variance + (tolerance * (model + known)) ** 2 + (_SURFACE_DOUBT * room) ** 2
-        weight = 1 / (spread + (wanted - model) ** 2 / 4) / (1 + np.maximum(wanted - model, 0) ** 2 / (4 * spread))
+        excess = np.maximum(wanted - model, 0) * ~through
+        weight = 1 / (spread + (wanted - model) ** 2 / 4) / (1 + excess**2 / (4 * spread))
+        amounts = _least_squares(columns, wanted, weight)
+        model = np.maximum(columns @ amounts, 0)
 
     sigmas = (amount - model) / np.sqrt(variance + (_AGREEING_ERROR * (model + known)) ** 2)
     telling = model > np.maximum(3 * np.sqrt(variance), LEAST_UNEXPLAINED * known)
@@ -150,10 +163,10 @@ def _sample(sheet: Sheet, frame: Surroundings, lit_rows: Integers, count: int) -
 
     peak_bin = int(sheet.time_bins - frame.template.peak_lead)
     first_page = max(peak_bin // LANES - 2, 0)
-    light, glare = (
-        _histograms(pages, frame.operator.on_one_clock(pages, values), pixels, first_page)
-        for values in (linear.light, frame.explained)
-    )
+    light, glare = (_histograms(pages, values, pixels, first_page) for values in (linear.light, frame.inside))
+    for other in frame.others:
+        profile = other.profile[first_page * LANES :][: glare.shape[1]]
+        glare[:, : len(profile)] += other.image.take(pixels)[:, None] * profile
     residual, peak, reach = light - glare, peak_bin - first_page * LANES, int(0.75 * width_bins + 1)
     window = slice(max(peak - reach, 0), peak + reach + 1)
     amount, known = residual[:, window].sum(1, float), np.maximum(glare[:, window].sum(1), 0)

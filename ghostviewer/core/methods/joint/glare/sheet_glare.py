@@ -25,11 +25,6 @@ def glare_of(sources: list[OutsideSource], pages: Pages, operator: GlareOperator
     return operator.on_own_clocks(pages, glare)
 
 
-def with_glare_of(sources: list[OutsideSource], pages: Pages, operator: GlareOperator, glare: Floats) -> Floats:
-    more = glare_of(sources, pages, operator)
-    return glare if more is None else np.add(glare, more, out=more)
-
-
 def glare_at(sources: list[OutsideSource], pixels: Integers, time_bins: Floats, width_bins: float) -> Floats:
     """About how much of it lies under the echoes at these pixels and times."""
     glare = np.zeros(len(pixels), np.float32)

@@ -40,6 +40,8 @@ class Sheet(NamedTuple):
     first: int
     last: int
     """The rows, or the columns, at which it meets the edge."""
+    cut: bool
+    """Whether it is as bright there as a reflector."""
 
     @property
     def at_side(self) -> bool:
@@ -63,14 +65,15 @@ def find_sheets(table: EchoTable, operator: GlareOperator, reference: Reference)
     sheets = [sheet for _, sheet in sorted(found, reverse=True)]
     if not sheets or has_open_view(table, reference):
         return sheets[:_MOST_SHEETS]
-    return list(islice((sheet for sheet in sheets if _is_seen_through(sheet, grid, table, reference)), _MOST_SHEETS))
+    return list(
+        islice(
+            (sheet for sheet in sheets if sheet.cut or _is_seen_through(sheet, grid, table, reference)), _MOST_SHEETS
+        )
+    )
 
 
 def _is_seen_through(sheet: Sheet, grid: Integers, table: EchoTable, reference: Reference) -> bool:
-    """Where every pixel has a surface, some that hold a sheet of glare also hold that. Those of a wall do not.
-
-    Nor is a wall brighter than white.
-    """
+    """Where every pixel has a surface, some that hold a sheet of glare also hold that. Those of a wall do not."""
     lines = {"left": grid, "right": grid[:, ::-1], "top": grid.T, "bottom": grid[::-1].T}[sheet.edge]
     lines = lines[sheet.first : sheet.last + 1]
     pixels = lines[:: len(lines) // _LOOKS + 1, : lines.shape[1] // 2 : lines.shape[1] // (2 * _LOOKS) + 1].ravel()
@@ -78,14 +81,8 @@ def _is_seen_through(sheet: Sheet, grid: Integers, table: EchoTable, reference: 
     same = abs(echoes["time_bins"] - sheet.time_bins) < _SAME_WIDTHS * reference.width_bins
     unexplained = echoes["own"] > LEAST_UNEXPLAINED * echoes["glare"] + 3 * echoes["noise"]
     holding = any_of(same & unexplained, index, len(pixels))
-    if (same & (echoes["own"] > _REFLECTOR_WHITES * _white(reference, sheet.time_bins))).any():
-        return True
     through = holding & any_of(~same & is_surface(echoes, reference), index, len(pixels))
     return bool(through.sum() > _LEAST_SEEN_THROUGH * holding.sum())
-
-
-def _white(reference: Reference, time_bins: Floats | float) -> Floats:
-    return usual_counts(reference, np.asarray(time_bins)) / USUAL_REFLECTIVITY
 
 
 def _sheets_at(
@@ -106,9 +103,10 @@ def _sheets_at(
     noise = 3 * echoes["noise"] / own + 3 / np.sqrt(own)
     steady = moved_widths[:, -1] < _STEADY_WIDTHS + noise / 2 + _SAME_WIDTHS * (1 - np.minimum(inwards[:, -1], 1)) ** 2
     fading = (inwards > _STEEPEST).all(1) & steady & (inwards[:, 1:].max(1) < 1 + noise)
-    white = _white(reference, time_bins)
+    white = usual_counts(reference, time_bins) / USUAL_REFLECTIVITY
     fading &= inwards[:, 1] * own > _FAINTEST_WHITES * white
-    waiting = fading | ((own > _REFLECTOR_WHITES * white) & (white > 0))
+    cut = (own > _REFLECTOR_WHITES * white) & (white > 0)
+    waiting = fading | cut
     while waiting.any():
         brightest = np.flatnonzero(waiting)[own[waiting].argmax()]
         same = abs(time_bins - time_bins[brightest]) < 1.5 * reference.width_bins
@@ -122,5 +120,5 @@ def _sheets_at(
             mean_bins = float(np.average(time_bins[together], weights=own[together]))
             yield (
                 float((own * np.maximum(inwards[:, 1], 0.1))[together].sum()),
-                Sheet(edge, mean_bins, int(strong.min()), int(strong.max())),
+                Sheet(edge, mean_bins, int(strong.min()), int(strong.max()), bool(cut[brightest])),
             )

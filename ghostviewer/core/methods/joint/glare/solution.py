@@ -12,7 +12,7 @@ from ghostviewer.core.methods.joint import budget
 from ghostviewer.core.methods.joint.echoes.table import EchoTable
 from ghostviewer.core.methods.joint.glare.drift import Basis, Drift, fit_drift, no_drift
 from ghostviewer.core.methods.joint.glare.outside import OutsideSheets
-from ghostviewer.core.methods.joint.glare.sheet_glare import glare_of, with_glare_of
+from ghostviewer.core.methods.joint.glare.sheet_glare import glare_of
 from ghostviewer.core.methods.joint.glare.solver import Refit, solve
 from ghostviewer.core.methods.joint.glare.zones import has_zones
 from ghostviewer.core.methods.joint.light.linear import Linear
@@ -95,7 +95,8 @@ def solve_glare(
             # At first a sheet counts as light that casts glare of its own, so it is fitted again without that.
             glare = inside_besides(outside)
             outside = sheets.fit(glare, operator)
-            glare = with_glare_of(outside, pages, operator, glare)
+            if (beyond := glare_of(outside, pages, operator)) is not None:
+                glare += beyond
             table, reference = echoes_under(glare)
         if basis is None or drift is None:
             break
