@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import dist, inf
 
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt
 from PySide6.QtGui import QColor, QPolygonF
 from PySide6.QtWidgets import QGraphicsPolygonItem
 
@@ -35,7 +35,7 @@ class RegionItems:
     def __init__(self, box: pg.ViewBox, on_edit: Callable[[Region], object]) -> None:
         self._box, self._on_edit = box, on_edit
         self._items: list[tuple[Region, pg.ROI]] = []
-        self._in_reach: pg.ROI | None = None
+        self._in_reach: tuple[Region, pg.ROI] | None = None
 
     def show(self, regions: tuple[Region, ...], shape: tuple[int, int]) -> None:
         for _, item in self._items:
@@ -43,11 +43,10 @@ class RegionItems:
             item.deleteLater()
         self._items, self._in_reach = [(each, _item_for(each, shape, self._on_edit)) for each in regions], None
         for _, item in self._items:
-            _show_handles(item, False)
             self._box.addItem(item, ignoreBounds=True)
 
     def offer_handles(self, pointer: QPointF | None) -> None:
-        """Each handle in view slows every move, so only those of the nearest region under the pointer are shown."""
+        """Each handle takes time to make and slows every move, so only the nearest region under the pointer has any."""
         nearest, least = None, inf
         if pointer is not None and self._items:
             reach = QPointF(REACH_PX, REACH_PX)
@@ -59,29 +58,32 @@ class RegionItems:
                     rectangle_of(region).intersects(around)
                     and (apart := min(dist(at, each) for each in corners)) < least
                 ):
-                    nearest, least = item, apart
-        if nearest is not self._in_reach:
-            for item in filter(None, (self._in_reach, nearest)):
-                _show_handles(item, item is nearest)
+                    nearest, least = (region, item), apart
+        if nearest != self._in_reach:
+            if nearest and not nearest[1].handles:
+                _add_handles(*nearest)
+            for pair in filter(None, (self._in_reach, nearest)):
+                for handle in pair[1].getHandles():
+                    handle.setVisible(pair is nearest)
             self._in_reach = nearest
 
 
-def _show_handles(roi: pg.ROI, shown: bool) -> None:
-    for handle in roi.getHandles():
-        handle.setVisible(shown)
+def _add_handles(region: Region, roi: pg.ROI) -> None:
+    with QSignalBlocker(roi):
+        for corner in region.corners:
+            roi.addFreeHandle(point_of(corner))
+        if not region.corners:
+            roi.addTranslateHandle((0, 0))
+            roi.addScaleHandle((1, 1), (0, 0))
 
 
 def _item_for(region: Region, shape: tuple[int, int], on_edit: Callable[[Region], object]) -> pg.ROI:
     style = {"pen": pg.mkPen(None), "handlePen": "white", "movable": False, "rotatable": False}
     if region.corners:  # A PolyLineROI would add 0.7 ms an edge to every move of the pointer.
         roi = pg.ROI((0, 0), **style)
-        for corner in region.corners:
-            roi.addFreeHandle(point_of(corner))
     else:
         box, frame = rectangle_of(region), QRectF(0, 0, shape[1], shape[0])
         roi = pg.ROI(box.topLeft(), box.size(), maxBounds=frame, scaleSnap=True, translateSnap=True, **style)
-        roi.addTranslateHandle((0, 0))
-        roi.addScaleHandle((1, 1), (0, 0))
     edges = QGraphicsPolygonItem(roi), QGraphicsPolygonItem(roi)
     line = Qt.PenStyle.DashLine if region.ignored else Qt.PenStyle.SolidLine
     for edge, pen in zip(edges, painting.haloed_pens("white", 1.2, line), strict=True):
@@ -91,7 +93,7 @@ def _item_for(region: Region, shape: tuple[int, int], on_edit: Callable[[Region]
 
     def outline() -> QPolygonF:
         if region.corners:
-            return QPolygonF([handle.pos() for handle in roi.getHandles()])
+            return QPolygonF([handle.pos() for handle in roi.getHandles()] or list(map(point_of, region.corners)))
         return QPolygonF(roi.boundingRect())
 
     def edited() -> Region:

@@ -39,6 +39,8 @@ _CANDIDATE_SHARE = 0.7
 """Of the detection threshold: how far a candidate must stand above shot noise."""
 _MOST_ERROR_TO_INFER = 0.06
 """Under glare that is known less well, the neighbours that an inference rests on are often ghosts themselves."""
+_MOST_HIDDEN_TO_INFER = 0.4
+"""Of a frame that shows no sky. So much glare may cover all of that, so that it only seems to be a room."""
 _MOST_OUTSIDE_TO_INFER = 0.05
 """Of a pixel's glare."""
 
@@ -173,10 +175,12 @@ def _findings(job: FrameJob, light: FrameLight, solved: GlareSolution, calibrate
 
 
 def _may_infer(solved: GlareSolution, sights: Sights) -> Mask:
-    """(pixels,) Glare from outside the frame is fitted to the very pixels that it may hide, so it proves nothing."""
-    sound = np.full(len(solved.error), solved.error.min() < _MOST_ERROR_TO_INFER)
-    if solved.outside and has_open_view(solved.table, solved.reference):
-        hidden = np.flatnonzero(sights.hiding_slot >= 0)
+    """(pixels,) In the open, glare from outside is fitted to the very pixels that it may hide, and proves nothing."""
+    hidden = np.flatnonzero(sights.hiding_slot >= 0)
+    covered = len(hidden) > _MOST_HIDDEN_TO_INFER * len(solved.error)
+    open_view = (covered or bool(solved.outside)) and has_open_view(solved.table, solved.reference)
+    sound = np.full(len(solved.error), solved.error.min() < _MOST_ERROR_TO_INFER and (open_view or not covered))
+    if solved.outside and open_view:
         outside = np.sum([source.image.take(hidden) for source in solved.outside], 0)
         sound[hidden] &= (
             outside < _MOST_OUTSIDE_TO_INFER * solved.table.echoes["glare"][sights.hiding_slot[hidden], hidden]
