@@ -56,7 +56,7 @@ class Measure:
             for value, noise in ((self.before, self.before_noise), (self.after, self.after_noise))
         ]
         change = self.after / self.before - 1 if self.before else nan
-        return [self.name.capitalize(), *sides, f"{100 * change:+.0f} %" if isfinite(change) else "-", self.trend]
+        return [self.name.capitalize(), *sides, f"{100 * change:+z.0f} %" if isfinite(change) else "-", self.trend]
 
 
 HEADINGS = {

@@ -18,6 +18,8 @@ from ghostviewer.workflows.session.view_state import Pixel, Viewport
 
 _ARROWS = {Qt.Key.Key_Up: (-1, 0), Qt.Key.Key_Down: (1, 0), Qt.Key.Key_Left: (0, -1), Qt.Key.Key_Right: (0, 1)}
 _FEWEST_PIXELS_ACROSS = 4
+_LEGEND_FROM_LINES = 9
+"""On a map that is lower than this many lines of text, the legend would cover what it explains."""
 _SHARP_FROM_ENLARGEMENT = 1.9  # Below it, unsmoothed pixels come in uneven sizes.
 _DIMMED = 165
 
@@ -206,7 +208,10 @@ class MapView(pg.GraphicsView):  # type: ignore[misc]
             painting.draw_box(painter, self._hover_box(self._hover), "white")
         if marks.selected:
             painting.draw_selection(painter, self.position_of(marks.selected))
-        painting.draw_chips(painter, bounds.bottomLeft() + QPointF(3, -3), self.picture.scale.extras, bounds.right())
+        if bounds.height() > _LEGEND_FROM_LINES * self.fontMetrics().height():
+            painting.draw_chips(
+                painter, bounds.bottomLeft() + QPointF(3, -3), self.picture.scale.extras, bounds.right()
+            )
         if self._left.isVisible():
             painting.draw_divider(painter, bounds.left() + self.wipe_share * bounds.width(), bounds, self._wipe_titles)
 
