@@ -11,6 +11,8 @@ from ghostviewer.core.model.arrays import Floats, Integers, median
 
 _DEPTHS_PX = np.array([1, 3, 6, 11, 19, 33, 60, 120])
 """Beyond the edge. Glare changes so slowly with depth that a source between two of these is a mix of both."""
+_OWN_STRIP_FROM_PX = 30
+"""Deeper ones light their own strip alone. How much spills into the next depends on an outline that they cannot show."""
 _FEWEST_ALONG, _MOST_ALONG = 14, 28
 _FLASH_MARGIN_PX, _SCAN_MARGIN_PX = 12, 2
 """How far they go on past the ends of a sheet."""
@@ -41,14 +43,15 @@ def virtual_sources(sheet: Sheet, operator: GlareOperator, thinning: int) -> Vir
     shape, strips = operator.gsf.shape, len(operator.strips.bounds)
     margin = _FLASH_MARGIN_PX if strips == 1 else _SCAN_MARGIN_PX
     first, last = sheet.first - margin, sheet.last + margin
-    count = np.clip((last - first) * strips // shape[0] + 1, _FEWEST_ALONG, _MOST_ALONG)
+    count = np.clip((last - first) * strips // shape[0] + 2, _FEWEST_ALONG, _MOST_ALONG)
     along = np.unique(np.linspace(first, last, count // thinning if strips == 1 else count).round().astype(int))
     along, depth = (grid.ravel() for grid in np.meshgrid(along, _DEPTHS_PX[::thinning]))
     across = -depth if sheet.edge in ("left", "top") else shape[sheet.at_side] - 1 + depth
     rows, cols = (along, across) if sheet.at_side else (across, along)
     kernel = _kernel_at(operator, int(median(rows)), int(median(cols)))
     kernel = _widened(kernel) if sheet.at_side else np.ascontiguousarray(_widened(kernel.T).T)
-    return VirtualSources(rows, cols, kernel, operator.scan[:, np.clip(rows, 0, shape[0] - 1)])
+    scan = operator.scan[:, np.clip(rows, 0, shape[0] - 1)]
+    return VirtualSources(rows, cols, kernel, np.where(depth < _OWN_STRIP_FROM_PX, scan, np.floor(scan)))
 
 
 def glare_from_beyond(operator: GlareOperator) -> Floats:
