@@ -112,7 +112,8 @@ def solve_glare(
     error = np.hypot(stated, np.float32(budget.GLARE_LEAST))
     if drift and drift.probes:
         # The frame gives the error's size, and the calibration says where it is larger.
-        measured = np.clip(np.hypot(drift.error, change / 3), budget.GLARE_LEAST, budget.GLARE_MOST)
+        unsettled = max(change, abs(gain - 1) - _SETTLED_GAIN) / 3
+        measured = np.clip(np.hypot(drift.error, unsettled), budget.GLARE_LEAST, budget.GLARE_MOST)
         error = np.float32(measured) * np.clip(stated / np.float32(usual or 1), 1, 2)
     error = _with_outside(np.maximum(error.ravel(), np.float32(least_error)), outside, table)
     return GlareSolution(

@@ -12,7 +12,7 @@ from ghostviewer.core.model.arrays import Floats, Integers, median
 _DEPTHS_PX = np.array([1, 3, 6, 11, 19, 33, 60, 120])
 """Beyond the edge. Glare changes so slowly with depth that a source between two of these is a mix of both."""
 _OWN_STRIP_FROM_PX = 30
-"""Deeper ones light their own strip alone. How much spills into the next depends on an outline that they cannot show."""
+"""Deeper ones light their own strip alone. What spills into the next depends on an outline that they cannot show."""
 _FEWEST_ALONG, _MOST_ALONG = 14, 28
 _FLASH_MARGIN_PX, _SCAN_MARGIN_PX = 12, 2
 """How far they go on past the ends of a sheet."""
