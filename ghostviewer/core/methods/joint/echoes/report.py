@@ -22,6 +22,8 @@ _DARKEST_TARGETS = 0.2
 """Nothing is thought to hide in glare that would show this share of the reference target."""
 _PLAIN_SHARE = 0.03
 """Of its pixel's brightest echo: a fainter ghost is no obstacle."""
+_SUSPECT_SHARE = 0.4
+"""Of the confidence that keeps an echo. From here on, the light behind a ghost is not taken to rule out a target."""
 _AROUND_PX = 4
 _LIKELY = 0.5
 _SAME_WIDTHS = 0.7
@@ -114,8 +116,9 @@ def _report(
                     else result.hides
                 )
                 hidden_bins = hidden_from(reference, time_bins, result.hides, hides)
+                plainly_glare = hides < np.inf and result.confidence < _SUSPECT_SHARE * rules.sigma
                 if hidden_bins < doubt and not (
-                    hides < np.inf and _unshadowed(table, judged, sights, rules, pixel, echo)
+                    plainly_glare and _unshadowed(table, judged, sights, rules, pixel, echo)
                 ):
                     doubt = hidden_bins
                 if slot == sights.hiding_slot[pixel]:
