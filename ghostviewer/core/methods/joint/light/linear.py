@@ -126,7 +126,7 @@ class Inversion:
         least_variance: float,
         clock_bins: Floats,
     ) -> None:
-        pages, self._saturation = light.pages, saturation
+        pages, self.saturation = light.pages, saturation
         self.linear = Linear(
             pages,
             empty_values(pages),
@@ -156,13 +156,10 @@ class Inversion:
         in_parallel(_invert, len(ambient), self._saturated[:0], self._frame, self._spads, self.linear)
 
     def refit(self, glare: Floats, scale: float) -> None:
-        """Glare piles up on a reflector too, and may come earlier than its own light.
-
-        Each time starts from the first fit, so that the errors of earlier guesses at the glare do not add up.
-        """
+        """Glare piles up on a reflector too, and may come earlier than its own light."""
         if len(self._saturated):
-            again = self._saturation.refitted(glare, scale)
-            frame = self._frame._replace(whole_counts=again.counts, stand_in=again.stand_in)
+            self.saturation = self.saturation.refitted(glare, scale)
+            frame = self._frame._replace(whole_counts=self.saturation.counts, stand_in=self.saturation.stand_in)
             in_parallel(_invert, len(self._saturated), self._saturated, frame, self._spads, self.linear, even=True)
 
 
