@@ -4,6 +4,8 @@ That glare is a sheet at one range which fades inwards as the GSF does. `sheets.
 `sheet_fit.py` fits virtual sources to it, and this module tells glare from surfaces.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ghostviewer.core.glare.operator import GlareOperator
@@ -30,9 +32,9 @@ from ghostviewer.core.pipeline.clearance import USUAL_REFLECTIVITY, Reference, u
 _FEWEST_AGREEING, _FEWEST_AT_A_GLANCE, _FEWEST_TO_STAY = 30, 4, 8
 """Sampled pixels that must agree with the sources: for a sheet to become glare, to get a careful fit, and to stay."""
 _LEAST_SHARE, _LEAST_SHARE_AT_A_GLANCE, _MOST_LACKING = 0.45, 0.4, 0.12
-_DRIFTED_SHARE, _DRIFTED_SHARE_IF_CUT = 1.0, 0.3
-"""A dirty lens may add this much to the glare from inside the frame, so a new sheet must hold more. A reflector that
-the edge cuts off is likelier than dirt.
+_OVER_KNOWN, _OVER_UNCHECKED, _FAR_OVER_UNCHECKED = 0.3, 1.0, 10.0
+"""How much a new sheet must add to the glare from inside the frame. Until the drift has been fitted, a dirty lens may
+add more, and most of all to the even glare far from a source. A reflector that the edge cuts off is likelier than dirt.
 """
 _SHARE_BY_FADING = (3.0, 30.0), (0.85, _LEAST_SHARE)
 """The less a sheet fades, the more of its pixels must agree."""
@@ -62,41 +64,60 @@ class OutsideSheets:
         if self._bands:
             linear = linear._replace(light=operator.on_one_clock(linear.pages, linear.light))
         self._frame = Surroundings(linear, template, trials, table, reference, open_view, operator, linear.light, [])
-        self._tried_under: GlareOperator | None = None
+        self._waiting: list[Sheet] = []
 
-    def fit(self, inside: Floats, operator: GlareOperator) -> list[OutsideSource]:
-        """Fit each beside all the others, and beside the (entries, LANES) glare from `inside` the frame.
-
-        Once the `operator` has drifted, it may explain part of a sheet. What is left of that is not judged again.
-        """
-        pages, drifted = self._frame.linear.pages, operator is not self._frame.operator
-        sheets = [sheet for sheet, bands in self._bands.items() if bands or operator is not self._tried_under]
-        self._tried_under, inside = operator, operator.on_one_clock(pages, inside) if sheets else inside
-        for sheet in sheets:
-            frame, bands = (
-                self._frame._replace(operator=operator, inside=inside, others=self._sources(sheet)),
-                self._bands[sheet],
-            )
-            fit = _refit(sheet, frame, bands) if bands else _first_fit(sheet, frame)
-            glare = fit and ((bands and drifted) or _is_glare(fit, sheet, frame))
-            self._bands[sheet] = _bands(fit, sheet, pages) if fit and glare else []
+    def find(self, inside: Floats) -> list[OutsideSource]:
+        """Beside the (entries, LANES) glare from `inside` the frame. What dirt could explain waits for `admit`."""
+        for sheet, frame in self._each(list(self._bands), inside, self._frame.operator):
+            if fit := _glare_fit(sheet, frame):
+                far = _fading(fit, sheet, frame) < _NEAR_FADING
+                over = _OVER_KNOWN if sheet.cut else _FAR_OVER_UNCHECKED if far else _OVER_UNCHECKED
+                if _agrees(fit, _FEWEST_AGREEING, _LEAST_SHARE, over / max(2 * frame.operator.veil, 1)):
+                    self._bands[sheet] = _bands(fit, sheet, frame.linear.pages)
+                else:
+                    self._waiting.append(sheet)
         return self._sources()
+
+    def admit(self, inside: Floats, operator: GlareOperator) -> list[OutsideSource]:
+        """Once the drift is known: those of the waiting sheets that it has not explained."""
+        waiting, self._waiting = self._waiting, []
+        for sheet, frame in self._each(waiting, inside, operator):
+            if fit := _glare_fit(sheet, frame):
+                self._bands[sheet] = _bands(fit, sheet, frame.linear.pages)
+        return [band for sheet in waiting for band in self._bands[sheet]]
+
+    def refit(self, inside: Floats, operator: GlareOperator) -> list[OutsideSource]:
+        """An `operator` that has drifted may explain part of a sheet. What is left of that is not judged again."""
+        drifted = operator is not self._frame.operator
+        for sheet, frame in self._each([sheet for sheet, bands in self._bands.items() if bands], inside, operator):
+            fit = fit_sheet(sheet, frame, CAREFUL, self._bands[sheet])
+            stays = fit and _agrees(fit, _FEWEST_TO_STAY, 0.0, 0.0) and (drifted or _is_glare(fit, sheet, frame))
+            self._bands[sheet] = _bands(fit, sheet, frame.linear.pages) if fit and stays else []
+        return self._sources()
+
+    def _each(
+        self, sheets: list[Sheet], inside: Floats, operator: GlareOperator
+    ) -> Iterator[tuple[Sheet, Surroundings]]:
+        """Each is fitted beside all the others, as they stand by then."""
+        inside = operator.on_one_clock(self._frame.linear.pages, inside) if sheets else inside
+        for sheet in sheets:
+            yield sheet, self._frame._replace(operator=operator, inside=inside, others=self._sources(besides=sheet))
 
     def _sources(self, besides: Sheet | None = None) -> list[OutsideSource]:
         return [band for sheet, bands in self._bands.items() if sheet != besides for band in bands]
 
 
-def _first_fit(sheet: Sheet, frame: Surroundings) -> SheetFit | None:
-    drifted_share = (_DRIFTED_SHARE_IF_CUT if sheet.cut else _DRIFTED_SHARE) / max(2 * frame.operator.veil, 1)
-    if not _agrees(fit_sheet(sheet, frame, GLANCE), _FEWEST_AT_A_GLANCE, _LEAST_SHARE_AT_A_GLANCE, drifted_share):
+def _glare_fit(sheet: Sheet, frame: Surroundings) -> SheetFit | None:
+    """None unless the sheet is glare."""
+    over_known = _OVER_KNOWN / max(2 * frame.operator.veil, 1)
+    if not _agrees(fit_sheet(sheet, frame, GLANCE), _FEWEST_AT_A_GLANCE, _LEAST_SHARE_AT_A_GLANCE, over_known):
         return None
     fit = fit_sheet(sheet, frame, CAREFUL)
-    return fit if _agrees(fit, _FEWEST_AGREEING, _LEAST_SHARE, drifted_share) else None
-
-
-def _refit(sheet: Sheet, frame: Surroundings, bands: list[OutsideSource]) -> SheetFit | None:
-    fit = fit_sheet(sheet, frame, CAREFUL, bands)
-    return fit if _agrees(fit, _FEWEST_TO_STAY, 0.0, 0.0) else None
+    return (
+        fit
+        if fit and _agrees(fit, _FEWEST_AGREEING, _LEAST_SHARE, over_known) and _is_glare(fit, sheet, frame)
+        else None
+    )
 
 
 def _agrees(fit: SheetFit | None, fewest: int, least_share: float, over_known: float) -> bool:
@@ -109,8 +130,7 @@ def _agrees(fit: SheetFit | None, fewest: int, least_share: float, over_known: f
 def _is_glare(fit: SheetFit, sheet: Sheet, frame: Surroundings) -> bool:
     """Virtual sources can follow part of a wall or a floor too. Glare has some sign that those lack."""
     pixels, model, telling, agreeing = fit.sample.pixels, fit.model, fit.telling, fit.agreeing
-    lines = pixels // frame.table.cols if sheet.at_side else pixels % frame.table.cols
-    fading, share = _fading(model[agreeing], lines[agreeing]), np.mean(agreeing[telling])
+    fading, share = _fading(fit, sheet, frame), np.mean(agreeing[telling])
     needed_share = np.interp(np.log(fading), np.log(_SHARE_BY_FADING[0]), _SHARE_BY_FADING[1])
     if np.mean(fit.sigmas[telling] < -4) > _MOST_LACKING or fading < _LEAST_FADING or share < needed_share:
         return False
@@ -127,8 +147,10 @@ def _is_glare(fit: SheetFit, sheet: Sheet, frame: Surroundings) -> bool:
     return bool(seen_through or (may_be_empty and (steady or beyond_white)))
 
 
-def _fading(model: Floats, lines: Integers) -> float:
+def _fading(fit: SheetFit, sheet: Sheet, frame: Surroundings) -> float:
     """The most by which the sheet fades along any line that runs in from its edge."""
+    model, (rows, cols) = fit.model[fit.agreeing], np.divmod(fit.sample.pixels[fit.agreeing], frame.table.cols)
+    lines = rows if sheet.at_side else cols
     most, least = np.zeros(lines.max() + 1), np.full(lines.max() + 1, np.inf)
     np.maximum.at(most, lines, model)
     np.minimum.at(least, lines, model)

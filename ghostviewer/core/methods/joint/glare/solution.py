@@ -86,24 +86,27 @@ def solve_glare(
         table = problem.fit_echoes(glare, min(drift.error, budget.GLARE_MOST) if drift and drift.probes else usual)
         return table, problem.reference_of(table)
 
-    glare = inside_besides([])
+    glare = inside = inside_besides([])
     table, reference = echoes_under(glare)
     sheets = OutsideSheets(linear, problem.template, problem.trials, table, reference, operator)
-    outside = sheets.fit(glare, operator)
+    outside = sheets.find(inside) + ([] if basis else sheets.admit(inside, operator))
     while True:
         if outside or rounds:
             # At first a sheet counts as light that casts glare of its own, so it is fitted again without that.
-            glare = inside_besides(outside)
-            outside = sheets.fit(glare, operator)
-            if (beyond := glare_of(outside, pages, operator)) is not None:
-                glare += beyond
+            inside = inside_besides(outside)
+            outside = sheets.refit(inside, operator)
+            glare = inside if (beyond := glare_of(outside, pages, operator)) is None else np.add(inside, beyond, beyond)
             table, reference = echoes_under(glare)
         if basis is None or drift is None:
             break
-        (drift, gain, change), rounds = fit_drift(table, basis, drift, calibrated.gain, reference, outside), rounds + 1
+        drift, gain, change = fit_drift(table, basis, drift, calibrated.gain, reference, outside)
         if not 1 / _MOST_DRIFT < drift.strength < _MOST_DRIFT:
             return _unexplained(problem, calibrated)
-        if rounds == _MOST_ROUNDS or (abs(gain - 1) < _SETTLED_GAIN and change < max(_SETTLED_SHAPE, drift.error)):
+        rounds += 1
+        settled = abs(gain - 1) < _SETTLED_GAIN and change < max(_SETTLED_SHAPE, drift.error)
+        if rounds < _MOST_ROUNDS and settled and (more := sheets.admit(inside, operator)):
+            outside += more
+        elif rounds == _MOST_ROUNDS or settled:
             if drift.error * max(drift.strength / 2, 1) > _FAILED_ERROR:
                 return _unexplained(problem, calibrated)
             break
