@@ -45,3 +45,12 @@ def test_a_fence_across_the_whole_view_is_kept():
     result, score = corrected(capture, RIG.gsf)
     assert not result.glare_model.outside
     assert score.missed <= 0.02 * score.pixels
+
+
+@pytest.mark.parametrize("stated_share", [0.3, 0.45])
+def test_the_even_glare_of_a_dirty_lens_is_not_blamed_on_a_source_outside(stated_share):
+    capture = simulate(Scene("sign", (*props.room(), *props.sign(0, 3, height=1.1, gain=900))), WIDE)
+    result, score = corrected(capture, WIDE.gsf, glare_gain=stated_share)
+    assert not result.glare_model.outside
+    assert result.fit.glare_gain == pytest.approx(1 / stated_share, rel=0.15)
+    assert_copes(score)

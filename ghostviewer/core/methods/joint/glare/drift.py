@@ -17,7 +17,7 @@ from ghostviewer.core.kernels.jit import kernel
 from ghostviewer.core.kernels.lanes import LANES, get, load, store
 from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.methods.joint import budget
-from ghostviewer.core.methods.joint.echoes.table import EchoTable, echoes_of, has_open_view
+from ghostviewer.core.methods.joint.echoes.table import EchoTable, echoes_of
 from ghostviewer.core.methods.joint.glare.sheet_glare import glare_at
 from ghostviewer.core.model.arrays import Array, Floats, Integers, median, percentile
 from ghostviewer.core.pipeline.clearance import USUAL_REFLECTIVITY, Reference, usual_counts
@@ -112,14 +112,20 @@ def no_drift(basis: Basis) -> Drift:
 
 
 def fit_drift(
-    table: EchoTable, basis: Basis, used: Drift, base_gain: float, reference: Reference, outside: list[OutsideSource]
+    table: EchoTable,
+    basis: Basis,
+    used: Drift,
+    base_gain: float,
+    reference: Reference,
+    outside: list[OutsideSource],
+    open_view: bool,
 ) -> tuple[Drift, float, float]:
     """Improve `used`, the drift under which the table's glare was predicted.
 
     Also returns the common factor by which that glare changes, and how far most of it changes besides. With too few
     probes, `used` stands.
     """
-    probes = _probes(table, basis, used, base_gain, reference, outside)
+    probes = _probes(table, basis, used, base_gain, reference, outside, open_view)
     if len(probes.light) < _FEWEST_PROBES:
         return used, 1.0, 0.0
     glare = np.maximum(probes.glare, 0.01 * probes.light)
@@ -193,7 +199,13 @@ def _fit_shape(probes: _Probes, basis: Basis, start: Drift, model: Floats) -> tu
 
 
 def _probes(
-    table: EchoTable, basis: Basis, used: Drift, base_gain: float, reference: Reference, outside: list[OutsideSource]
+    table: EchoTable,
+    basis: Basis,
+    used: Drift,
+    base_gain: float,
+    reference: Reference,
+    outside: list[OutsideSource],
+    open_view: bool,
 ) -> _Probes:
     pixel_count, reach = len(table.filled), basis.terms.shape[0] // 2
     least = max(_SOURCE_SHARE * float(table.brightest.max()), 1.0)
@@ -211,7 +223,7 @@ def _probes(
     light, noise = echoes["own"] + echoes["glare"], echoes["noise"]
     solid = echoes["own"] > np.maximum(echoes["by_gain"], _PROBE_SIGMA * noise)
     clear = np.bincount(index, solid, len(pixels))[index] > solid
-    usual, open_view = usual_counts(reference, echoes["time_bins"]), has_open_view(table, reference)
+    usual = usual_counts(reference, echoes["time_bins"])
     telling = (light > _PROBE_SIGMA * noise) & (clear | open_view | (echoes["glare"] > _OUTSHINING * usual))
     telling &= glare_at(outside, pixels[index], echoes["time_bins"], reference.width_bins) < _MOST_OUTSIDE * light
     chosen = np.flatnonzero(telling & (light < least / _SOURCE_SHARE / _SOURCE_CONTRAST))

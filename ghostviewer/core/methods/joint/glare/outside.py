@@ -12,9 +12,8 @@ from ghostviewer.core.glare.operator import GlareOperator
 from ghostviewer.core.glare.outside import OutsideSource
 from ghostviewer.core.kernels.lanes import LANES
 from ghostviewer.core.kernels.pages import Pages, page_count
-from ghostviewer.core.kernels.template import Template
 from ghostviewer.core.methods.joint import budget
-from ghostviewer.core.methods.joint.echoes.table import DARKEST_SURFACE, EchoTable, has_open_view
+from ghostviewer.core.methods.joint.echoes.table import DARKEST_SURFACE
 from ghostviewer.core.methods.joint.glare.sheet_fit import (
     CAREFUL,
     GLANCE,
@@ -25,9 +24,8 @@ from ghostviewer.core.methods.joint.glare.sheet_fit import (
     views,
 )
 from ghostviewer.core.methods.joint.glare.sheets import Sheet, find_sheets
-from ghostviewer.core.methods.joint.light.linear import Linear
 from ghostviewer.core.model.arrays import Floats, Integers, median, percentile, robust_sigma
-from ghostviewer.core.pipeline.clearance import USUAL_REFLECTIVITY, Reference, usual_counts
+from ghostviewer.core.pipeline.clearance import USUAL_REFLECTIVITY, usual_counts
 
 _FEWEST_AGREEING, _FEWEST_AT_A_GLANCE, _FEWEST_TO_STAY = 30, 4, 8
 """Sampled pixels that must agree with the sources: for a sheet to become glare, to get a careful fit, and to stay."""
@@ -50,20 +48,11 @@ _BANDS = 4
 class OutsideSheets:
     """The sheets in a frame's first table of echoes, and the glare that each has been found to be."""
 
-    def __init__(
-        self,
-        linear: Linear,
-        template: Template,
-        trials: float,
-        table: EchoTable,
-        reference: Reference,
-        operator: GlareOperator,
-    ) -> None:
-        self._bands: dict[Sheet, list[OutsideSource]] = {sheet: [] for sheet in find_sheets(table, operator, reference)}
-        open_view = bool(self._bands) and has_open_view(table, reference)
-        if self._bands:
-            linear = linear._replace(light=operator.on_one_clock(linear.pages, linear.light))
-        self._frame = Surroundings(linear, template, trials, table, reference, open_view, operator, linear.light, [])
+    def __init__(self, frame: Surroundings) -> None:
+        sheets, linear = find_sheets(frame.table, frame.operator, frame.reference, frame.open_view), frame.linear
+        self._bands: dict[Sheet, list[OutsideSource]] = {sheet: [] for sheet in sheets}
+        light = frame.operator.on_one_clock(linear.pages, linear.light) if sheets else linear.light
+        self._frame = frame._replace(linear=linear._replace(light=light))
         self._waiting: list[Sheet] = []
 
     def find(self, inside: Floats) -> list[OutsideSource]:

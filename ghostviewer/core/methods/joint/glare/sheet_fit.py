@@ -48,10 +48,9 @@ GLANCE = Effort(240, 2, (1.0, 0.5))
 
 
 class Surroundings(NamedTuple):
-    """The frame in which a sheet is fitted."""
+    """The frame in which a sheet is fitted. For a fit, its light and glare must be on one clock."""
 
     linear: Linear
-    """With its light on one clock."""
     template: Template
     trials: float
     table: EchoTable
@@ -59,7 +58,7 @@ class Surroundings(NamedTuple):
     open_view: bool
     operator: GlareOperator
     inside: Floats
-    """(entries, LANES) the glare from within the frame, on that clock."""
+    """(entries, LANES) the glare from within the frame."""
     others: list[OutsideSource]
 
 

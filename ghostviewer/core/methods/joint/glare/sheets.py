@@ -8,7 +8,7 @@ import numpy as np
 
 from ghostviewer.core.glare.operator import GlareOperator
 from ghostviewer.core.glare.outside import Edge
-from ghostviewer.core.methods.joint.echoes.table import EchoTable, any_of, echoes_of, has_open_view, is_surface
+from ghostviewer.core.methods.joint.echoes.table import EchoTable, any_of, echoes_of, is_surface
 from ghostviewer.core.model.arrays import Floats, Integers
 from ghostviewer.core.pipeline.clearance import USUAL_REFLECTIVITY, Reference, usual_counts
 
@@ -48,7 +48,7 @@ class Sheet(NamedTuple):
         return self.edge in ("left", "right")
 
 
-def find_sheets(table: EchoTable, operator: GlareOperator, reference: Reference) -> list[Sheet]:
+def find_sheets(table: EchoTable, operator: GlareOperator, reference: Reference, open_view: bool) -> list[Sheet]:
     """A quick look along the edges for echoes that fade inwards, and for reflectors that are cut off."""
     if min(table.rows, table.cols) < SMALLEST_PX:
         return []
@@ -63,7 +63,7 @@ def find_sheets(table: EchoTable, operator: GlareOperator, reference: Reference)
         for pair in _sheets_at(edge, pixels, table, reference, operator.scan if len(lines) == 2 else None)
     ]
     sheets = [sheet for _, sheet in sorted(found, reverse=True)]
-    if not sheets or has_open_view(table, reference):
+    if open_view:
         return sheets[:_MOST_SHEETS]
     return list(
         islice(

@@ -9,9 +9,10 @@ from ghostviewer.core.glare.operator import GlareOperator
 from ghostviewer.core.glare.outside import OutsideSource
 from ghostviewer.core.kernels.template import Template
 from ghostviewer.core.methods.joint import budget
-from ghostviewer.core.methods.joint.echoes.table import EchoTable
+from ghostviewer.core.methods.joint.echoes.table import EchoTable, has_open_view
 from ghostviewer.core.methods.joint.glare.drift import Basis, Drift, fit_drift, no_drift
 from ghostviewer.core.methods.joint.glare.outside import OutsideSheets
+from ghostviewer.core.methods.joint.glare.sheet_fit import Surroundings
 from ghostviewer.core.methods.joint.glare.sheet_glare import glare_of
 from ghostviewer.core.methods.joint.glare.solver import Refit, solve
 from ghostviewer.core.methods.joint.glare.zones import has_zones
@@ -88,7 +89,11 @@ def solve_glare(
 
     glare = inside = inside_besides([])
     table, reference = echoes_under(glare)
-    sheets = OutsideSheets(linear, problem.template, problem.trials, table, reference, operator)
+    # Asked only once: a drift that took a wall for glare would open the view, and so confirm itself.
+    open_view = has_open_view(table, reference)
+    sheets = OutsideSheets(
+        Surroundings(linear, problem.template, problem.trials, table, reference, open_view, operator, inside, [])
+    )
     outside = sheets.find(inside) + ([] if basis else sheets.admit(inside, operator))
     while True:
         if outside or rounds:
@@ -99,7 +104,7 @@ def solve_glare(
             table, reference = echoes_under(glare)
         if basis is None or drift is None:
             break
-        drift, gain, change = fit_drift(table, basis, drift, calibrated.gain, reference, outside)
+        drift, gain, change = fit_drift(table, basis, drift, calibrated.gain, reference, outside, open_view)
         if not 1 / _MOST_DRIFT < drift.strength < _MOST_DRIFT:
             return _unexplained(problem, calibrated)
         rounds += 1
