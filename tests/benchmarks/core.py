@@ -41,6 +41,9 @@ def cases():
     yield "192 x 256 x 672, flash", *simulated("roadworks", 192, 256, 672, **FLASH), both
     hazy = Rig(usual[0], flaws=Flaws(haze_per_m=0.02))
     yield "192 x 256 x 672, in haze", *usual[:2], simulate("roadworks", hazy, seed=7).frame(0), both
+    passing = Scene("passing", (*props.room(), *props.sign(2.5, 3, gain=600)))
+    wide = Rig(usual[0], flaws=Flaws(outside=0.2))
+    yield "192 x 256 x 672, sign outside", *usual[:2], simulate(passing, wide, seed=7).frame(0), both
     yield "192 x 256 x 672, half reflector", *simulated(half, 192, 256, 672), both
     yield "400 x 512 x 1600", *enlarged(*usual, (400, 512, 1600)), both
 

@@ -195,7 +195,7 @@ def test_the_measured_tmf8828_log_agrees_with_its_firmware(shared):
     assert max(abs(np.diff(np.log(room_light), axis=axis)).max() for axis in (0, 1)) < 0.2
 
 
-@pytest.mark.xfail(strict=True, reason="42 of 224 zones get a range, on a surface that is too faint for the firmware.")
+@pytest.mark.xfail(strict=True, reason="40 of 224 zones get a range, on a surface that is too faint for the firmware.")
 def test_the_measured_tmf8828_log_has_next_to_no_range_where_its_firmware_has_none(shared):
     ours, firmware = ranges_m(gv.load_capture(shared / "vendor/tmf8828_arduino_log.csv"))
     unreported = ~np.isfinite(firmware)
