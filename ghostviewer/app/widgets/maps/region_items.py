@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import dist, inf
 
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt
+from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QColor, QPolygonF
 from PySide6.QtWidgets import QGraphicsPolygonItem
 
@@ -36,6 +36,8 @@ class RegionItems:
         self._box, self._on_edit = box, on_edit
         self._items: list[tuple[Region, pg.ROI]] = []
         self._in_reach: tuple[Region, pg.ROI] | None = None
+        self._idle = QTimer(box, singleShot=True, interval=1)
+        self._idle.timeout.connect(self._prepare_one)
 
     def show(self, regions: tuple[Region, ...], shape: tuple[int, int]) -> None:
         for _, item in self._items:
@@ -44,9 +46,16 @@ class RegionItems:
         self._items, self._in_reach = [(each, _item_for(each, shape, self._on_edit)) for each in regions], None
         for _, item in self._items:
             self._box.addItem(item, ignoreBounds=True)
+        self._idle.start()
+
+    def _prepare_one(self) -> None:
+        """Handles take time to make, so one region gets them in each turn of the event loop."""
+        if bare := next((pair for pair in self._items if not pair[1].handles), None):
+            _add_handles(*bare)
+            self._idle.start()
 
     def offer_handles(self, pointer: QPointF | None) -> None:
-        """Each handle takes time to make and slows every move, so only the nearest region under the pointer has any."""
+        """Each handle in view slows every move, so only those of the nearest region under the pointer are shown."""
         nearest, least = None, inf
         if pointer is not None and self._items:
             reach = QPointF(REACH_PX, REACH_PX)
@@ -75,6 +84,8 @@ def _add_handles(region: Region, roi: pg.ROI) -> None:
         if not region.corners:
             roi.addTranslateHandle((0, 0))
             roi.addScaleHandle((1, 1), (0, 0))
+    for handle in roi.getHandles():
+        handle.hide()
 
 
 def _item_for(region: Region, shape: tuple[int, int], on_edit: Callable[[Region], object]) -> pg.ROI:
