@@ -22,9 +22,7 @@ from ghostviewer.core.pipeline.clearance import Reference
 
 _MOST_ROUNDS = 4
 _MOST_DRIFT, _FAILED_ERROR = 6.0, 0.5
-"""A fit that strays so far, or that leaves so much of the glare unexplained, has taken surfaces for glare. One
-that more than doubles the glare must leave less.
-"""
+"""A fit that strays so far, or that leaves so much of the glare unexplained, has taken surfaces for glare."""
 _SETTLED_GAIN, _SETTLED_SHAPE = 0.07, 0.05
 """Smaller changes are allowed for in the verdicts, without solving again."""
 
@@ -112,7 +110,7 @@ def solve_glare(
         if rounds < _MOST_ROUNDS and settled and (more := sheets.admit(inside, operator)):
             outside += more
         elif rounds == _MOST_ROUNDS or settled:
-            if drift.error * max(drift.strength / 2, 1) > _FAILED_ERROR:
+            if drift.error > _FAILED_ERROR:
                 return _unexplained(problem, calibrated)
             break
         operator = _drifted(calibrated, basis, drift)
