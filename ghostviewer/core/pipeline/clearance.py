@@ -59,10 +59,14 @@ def _dimming(haze: Floats, white_counts: float, zero_bins: float, timing: Timing
     return 2 * albedo_per_bin * _LIDAR_RATIO_SR / math.pi
 
 
+def white_counts_at(reference: Reference, time_bins: Floats) -> Floats:
+    """What a white surface returns from these times."""
+    return np.asarray(reference.white_counts / np.maximum(time_bins - reference.zero_bins, 1) ** 2)
+
+
 def usual_counts(reference: Reference, time_bins: Floats) -> Floats:
-    """What an ordinary surface returns from these times."""
-    range_bins = np.maximum(time_bins - reference.zero_bins, 1)
-    return np.asarray(USUAL_REFLECTIVITY * reference.white_counts / range_bins**2)
+    """What an ordinary surface does."""
+    return np.asarray(USUAL_REFLECTIVITY * white_counts_at(reference, time_bins))
 
 
 @helper

@@ -72,8 +72,7 @@ class RegionItems:
             if nearest and not nearest[1].handles:
                 _add_handles(*nearest)
             for pair in filter(None, (self._in_reach, nearest)):
-                for handle in pair[1].getHandles():
-                    handle.setVisible(pair is nearest)
+                _show_handles(pair[1], pair is nearest)
             self._in_reach = nearest
 
 
@@ -84,8 +83,12 @@ def _add_handles(region: Region, roi: pg.ROI) -> None:
         if not region.corners:
             roi.addTranslateHandle((0, 0))
             roi.addScaleHandle((1, 1), (0, 0))
+    _show_handles(roi, False)
+
+
+def _show_handles(roi: pg.ROI, shown: bool) -> None:
     for handle in roi.getHandles():
-        handle.hide()
+        handle.setVisible(shown)
 
 
 def _item_for(region: Region, shape: tuple[int, int], on_edit: Callable[[Region], object]) -> pg.ROI:

@@ -87,6 +87,11 @@ def any_of(counted: Mask, index: Integers, pixels: int) -> Mask:
     return np.bincount(index, counted, pixels) > 0
 
 
+def any_other(counted: Mask, index: Integers) -> Mask:
+    """For each of `echoes_of` some pixels, whether another echo of its pixel is `counted`."""
+    return np.asarray(np.bincount(index, counted)[index] > counted)
+
+
 def has_open_view(table: EchoTable, reference: Reference) -> bool:
     """Whether some pixels see nothing, as of the sky. In a room, every pixel has its surface somewhere."""
     pixels = np.arange(0, len(table.filled), len(table.filled) // 256 | 1)

@@ -17,10 +17,10 @@ from ghostviewer.core.kernels.jit import kernel
 from ghostviewer.core.kernels.lanes import LANES, get, load, store
 from ghostviewer.core.kernels.threads import in_parallel
 from ghostviewer.core.methods.joint import budget
-from ghostviewer.core.methods.joint.echoes.table import EchoTable, echoes_of
+from ghostviewer.core.methods.joint.echoes.table import EchoTable, any_other, echoes_of
 from ghostviewer.core.methods.joint.glare.sheet_glare import glare_at
 from ghostviewer.core.model.arrays import Array, Floats, Integers, median, percentile
-from ghostviewer.core.pipeline.clearance import USUAL_REFLECTIVITY, Reference, usual_counts
+from ghostviewer.core.pipeline.clearance import Reference, usual_counts, white_counts_at
 
 _FEWEST_PROBES, _MOST_PROBES, _SAMPLED_PIXELS = 30, 400, 1100
 _INDEPENDENT_PROBES = 100
@@ -81,7 +81,7 @@ class Drift:
     """Their light over what the calibration predicts."""
 
 
-class _Probes(NamedTuple):
+class Probes(NamedTuple):
     light: Floats
     glare: Floats
     variance: Floats
@@ -111,21 +111,12 @@ def no_drift(basis: Basis) -> Drift:
     return Drift(1.0, np.zeros(len(HALO_WIDTHS_PX)), basis.spill)
 
 
-def fit_drift(
-    table: EchoTable,
-    basis: Basis,
-    used: Drift,
-    base_gain: float,
-    reference: Reference,
-    outside: list[OutsideSource],
-    open_view: bool,
-) -> tuple[Drift, float, float]:
-    """Improve `used`, the drift under which the table's glare was predicted.
+def fit_drift(probes: Probes, basis: Basis, used: Drift) -> tuple[Drift, float, float]:
+    """Improve `used`, the drift under which the probes' glare was predicted.
 
     Also returns the common factor by which that glare changes, and how far most of it changes besides. With too few
     probes, `used` stands.
     """
-    probes = _probes(table, basis, used, base_gain, reference, outside, open_view)
     if len(probes.light) < _FEWEST_PROBES:
         return used, 1.0, 0.0
     glare = np.maximum(probes.glare, 0.01 * probes.light)
@@ -154,7 +145,7 @@ def _densest(ratios: Floats) -> tuple[float, float]:
     return float(np.exp(logs[start + third // 2])), max(float(widths[start]), budget.GLARE_LEAST)
 
 
-def _weigh(probes: _Probes, model: Floats, error: float) -> tuple[Floats, float, Floats, float]:
+def _weigh(probes: Probes, model: Floats, error: float) -> tuple[Floats, float, Floats, float]:
     """One step of expectation-maximisation: each probe's weight in least squares, a better error, each one's chance of
     being glare alone, and their mean log likelihood.
     """
@@ -171,7 +162,7 @@ def _weigh(probes: _Probes, model: Floats, error: float) -> tuple[Floats, float,
     return weight / variance, better, chance, float(np.log(likelihood).mean())
 
 
-def _fit_shape(probes: _Probes, basis: Basis, start: Drift, model: Floats) -> tuple[Drift, Floats, float]:
+def _fit_shape(probes: Probes, basis: Basis, start: Drift, model: Floats) -> tuple[Drift, Floats, float]:
     """Gauss-Newton in the gain, the haloes and the spill, from so wide an error that every probe has a say at first."""
     scale = np.r_[1, basis.halo_scale]
     parts, terms = probes.parts * scale, len(scale)
@@ -198,7 +189,7 @@ def _fit_shape(probes: _Probes, basis: Basis, start: Drift, model: Floats) -> tu
     return Drift(values[0], (values[:terms] * scale)[1:], spill, round(alone.sum()), error), model, evidence
 
 
-def _probes(
+def probes_in(
     table: EchoTable,
     basis: Basis,
     used: Drift,
@@ -206,14 +197,14 @@ def _probes(
     reference: Reference,
     outside: list[OutsideSource],
     open_view: bool,
-) -> _Probes:
+) -> Probes:
     pixel_count, reach = len(table.filled), basis.terms.shape[0] // 2
     least = max(_SOURCE_SHARE * float(table.brightest.max()), 1.0)
     sources = np.flatnonzero(table.brightest > least)
     if outside:
         # Ordinary surfaces are then lit beyond the frame too, so only a reflector's glare can be held against the GSF.
         light, time_bins = table.brightest[sources], table.brightest_bins[sources]
-        white = usual_counts(reference, time_bins) / USUAL_REFLECTIVITY
+        white = white_counts_at(reference, time_bins)
         sources = sources[light > white + glare_at(outside, sources, time_bins, reference.width_bins)]
     thinning = int(len(sources) * min(1.0, 4 * reach / table.rows)) // _SOURCES_PER_PROBE | 1
     # An even sample, and pixels close to sources, which are few and show the GSF's core.
@@ -222,7 +213,7 @@ def _probes(
     echoes, index = echoes_of(table, pixels)
     light, noise = echoes["own"] + echoes["glare"], echoes["noise"]
     solid = echoes["own"] > np.maximum(echoes["by_gain"], _PROBE_SIGMA * noise)
-    clear = np.bincount(index, solid, len(pixels))[index] > solid
+    clear = any_other(solid, index)
     usual = usual_counts(reference, echoes["time_bins"])
     telling = (light > _PROBE_SIGMA * noise) & (clear | open_view | (echoes["glare"] > _OUTSHINING * usual))
     telling &= glare_at(outside, pixels[index], echoes["time_bins"], reference.width_bins) < _MOST_OUTSIDE * light
@@ -253,7 +244,7 @@ def _probes(
     # A pixel that shows no surface elsewhere may have a dark one right here, whose light is no outlier.
     dark = np.minimum(usual[chosen] / (4 if open_view else 1), 0.2 * light)
     variance = echoes["noise"].astype(float) ** 2 + ~clear * dark**2
-    return _Probes(light, glare, variance, np.where(clear, _CLEAR_PRIOR, _OPAQUE_PRIOR), parts.astype(float))
+    return Probes(light, glare, variance, np.where(clear, _CLEAR_PRIOR, _OPAQUE_PRIOR), parts.astype(float))
 
 
 @kernel

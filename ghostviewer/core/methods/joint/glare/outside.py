@@ -25,7 +25,7 @@ from ghostviewer.core.methods.joint.glare.sheet_fit import (
 )
 from ghostviewer.core.methods.joint.glare.sheets import Sheet, find_sheets
 from ghostviewer.core.model.arrays import Floats, Integers, median, percentile, robust_sigma
-from ghostviewer.core.pipeline.clearance import USUAL_REFLECTIVITY, usual_counts
+from ghostviewer.core.pipeline.clearance import usual_counts, white_counts_at
 
 _FEWEST_AGREEING, _FEWEST_AT_A_GLANCE, _FEWEST_TO_STAY = 30, 4, 8
 """Sampled pixels that must agree with the sources: for a sheet to become glare, to get a careful fit, and to stay."""
@@ -102,11 +102,9 @@ def _glare_fit(sheet: Sheet, frame: Surroundings) -> SheetFit | None:
     if not _agrees(fit_sheet(sheet, frame, GLANCE), _FEWEST_AT_A_GLANCE, _LEAST_SHARE_AT_A_GLANCE, over_known):
         return None
     fit = fit_sheet(sheet, frame, CAREFUL)
-    return (
-        fit
-        if fit and _agrees(fit, _FEWEST_AGREEING, _LEAST_SHARE, over_known) and _is_glare(fit, sheet, frame)
-        else None
-    )
+    if fit and _agrees(fit, _FEWEST_AGREEING, _LEAST_SHARE, over_known) and _is_glare(fit, sheet, frame):
+        return fit
+    return None
 
 
 def _agrees(fit: SheetFit | None, fewest: int, least_share: float, over_known: float) -> bool:
@@ -131,7 +129,7 @@ def _is_glare(fit: SheetFit, sheet: Sheet, frame: Surroundings) -> bool:
     steady = _time_scatter_bins(fit) < _STEADY_WIDTHS * frame.template.width_bins
     if fading < _NEAR_FADING:
         return bool(steady and (seen_through or (frame.open_view and slanted.mean() < _MOST_SLANTED)))
-    beyond_white = model.max() >= usual / USUAL_REFLECTIVITY
+    beyond_white = model.max() >= white_counts_at(frame.reference, np.asarray(sheet.time_bins))
     may_be_empty = frame.open_view or np.mean(through | slanted) > _LEAST_SHARE
     return bool(seen_through or (may_be_empty and (steady or beyond_white)))
 

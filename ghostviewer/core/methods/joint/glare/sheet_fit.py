@@ -44,7 +44,7 @@ class Effort(NamedTuple):
 
 CAREFUL = Effort(1200, 1, (1.0, 0.4, 0.2, 0.12, 0.08))
 GLANCE = Effort(240, 2, (1.0, 0.5))
-"""Most sheets are walls and floors, which this turns down at a twentieth of the cost."""
+"""Most sheets are walls and floors, which this turns down at a fraction of the cost."""
 
 
 class Surroundings(NamedTuple):
@@ -118,11 +118,12 @@ def fit_sheet(
     through = views(frame, pixels, sheet)[1]
     glare_alone = through | frame.open_view
     surface = ~glare_alone * _SURFACE_LIGHT * usual_counts(frame.reference, np.asarray(sheet.time_bins))
-    wanted, weight = amount - np.clip(amount, 0, surface), 1 / (variance + np.maximum(amount, median(lit)) ** 2)
-    model = np.sum([band.image.take(pixels) for band in start], 0)
-    if not start:
-        model = np.maximum(columns @ _least_squares(columns, wanted, weight), 0)
-    for tolerance in effort.tolerances[-_STEPS_AGAIN if start else 0 :]:
+    if start:
+        model, tolerances = np.sum([band.image.take(pixels) for band in start], 0), effort.tolerances[-_STEPS_AGAIN:]
+    else:
+        wanted, weight = amount - np.clip(amount, 0, surface), 1 / (variance + np.maximum(amount, median(lit)) ** 2)
+        model, tolerances = np.maximum(columns @ _least_squares(columns, wanted, weight), 0), effort.tolerances
+    for tolerance in tolerances:
         room = surface * (amount > model)
         wanted = amount - np.clip(amount, 0, room)
         spread = variance + (tolerance * (model + known)) ** 2 + (_SURFACE_DOUBT * room) ** 2

@@ -8,9 +8,9 @@ import numpy as np
 
 from ghostviewer.core.glare.operator import GlareOperator
 from ghostviewer.core.glare.outside import Edge
-from ghostviewer.core.methods.joint.echoes.table import EchoTable, any_of, echoes_of, is_surface
+from ghostviewer.core.methods.joint.echoes.table import EchoTable, any_of, any_other, echoes_of, is_surface
 from ghostviewer.core.model.arrays import Floats, Integers
-from ghostviewer.core.pipeline.clearance import USUAL_REFLECTIVITY, Reference, usual_counts
+from ghostviewer.core.pipeline.clearance import Reference, white_counts_at
 
 SMALLEST_PX = 16
 """A smaller frame cannot show how a sheet fades."""
@@ -55,21 +55,13 @@ def find_sheets(table: EchoTable, operator: GlareOperator, reference: Reference,
     grid = np.arange(table.rows * table.cols).reshape(table.rows, table.cols)
     lines: dict[Edge, Integers] = {"left": grid[:, _LOOK_DEPTHS_PX], "right": grid[:, -1 - _LOOK_DEPTHS_PX]}
     # A scanning beam does not light what is far above or below the rows that are read.
-    if len(operator.strips.bounds) == 1:
+    scan = operator.scan if len(operator.strips.bounds) > 1 else None
+    if scan is None:
         lines |= {"top": grid[_LOOK_DEPTHS_PX].T, "bottom": grid[-1 - _LOOK_DEPTHS_PX].T}
-    found = [
-        pair
-        for edge, pixels in lines.items()
-        for pair in _sheets_at(edge, pixels, table, reference, operator.scan if len(lines) == 2 else None)
-    ]
-    sheets = [sheet for _, sheet in sorted(found, reverse=True)]
-    if open_view:
-        return sheets[:_MOST_SHEETS]
-    return list(
-        islice(
-            (sheet for sheet in sheets if sheet.cut or _is_seen_through(sheet, grid, table, reference)), _MOST_SHEETS
-        )
-    )
+    found = [pair for edge, pixels in lines.items() for pair in _sheets_at(edge, pixels, table, reference, scan)]
+    sheets = (sheet for _, sheet in sorted(found, reverse=True))
+    likely = (sheet for sheet in sheets if open_view or sheet.cut or _is_seen_through(sheet, grid, table, reference))
+    return list(islice(likely, _MOST_SHEETS))
 
 
 def _is_seen_through(sheet: Sheet, grid: Integers, table: EchoTable, reference: Reference) -> bool:
@@ -90,8 +82,7 @@ def _sheets_at(
 ) -> Iterator[tuple[float, Sheet]]:
     """From (along, depths) pixels. Under a `scan`, sheets in rows that are not lit together are apart."""
     echoes, along = echoes_of(table, pixels[:, 0])
-    surfaces = is_surface(echoes, reference)
-    through = np.bincount(along, surfaces)[along] > surfaces
+    through = any_other(is_surface(echoes, reference), along)
     clear = echoes["own"] > np.maximum(_EDGE_SIGMA * echoes["noise"], 0.5 * echoes["glare"])
     echoes, along, through = echoes[clear], along[clear], through[clear]
     time_bins, own, inner = echoes["time_bins"], echoes["own"], pixels[along, 1:]
@@ -103,7 +94,7 @@ def _sheets_at(
     noise = 3 * echoes["noise"] / own + 3 / np.sqrt(own)
     steady = moved_widths[:, -1] < _STEADY_WIDTHS + noise / 2 + _SAME_WIDTHS * (1 - np.minimum(inwards[:, -1], 1)) ** 2
     fading = (inwards > _STEEPEST).all(1) & steady & (inwards[:, 1:].max(1) < 1 + noise)
-    white = usual_counts(reference, time_bins) / USUAL_REFLECTIVITY
+    white = white_counts_at(reference, time_bins)
     fading &= inwards[:, 1] * own > _FAINTEST_WHITES * white
     cut = (own > _REFLECTOR_WHITES * white) & (white > 0)
     waiting = fading | cut

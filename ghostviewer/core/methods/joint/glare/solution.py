@@ -10,7 +10,7 @@ from ghostviewer.core.glare.outside import OutsideSource
 from ghostviewer.core.kernels.template import Template
 from ghostviewer.core.methods.joint import budget
 from ghostviewer.core.methods.joint.echoes.table import EchoTable, has_open_view
-from ghostviewer.core.methods.joint.glare.drift import Basis, Drift, fit_drift, no_drift
+from ghostviewer.core.methods.joint.glare.drift import Basis, Drift, fit_drift, no_drift, probes_in
 from ghostviewer.core.methods.joint.glare.outside import OutsideSheets
 from ghostviewer.core.methods.joint.glare.sheet_fit import Surroundings
 from ghostviewer.core.methods.joint.glare.sheet_glare import glare_of
@@ -102,7 +102,8 @@ def solve_glare(
             table, reference = echoes_under(glare)
         if basis is None or drift is None:
             break
-        drift, gain, change = fit_drift(table, basis, drift, calibrated.gain, reference, outside, open_view)
+        probes = probes_in(table, basis, drift, calibrated.gain, reference, outside, open_view)
+        drift, gain, change = fit_drift(probes, basis, drift)
         if not 1 / _MOST_DRIFT < drift.strength < _MOST_DRIFT:
             return _unexplained(problem, calibrated)
         rounds += 1
